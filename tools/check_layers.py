@@ -23,6 +23,7 @@ PUBLIC_HEADERS = {
     "sink.h": "io",
     "batch.h": "column",
     "schema.h": "column",
+    "cascaded.h": "codec",
     "example.h": "payload",
     "record_writer.h": "records",
     "recordio.h": "records",
