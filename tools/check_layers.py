@@ -24,6 +24,7 @@ PUBLIC_HEADERS = {
     "batch.h": "column",
     "schema.h": "column",
     "cascaded.h": "codec",
+    "compressed_buffer.h": "codec",
     "example.h": "payload",
     "record_writer.h": "records",
     "recordio.h": "records",
