@@ -3,6 +3,7 @@
 
 #include "headrace/batch.h"
 #include "headrace/buffer.h"
+#include "headrace/cascaded.h"
 #include "headrace/convert.h"
 #include "headrace/dataset.h"
 #include "headrace/error.h"

@@ -74,3 +74,14 @@ def row_numbers(indices: Indices, count: int) -> np.ndarray[Any, np.dtype[np.uin
         rows = rows.astype(np.int64)
         rows[(rows < 0) & (rows >= -count)] += count
     return rows.astype(np.uint64)
+
+
+def plain_array(value: object) -> np.ndarray[Any, Any]:
+    """Numbers in row-major and native byte order, aligned. They are copied only if need be."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask; pass array.filled(value)")
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf" or array.itemsize > 8:
+        raise TypeError(f"expected an array of bools, integers or floats, got {array.dtype}")
+    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
+    return np.require(array, dtype, ["C", "A"])

@@ -34,6 +34,7 @@ void BindArrays(nb::module_& module);
 void BindColumns(nb::module_& module);
 void BindDataset(nb::module_& module);
 void BindMxnet(nb::module_& module);
+void BindNvcomp(nb::module_& module);
 void BindWriter(nb::module_& module);
 
 // Paths and other text that need not be UTF-8, as os.fsdecode() gives them.
