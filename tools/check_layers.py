@@ -26,6 +26,7 @@ PUBLIC_HEADERS = {
     "cascaded.h": "codec",
     "compressed_buffer.h": "codec",
     "example.h": "payload",
+    "nd4j.h": "records",
     "record_writer.h": "records",
     "recordio.h": "records",
     "convert.h": "dataset",

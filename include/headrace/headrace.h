@@ -9,6 +9,7 @@
 #include "headrace/error.h"
 #include "headrace/example.h"
 #include "headrace/loader.h"
+#include "headrace/nd4j.h"
 #include "headrace/record_writer.h"
 #include "headrace/recordio.h"
 #include "headrace/schema.h"

@@ -1,6 +1,6 @@
 """Read, write, pack and batch the record files that ML data sets ship in."""
 
-from headrace import nvcomp
+from headrace import nd4j, nvcomp
 from headrace._batch import Batch
 from headrace._convert import convert
 from headrace._core import Bytes, Masked, Ragged, __version__
@@ -25,6 +25,7 @@ __all__ = [
     "Records",
     "__version__",
     "convert",
+    "nd4j",
     "nvcomp",
     "open",
     "records",

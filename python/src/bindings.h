@@ -34,6 +34,7 @@ void BindArrays(nb::module_& module);
 void BindColumns(nb::module_& module);
 void BindDataset(nb::module_& module);
 void BindMxnet(nb::module_& module);
+void BindNd4j(nb::module_& module);
 void BindNvcomp(nb::module_& module);
 void BindWriter(nb::module_& module);
 

@@ -50,6 +50,7 @@ NB_MODULE(_core, module) {
   BindDataset(module);
   BindWriter(module);
   BindMxnet(module);
+  BindNd4j(module);
   BindNvcomp(module);
 }
 

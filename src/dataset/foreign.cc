@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "records/nd4j.h"
 
 namespace headrace {
 namespace {
@@ -43,6 +44,7 @@ constexpr std::array kSignatures = {
 }  // namespace
 
 std::string_view DescribeForeignFile(ByteSpan head) {
+  if (nd4j::IsFile(head)) return "an ND4J array or DataSet; read it with hr.nd4j.load";
   std::string text(AsText(head));
   for (const Signature& signature : kSignatures) {
     if (text.size() > signature.offset &&
