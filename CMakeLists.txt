@@ -37,8 +37,10 @@ target_compile_definitions(headrace_internal INTERFACE
   HEADRACE_VERSION="${PROJECT_VERSION}"
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc)
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc src/codec/encodings/*.cc)
 add_library(headrace STATIC ${library_sources})
+# So that CPUs with and without fused multiply-add write the same bytes.
+set_source_files_properties(src/codec/encodings/decimal.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 add_library(headrace::headrace ALIAS headrace)
 target_include_directories(headrace PUBLIC include)
 target_compile_features(headrace PUBLIC cxx_std_20)

@@ -15,7 +15,7 @@ export HEADRACE_CACHE ?= $(CURDIR)/build/cache
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv \
 	libcli11-dev libfmt-dev libhwy-dev libisal-dev libsimdjson-dev libsnappy-dev zlib1g-dev \
-	libgtest-dev
+	libzstd-dev libgtest-dev
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libdmlc-dev
 
 CXX_FILES = $(shell find include src cli python/src tests examples bench -name '*.cc' -o -name '*.h')

@@ -25,4 +25,5 @@ headrace_find_library(Highway hwy libhwy-dev)
 headrace_find_library(ISAL isal libisal-dev)
 # Linked statically, and hidden in the Python module: TensorFlow exports copies of its own.
 headrace_find_library(zlib libz.a zlib1g-dev)
+headrace_find_library(zstd libzstd.a libzstd-dev)
 headrace_find_library(snappy "libsnappy-shared.a;libsnappy.a" libsnappy-dev)

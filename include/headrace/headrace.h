@@ -4,6 +4,7 @@
 #include "headrace/batch.h"
 #include "headrace/buffer.h"
 #include "headrace/cascaded.h"
+#include "headrace/compressed_buffer.h"
 #include "headrace/convert.h"
 #include "headrace/dataset.h"
 #include "headrace/error.h"

@@ -2,6 +2,7 @@
 
 from headrace import nd4j, nvcomp
 from headrace._batch import Batch
+from headrace._compress import BufferDescriptor, CompressedBuffer, compress
 from headrace._convert import convert
 from headrace._core import Bytes, Masked, Ragged, __version__
 from headrace._dataset import Dataset, open
@@ -13,7 +14,9 @@ from headrace._writer import RecordWriter
 
 __all__ = [
     "Batch",
+    "BufferDescriptor",
     "Bytes",
+    "CompressedBuffer",
     "Damage",
     "DataError",
     "Dataset",
@@ -24,6 +27,7 @@ __all__ = [
     "RecordWriter",
     "Records",
     "__version__",
+    "compress",
     "convert",
     "nd4j",
     "nvcomp",

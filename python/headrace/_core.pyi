@@ -1,7 +1,7 @@
 import enum
 import pathlib
 from collections.abc import Iterator
-from typing import Any, Literal, TypeAlias
+from typing import IO, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -108,6 +108,32 @@ class Writer:
     def write(self, record: bytes | dict[str, Any], /) -> None: ...
     def flush(self) -> None: ...
     def close(self, keep: bool, /) -> None: ...
+
+class CascadedOptions:
+    chunk_size: int
+    num_rles: int
+    num_deltas: int
+    use_bp: bool
+
+class CodecOptions:
+    cascaded: CascadedOptions
+    def __init__(self, codec: str, /) -> None: ...
+    @property
+    def codec(self) -> str: ...
+
+class CompressedBuffer:
+    @staticmethod
+    def compress(
+        values: _Array, shape: tuple[int, ...], options: CodecOptions, threads: int, /
+    ) -> CompressedBuffer: ...
+    @staticmethod
+    def view(data: _Array, /) -> CompressedBuffer: ...
+    @staticmethod
+    def read(file: IO[bytes], /) -> CompressedBuffer: ...
+    def describe(self) -> tuple[str, np.dtype[Any], list[int], int, int]: ...
+    def data(self) -> _Array: ...
+    def copy(self) -> CompressedBuffer: ...
+    def decompress(self, firsts: _Array, out: _Array, threads: int, /) -> None: ...
 
 def open(
     paths: list[str],

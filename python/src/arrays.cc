@@ -27,11 +27,13 @@ std::array<nb::handle, static_cast<size_t>(DType::kFloat64) + 1> numpy_dtypes;
 
 }  // namespace
 
+nb::handle NumpyDType(DType dtype) { return numpy_dtypes.at(static_cast<size_t>(dtype)); }
+
 nb::object Array(std::shared_ptr<void> owner, Buffer& buffer, DType dtype,
                  const std::vector<size_t>& shape) {
   nb::list dimensions;
   for (const size_t length : shape) dimensions.append(length);
-  return ndarray_type(dimensions, numpy_dtypes.at(static_cast<size_t>(dtype)),
+  return ndarray_type(dimensions, NumpyDType(dtype),
                       Memory{std::move(owner), buffer.As<std::byte>()});
 }
 

@@ -32,6 +32,7 @@ inline ByteSpan FromBytes(const nb::bytes& bytes) {
 void BindErrors(nb::module_& module);
 void BindArrays(nb::module_& module);
 void BindColumns(nb::module_& module);
+void BindCompressedBuffer(nb::module_& module);
 void BindDataset(nb::module_& module);
 void BindMxnet(nb::module_& module);
 void BindNd4j(nb::module_& module);
@@ -44,6 +45,9 @@ nb::str DecodePath(std::string_view path);
 // A number, bytes, a str, or a flat list of one of those.
 Default ToDefault(nb::handle value);
 nb::list FromDefault(const Default& values);
+
+// bfloat16 is a tagged uint16.
+nb::handle NumpyDType(DType dtype);
 
 // An array over `buffer`, which keeps `owner` alive.
 nb::object Array(std::shared_ptr<void> owner, Buffer& buffer, DType dtype,

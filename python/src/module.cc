@@ -47,6 +47,7 @@ NB_MODULE(_core, module) {
   BindErrors(module);
   BindArrays(module);
   BindColumns(module);
+  BindCompressedBuffer(module);
   BindDataset(module);
   BindWriter(module);
   BindMxnet(module);

@@ -36,6 +36,50 @@ HWY_INLINE uint32_t BitsOf(D d, hn::Mask<D> mask) {
   return static_cast<uint32_t>(bits);
 }
 
+// Sixteen bytes from `low`, and as many from `high` if the vector has room.
+template <class D>
+HWY_INLINE auto LoadBlocks(D d, const uint8_t* low, const uint8_t* high) {
+  const hn::Full128<uint8_t> block;
+  if constexpr (hn::MaxLanes(D()) == 16) {
+    return hn::LoadU(block, low);
+  } else {
+    return hn::Combine(d, hn::LoadU(block, high), hn::LoadU(block, low));
+  }
+}
+
+// In every lane, the last of its 16-byte block.
+template <class V>
+HWY_INLINE V LastOfBlock(V v) {
+  using T = hn::TFromD<hn::DFromV<V>>;
+  return hn::TableLookupBytes(
+      v, hn::Set(hn::DFromV<V>(), static_cast<T>(0x0f0e0d0c0b0a0908 >> (64 - 8 * sizeof(T)))));
+}
+
+// In every lane, the last.
+template <class V>
+HWY_INLINE V LastLane(V v) {
+  const V last = LastOfBlock(v);
+  if constexpr (sizeof(V) == 32) {
+    return hn::ConcatUpperUpper(hn::DFromV<V>(), last, last);
+  } else {
+    return last;
+  }
+}
+
+// In each lane, the sum of it and those before it.
+template <class V>
+HWY_INLINE V RunningSums(V v) {
+  const hn::DFromV<V> d;
+  constexpr size_t kSize = sizeof(hn::TFromD<decltype(d)>);
+  if constexpr (kSize <= 1) v = hn::Add(v, hn::ShiftLeftBytes<1>(d, v));
+  if constexpr (kSize <= 2) v = hn::Add(v, hn::ShiftLeftBytes<2>(d, v));
+  if constexpr (kSize <= 4) v = hn::Add(v, hn::ShiftLeftBytes<4>(d, v));
+  v = hn::Add(v, hn::ShiftLeftBytes<8>(d, v));
+  if constexpr (sizeof(V) == 32)
+    v = hn::Add(v, hn::ConcatLowerLower(d, LastOfBlock(v), hn::Zero(d)));
+  return v;
+}
+
 // Stores every lane of `v` as the unsigned type `T`, plus `add`.
 template <class T, class V>
 HWY_INLINE void StoreAs(V v, T add, T* out) {

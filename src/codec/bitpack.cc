@@ -17,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace headrace::HWY_NAMESPACE {
 
 template <class T>
-Frame<T> FindFrameKernel(const T* values, size_t count, bool as_signed) {
+Bounds<T> FindBoundsKernel(const T* values, size_t count, bool as_signed) {
   if (count == 0) return {};
   // Flipping the top bit turns signed order into unsigned order.
   const T flip = as_signed ? static_cast<T>(T{1} << (8 * sizeof(T) - 1)) : T{0};
@@ -39,7 +39,7 @@ Frame<T> FindFrameKernel(const T* values, size_t count, bool as_signed) {
     low = std::min(low, static_cast<T>(values[i] ^ flip));
     high = std::max(high, static_cast<T>(values[i] ^ flip));
   }
-  return {static_cast<T>(low ^ flip), BitWidth(static_cast<T>(high - low))};
+  return {static_cast<T>(low ^ flip), static_cast<T>(high ^ flip)};
 }
 
 class BitWriter {
@@ -207,7 +207,7 @@ void UnpackBitsKernel(ByteSpan packed, Frame<T> frame, size_t first, T* out, siz
   }
 }
 
-HEADRACE_EACH_WIDTH(FindFrameKernel);
+HEADRACE_EACH_WIDTH(FindBoundsKernel);
 HEADRACE_EACH_WIDTH(PackBitsKernel);
 HEADRACE_EACH_WIDTH(UnpackBitsKernel);
 
@@ -217,13 +217,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace headrace {
 
-HEADRACE_EXPORT_EACH_WIDTH(FindFrameKernel)
+HEADRACE_EXPORT_EACH_WIDTH(FindBoundsKernel)
 HEADRACE_EXPORT_EACH_WIDTH(PackBitsKernel)
 HEADRACE_EXPORT_EACH_WIDTH(UnpackBitsKernel)
 
 template <class T>
-Frame<T> FindFrame(std::span<const T> values, bool as_signed) {
-  return BestFindFrameKernel<T>()(values.data(), values.size(), as_signed);
+Bounds<T> FindBounds(std::span<const T> values, bool as_signed) {
+  return BestFindBoundsKernel<T>()(values.data(), values.size(), as_signed);
 }
 
 template <class T>
@@ -237,7 +237,7 @@ void UnpackBits(ByteSpan packed, Frame<T> frame, size_t first, std::span<T> out)
 }
 
 #define HEADRACE_INSTANTIATE(T)                                     \
-  template Frame<T> FindFrame(std::span<const T>, bool);            \
+  template Bounds<T> FindBounds(std::span<const T>, bool);          \
   template void PackBits(std::span<const T>, Frame<T>, std::byte*); \
   template void UnpackBits(ByteSpan, Frame<T>, size_t, std::span<T>);
 HEADRACE_FOR_EACH_UNSIGNED(HEADRACE_INSTANTIATE)

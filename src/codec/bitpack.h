@@ -20,9 +20,22 @@ struct Frame {
 
 constexpr uint64_t PackedSize(uint64_t count, unsigned width) { return CeilDiv(count * width, 8); }
 
-// The narrowest frame that holds `values`, ordered as signed or as unsigned numbers.
 template <class T>
-Frame<T> FindFrame(std::span<const T> values, bool as_signed);
+struct Bounds {
+  T least = 0;
+  T greatest = 0;
+};
+
+// Of `values`, ordered as signed or as unsigned numbers; zeros if there are none.
+template <class T>
+Bounds<T> FindBounds(std::span<const T> values, bool as_signed);
+
+// The narrowest frame that holds them.
+template <class T>
+Frame<T> FindFrame(std::span<const T> values, bool as_signed) {
+  const auto [least, greatest] = FindBounds(values, as_signed);
+  return {least, BitWidth(static_cast<T>(greatest - least))};
+}
 
 // Writes PackedSize() bytes, with spare bits zero. Every value must lie in the frame.
 template <class T>

@@ -1,91 +1,100 @@
 #include "codec/chunked_array.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "base/crc.h"
 #include "base/text.h"
-#include "column/types.h"
+#include "codec/decoder.h"
 #include "headrace/error.h"
 
 namespace headrace {
-namespace {
 
-// Some 2 to 4 kB once encoded: near one disk page, and enough to keep the overhead below 0.5%.
-size_t ChunkValuesFor(size_t value_size) { return std::max<size_t>(1024, 4096 / value_size); }
+struct ChunkedArray::Entries {
+  explicit Entries(ChunkedArray array) : stored(std::move(array)) {}
 
-size_t EntrySize(uint64_t chunks_size) { return CeilDiv(BitWidth(chunks_size), 8); }
-
-}  // namespace
-
-void EncodeChunkedArray(const ChunkInput& values, CodecScratch& scratch, Buffer& header,
-                        Buffer& body) {
-  const size_t value_size = SizeOf(values.dtype);
-  const size_t chunk_values = ChunkValuesFor(value_size);
-  const size_t start = body.size();
-  std::vector<uint64_t> ends;
-  for (ByteSpan rest = values.bytes; !rest.empty();) {
-    const ByteSpan piece = rest.first(std::min(rest.size(), chunk_values * value_size));
-    const size_t chunk_start = body.size();
-    EncodeChunk({values.dtype, piece}, scratch, body);
-    Seal(chunk_start, ends.size(), body);
-    ends.push_back(body.size() - start);
-    rest = rest.subspan(piece.size());
+  ByteSpan Decoded(CodecScratch& scratch) const {
+    const auto decode = [&] {
+      Buffer values;
+      stored.Read({0, stored.size()}, scratch, values);
+      return values;
+    };
+    return decoded.Get(decode).bytes();
   }
-  const uint64_t chunks_size = body.size() - start;
-  for (const uint64_t& end : ends) {
-    body.Append(std::as_bytes(std::span(&end, 1)).first(EntrySize(chunks_size)));
-  }
-  AppendVarint(values.bytes.size() / value_size, header);
-  AppendVarint(chunk_values, header);
-  AppendVarint(chunks_size, header);
-  AppendSized({}, header);  // what the chunks share; no encoding needs anything yet
-}
+
+  ChunkedArray stored;
+  Lazy<Buffer> decoded;
+};
 
 ChunkedArray::ChunkedArray(ByteCursor& header, size_t value_size, const Source& source, Range& room)
-    : source_(&source),
-      value_size_(value_size),
-      size_(header.Varint("an array's length")),
-      chunk_values_(header.VarintUpTo(kMaxChunkValues, "an array's chunk length")),
-      chunks_size_(header.VarintUpTo(room.size(), "an array's size")),
-      entry_size_(EntrySize(chunks_size_)),
-      start_(room.begin) {
-  header.Sized("an array's shared data");
-  const uint64_t chunks = chunk_values_ == 0 ? UINT64_MAX : CeilDiv(size_, chunk_values_);
-  if (chunks > chunks_size_ / kSealSize || chunks * entry_size_ > room.size() - chunks_size_) {
-    throw DataError(fmt::format("an array of {} does not fit its place", Counted(size_, "value")));
+    : ChunkedArray(ArrayHeader::Read(header), header, value_size, source, room) {}
+
+ChunkedArray::ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t value_size,
+                           const Source& source, Range& room)
+    : source_(&source), value_size_(value_size), header_(own) {
+  if (header_.has_dictionary) {
+    const ArrayHeader entries = ArrayHeader::Read(header);
+    if (entries.has_dictionary || entries.values > std::min(header_.values, kMaxDictionarySize)) {
+      throw DataError("an array's dictionary is too large, or has one of its own");
+    }
+    dictionary_ =
+        std::make_unique<Entries>(ChunkedArray(entries, header, value_size, source, room));
   }
-  room.begin += chunks_size_ + chunks * entry_size_;
-  if (source.memory() != nullptr) checked_ = CheckedSet(chunks);
+  if (header_.body_size() > room.size()) {
+    throw DataError(fmt::format("an array takes {}, but only {} are left",
+                                Counted(header_.body_size(), "byte"), room.size()));
+  }
+  directory_start_ = room.begin;
+  chunks_start_ = room.begin + header_.directory_size();
+  room.begin += header_.body_size();
+  if (source.memory() != nullptr) checked_ = CheckedSet(header_.chunks());
+}
+
+ChunkedArray::ChunkedArray(ChunkedArray&&) noexcept = default;
+ChunkedArray::~ChunkedArray() = default;
+
+const ChunkedArray* ChunkedArray::dictionary() const {
+  return dictionary_ ? &dictionary_->stored : nullptr;
 }
 
 // The directory needs no checksum of its own: a wrong entry frames bytes whose seal then fails.
 Range ChunkedArray::ChunkBytes(uint64_t chunk, CodecScratch& scratch) const {
+  const size_t size = header_.entry_size;
   const size_t entries = chunk == 0 ? 1 : 2;
-  const ByteSpan bytes = source_->View(start_ + chunks_size_ + (chunk + 1 - entries) * entry_size_,
-                                       entries * entry_size_, scratch.fetched);
+  const ByteSpan bytes = source_->View(directory_start_ + (chunk + 1 - entries) * size,
+                                       entries * size, scratch.fetched);
   Range range;
-  for (size_t i = 0; i < entry_size_; ++i) {
+  for (size_t i = 0; i < size; ++i) {
     if (chunk > 0) range.begin |= static_cast<uint64_t>(bytes[i]) << (8 * i);
-    range.end |= static_cast<uint64_t>(bytes.last(entry_size_)[i]) << (8 * i);
+    range.end |= static_cast<uint64_t>(bytes.last(size)[i]) << (8 * i);
   }
-  if (range.begin > range.end || range.size() < kSealSize || range.end > chunks_size_) {
-    throw DataError({source_->name(), start_ + chunks_size_ + chunk * entry_size_},
+  if (range.begin > range.end || range.size() < kSealSize || range.end > header_.chunks_size) {
+    throw DataError({source_->name(), directory_start_ + chunk * size},
                     "a chunk's directory entry is out of range; the file is damaged");
   }
-  return {start_ + range.begin, start_ + range.end};
+  return {chunks_start_ + range.begin, chunks_start_ + range.end};
 }
 
 void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const {
-  if (values.begin > values.end || values.end > size_) {
-    throw DataError({source_->name(), start_},
+  if (values.begin > values.end || values.end > size()) {
+    throw DataError({source_->name(), directory_start_},
                     fmt::format("a row needs values {} to {} of an array of {}", values.begin,
-                                values.end, size_));
+                                values.end, size()));
   }
+  // The output grows only as fast as chunks prove sound, whatever the header claims.
+  constexpr uint64_t kStep = 1 << 20;
+  while (values.size() > 0) {
+    const Range step{values.begin, values.begin + std::min(values.size(), kStep)};
+    Decode(step, scratch, out.Extend(step.size() * value_size_));
+    values.begin = step.end;
+  }
+}
+
+void ChunkedArray::Decode(Range values, CodecScratch& scratch, std::byte* out) const {
   const bool stays_put = source_->memory() != nullptr;
-  for (uint64_t chunk = values.begin / chunk_values_; values.size() > 0; ++chunk) {
-    const uint64_t first = chunk * chunk_values_;
-    const uint64_t count = std::min(chunk_values_, size_ - first);
+  const ByteSpan entries = dictionary_ ? dictionary_->Decoded(scratch) : ByteSpan();
+  for (uint64_t chunk = values.begin / header_.chunk_values; values.size() > 0; ++chunk) {
+    const uint64_t first = chunk * header_.chunk_values;
+    const uint64_t count = std::min<uint64_t>(header_.chunk_values, size() - first);
     const Range wanted{values.begin - first, std::min(count, values.end - first)};
     const Range place = ChunkBytes(chunk, scratch);
     try {
@@ -94,12 +103,13 @@ void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const 
         Unseal(sealed, chunk, "chunk");
         if (stays_put) checked_.Add(chunk);
       }
-      DecodeChunk(sealed.first(sealed.size() - kSealSize),
-                  {value_size_, count, wanted, out.Extend(wanted.size() * value_size_)}, scratch);
+      ListDecoder::DecodeChunk(sealed.first(sealed.size() - kSealSize),
+                               {value_size_, count, wanted, out}, entries, scratch);
     } catch (const DataError& error) {
       throw error.Within({source_->name(), place.begin});
     }
     values.begin += wanted.size();
+    out += wanted.size() * value_size_;
   }
 }
 

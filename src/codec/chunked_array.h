@@ -1,39 +1,53 @@
 // An array of any length, stored as sealed chunks and a directory of where each ends, so that a
-// range of values costs its own chunks and no search. See docs/pack-format.md.
+// range of values costs its own chunks and no search. See docs/codec-format.md.
 #pragma once
 
+#include <memory>
+
 #include "base/checked_set.h"
-#include "codec/chunk.h"
+#include "base/lazy.h"
+#include "codec/array_header.h"
+#include "codec/scratch.h"
 #include "io/source.h"
 
 namespace headrace {
 
-// Appends the array's header, which its container must put under a checksum, and its body.
-void EncodeChunkedArray(const ChunkInput& values, CodecScratch& scratch, Buffer& header,
-                        Buffer& body);
-
-// Const methods may run on many threads at once.
+// Const methods may run on many threads at once, and throw DataError for what is damaged.
 class ChunkedArray {
  public:
   // Reads a header. The body lies in `source`, which must outlive this, at the front of `room`;
   // it is taken off that range. Throws DataError.
   ChunkedArray(ByteCursor& header, size_t value_size, const Source& source, Range& room);
+  ChunkedArray(ChunkedArray&&) noexcept;
+  ~ChunkedArray();
 
   [[nodiscard]] const std::string& name() const { return source_->name(); }
+  [[nodiscard]] uint64_t size() const { return header_.values; }
+  [[nodiscard]] const ArrayHeader& header() const { return header_; }
+  // Where the directory starts in the source. The chunks follow it.
+  [[nodiscard]] uint64_t directory_start() const { return directory_start_; }
+  // Null if there is none.
+  [[nodiscard]] const ChunkedArray* dictionary() const;
 
-  // Appends those values. Throws DataError if they are damaged or out of range.
+  // Appends those values. It is a DataError if they are out of range.
   void Read(Range values, CodecScratch& scratch, Buffer& out) const;
+  // Writes values that are in range to memory that is aligned for them.
+  void Decode(Range values, CodecScratch& scratch, std::byte* out) const;
 
  private:
+  struct Entries;
+
+  ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t value_size, const Source& source,
+               Range& room);
+
   [[nodiscard]] Range ChunkBytes(uint64_t chunk, CodecScratch& scratch) const;
 
   const Source* source_;
   size_t value_size_;
-  uint64_t size_;
-  uint64_t chunk_values_;
-  uint64_t chunks_size_;
-  size_t entry_size_;
-  uint64_t start_;
+  ArrayHeader header_;
+  uint64_t directory_start_ = 0;
+  uint64_t chunks_start_ = 0;
+  std::unique_ptr<Entries> dictionary_;
   CheckedSet checked_;
 };
 

@@ -27,19 +27,13 @@ void DeltaDecodeKernel(T* values, size_t count) {
   T sum = 0;
   size_t i = 0;
 #if HWY_TARGET != HWY_SCALAR
-  // Each 16-byte block is summed alone, so one addition is all that waits for the block before.
-  const hn::Full128<T> d;
-  constexpr size_t kStep = 16 / sizeof(T);
-  const auto last_lane = hn::Set(d, static_cast<T>(0x0f0e0d0c0b0a0908 >> (64 - 8 * sizeof(T))));
+  // Each vector is summed alone, so one addition is all that waits for the vector before.
+  const Tag<T> d;
   auto carry = hn::Zero(d);
-  for (; i + kStep <= count; i += kStep) {
-    auto v = hn::LoadU(d, values + i);
-    if constexpr (sizeof(T) <= 1) v = hn::Add(v, hn::ShiftLeftBytes<1>(d, v));
-    if constexpr (sizeof(T) <= 2) v = hn::Add(v, hn::ShiftLeftBytes<2>(d, v));
-    if constexpr (sizeof(T) <= 4) v = hn::Add(v, hn::ShiftLeftBytes<4>(d, v));
-    v = hn::Add(v, hn::ShiftLeftBytes<8>(d, v));
-    hn::StoreU(hn::Add(v, carry), d, values + i);
-    carry = hn::Add(carry, hn::TableLookupBytes(v, last_lane));
+  for (; i + kLanes<T> <= count; i += kLanes<T>) {
+    const auto sums = RunningSums(hn::LoadU(d, values + i));
+    hn::StoreU(hn::Add(sums, carry), d, values + i);
+    carry = hn::Add(carry, LastLane(sums));
   }
   sum = hn::GetLane(carry);
 #endif

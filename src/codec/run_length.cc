@@ -70,6 +70,16 @@ void RunLengthDecodeKernel(const T* run_values, const uint16_t* run_lengths, siz
   }
 }
 
+bool AreRunsOfKernel(const uint16_t* run_lengths, size_t runs, size_t count) {
+  uint32_t total = 0;
+  uint16_t least = 1;
+  for (size_t run = 0; run < runs; ++run) {
+    total += run_lengths[run];
+    least = std::min(least, run_lengths[run]);
+  }
+  return total == count && least > 0;
+}
+
 HEADRACE_EACH_WIDTH(CountRunsKernel);
 HEADRACE_EACH_WIDTH(RunLengthEncodeKernel);
 HEADRACE_EACH_WIDTH(RunLengthDecodeKernel);
@@ -83,6 +93,11 @@ namespace headrace {
 HEADRACE_EXPORT_EACH_WIDTH(CountRunsKernel)
 HEADRACE_EXPORT_EACH_WIDTH(RunLengthEncodeKernel)
 HEADRACE_EXPORT_EACH_WIDTH(RunLengthDecodeKernel)
+HWY_EXPORT(AreRunsOfKernel);
+
+bool AreRunsOf(std::span<const uint16_t> run_lengths, size_t count) {
+  return HWY_DYNAMIC_DISPATCH(AreRunsOfKernel)(run_lengths.data(), run_lengths.size(), count);
+}
 
 template <class T>
 size_t CountRuns(std::span<const T> values) {

@@ -1,6 +1,6 @@
 #include "pack/writer.h"
 
-#include "codec/chunked_array.h"
+#include "codec/array_encoder.h"
 #include "column/serialize.h"
 #include "pack/page.h"
 
@@ -30,15 +30,14 @@ EncodedGroup::EncodedGroup(const Batch& batch) : rows(batch.num_rows) {
   for (size_t i = 0; i < fields.size(); ++i)
     columns[field_owners[i]].stored_bytes += field_sizes[i];
 
-  CodecScratch scratch;
   for (size_t i = 0; i < batch.columns.size(); ++i) {
     const Column& column = *batch.columns[i];
     const size_t start = body.size();
     for (size_t level = 1; level < column.offsets.size(); ++level) {
-      EncodeChunkedArray({DType::kInt64, column.offsets[level].bytes()}, scratch, descriptor, body);
+      EncodeArray({DType::kInt64, column.offsets[level].bytes()}, {}, 1, descriptor, body);
     }
     if (PlacementOf(Layout(column.type)) == Placement::kArray) {
-      EncodeChunkedArray({column.type.dtype, column.values.bytes()}, scratch, descriptor, body);
+      EncodeArray({column.type.dtype, column.values.bytes()}, {}, 1, descriptor, body);
     }
     columns[i].stored_bytes += body.size() - start;
   }

@@ -1,0 +1,211 @@
+import math
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple, SupportsIndex
+
+import numpy as np
+import numpy.typing as npt
+
+from headrace import _core
+from headrace._arguments import choice, flag, plain_array, position, whole_number
+
+# Rows that lie closer than this many values share their chunks.
+_NEAR = 1024
+
+
+class BufferDescriptor(NamedTuple):
+    """What a `CompressedBuffer` holds. Sizes are in bytes."""
+
+    algorithm: str
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    original_size: int
+    compressed_size: int
+
+
+class CompressedBuffer:
+    """An immutable array of numbers, kept compressed. Indexing decodes only the chunks it needs.
+
+    Make one with `compress`, `from_bytes` or `read`. A chunk that is damaged raises `DataError`
+    when it is first used.
+    """
+
+    def __init__(self, core: _core.CompressedBuffer) -> None:
+        if not isinstance(core, _core.CompressedBuffer):
+            raise TypeError("use headrace.compress(array) or CompressedBuffer.from_bytes(data)")
+        self._core = core
+        algorithm, dtype, shape, original_size, compressed_size = core.describe()
+        self._descriptor = BufferDescriptor(
+            algorithm, dtype, tuple(shape), original_size, compressed_size
+        )
+
+    @classmethod
+    def from_bytes(cls, data: Any, *, copy: bool = True) -> "CompressedBuffer":
+        """The buffer that `to_bytes` gave these bytes for.
+
+        With `copy=False` it reads them in place, be they a `bytearray`, an `mmap` or an array, so
+        they must not change while it lives. A `bytes` object cannot change, and is never copied.
+        """
+        core = _core.CompressedBuffer.view(np.frombuffer(data, np.uint8))
+        return cls(core.copy() if flag("copy", copy) and not isinstance(data, bytes) else core)
+
+    @classmethod
+    def read(cls, file: IO[bytes]) -> "CompressedBuffer":
+        """Takes exactly one buffer, compressed or plain, from a binary file."""
+        if not hasattr(file, "read"):
+            raise TypeError(f"expected a binary file, got {type(file).__name__}")
+        return cls(_core.CompressedBuffer.read(file))
+
+    def write(self, file: IO[bytes]) -> None:
+        """Writes the bytes of `to_bytes` to a binary file."""
+        rest = self.data
+        while rest:
+            rest = rest[file.write(rest) :]
+
+    @property
+    def descriptor(self) -> BufferDescriptor:
+        return self._descriptor
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._descriptor.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._descriptor.shape
+
+    @property
+    def nbytes(self) -> int:
+        """The compressed size."""
+        return self._descriptor.compressed_size
+
+    @property
+    def data(self) -> memoryview:
+        """The compressed bytes, read-only and with no copy."""
+        return self._core.data().data
+
+    def to_bytes(self) -> bytes:
+        """The versioned, checksummed form that `from_bytes` takes."""
+        return bytes(self.data)
+
+    def copy(self) -> "CompressedBuffer":
+        """A buffer with bytes of its own."""
+        return CompressedBuffer(self._core.copy())
+
+    def decompress(
+        self, out: np.ndarray[Any, Any] | None = None, *, threads: int | None = None
+    ) -> np.ndarray[Any, Any]:
+        """The whole array. `out` must have its dtype and shape, in row-major order."""
+        if out is None:
+            out = np.empty(self.shape, self.dtype)
+        elif not isinstance(out, np.ndarray):
+            raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
+        elif (out.dtype, out.shape) != (self.dtype, self.shape):
+            raise ValueError(
+                f"out is {out.dtype} {out.shape}, but the buffer is {self.dtype} {self.shape}"
+            )
+        elif not (out.flags.c_contiguous and out.flags.writeable):
+            raise ValueError("out must be contiguous and writeable")
+        return self._fill(out, [0], _threads(threads))
+
+    def _fill(
+        self, out: np.ndarray[Any, Any], firsts: npt.ArrayLike, threads: int = 0
+    ) -> np.ndarray[Any, Any]:
+        flat = np.asarray(out).reshape(-1).view(np.uint8)
+        self._core.decompress(np.asarray(firsts, np.uint64), flat, threads)
+        return out
+
+    def __getitem__(self, index: Any) -> Any:
+        """As NumPy would. The leading integers, and a slice after them, limit what is decoded."""
+        keys = list(index) if isinstance(index, tuple) else [index]
+        shape, first, axis = list(self.shape), 0, 0
+        while axis < min(len(keys), len(shape)) and _is_integer(keys[axis]):
+            first += position(keys[axis], shape[axis], "row") * math.prod(shape[axis + 1 :])
+            keys[axis], shape[axis] = 0, 1
+            axis += 1
+        firsts: npt.ArrayLike = [first]
+        if axis < min(len(keys), len(shape)) and isinstance(keys[axis], slice):
+            rows = range(*keys[axis].indices(shape[axis]))
+            row_size = math.prod(shape[axis + 1 :])
+            if rows and (abs(rows.step) == 1 or abs(rows.step) * row_size < _NEAR):
+                firsts = [first + min(rows[0], rows[-1]) * row_size]
+                keys[axis], shape[axis] = slice(None, None, rows.step), abs(rows[-1] - rows[0]) + 1
+            else:
+                firsts = first + np.array(rows, np.int64) * row_size
+                keys[axis], shape[axis] = slice(None), len(rows)
+        return self._fill(np.empty(shape, self.dtype), firsts)[tuple(keys)]
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a buffer of no dimensions has no length")
+        return self.shape[0]
+
+    def __array__(
+        self, dtype: npt.DTypeLike | None = None, copy: bool | None = None
+    ) -> np.ndarray[Any, Any]:
+        if copy is False:
+            raise ValueError("a compressed buffer cannot be an array without decompressing")
+        return np.asarray(self.decompress(), dtype)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "CompressedBuffer"], tuple[bytes]]:
+        return CompressedBuffer.from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        own = self._descriptor
+        return (
+            f"<CompressedBuffer {own.dtype} {own.shape}, {own.algorithm}: "
+            f"{own.original_size} bytes in {own.compressed_size}>"
+        )
+
+
+def _is_integer(key: object) -> bool:
+    return isinstance(key, SupportsIndex) and not isinstance(key, bool) and np.ndim(key) == 0
+
+
+def _threads(threads: int | None) -> int:
+    return 0 if threads is None else whole_number("threads", threads, least=1, bits=16)
+
+
+def codec_options(codec: str, **cascaded: int | bool | None) -> _core.CodecOptions:
+    """A codec's name and those of Cascaded's options that were given, as the core takes them."""
+    options = _core.CodecOptions(choice("codec", codec))
+    for name, value in cascaded.items():
+        if value is None:
+            continue
+        if options.codec != "cascaded":
+            raise ValueError(f'{name} is an option of codec="cascaded", not of "{options.codec}"')
+        checked = flag(name, value) if name == "use_bp" else whole_number(name, value, bits=32)
+        setattr(options.cascaded, name, checked)
+    return options
+
+
+def compress(
+    array: npt.ArrayLike,
+    codec: str = "auto",
+    *,
+    chunk_size: int | None = None,
+    num_rles: int | None = None,
+    num_deltas: int | None = None,
+    use_bp: bool | None = None,
+    threads: int | None = None,
+) -> CompressedBuffer:
+    """Compresses an array of bools, integers or floats, losing no bit.
+
+    Args:
+        array: Of any shape.
+        codec: "auto" chooses for each chunk. "cascaded" does as the next four options say.
+            "zstd" suits values that repeat in long phrases, and "none" adds only checksums.
+        chunk_size: In bytes, a multiple of 8 from 512 to 16384. 4096 by default.
+        num_rles: Layers of run-length encoding, at most 7. 2 by default.
+        num_deltas: Layers of differences, at most 7. 1 by default.
+        use_bp: Whether to bit-pack what the layers leave. True by default.
+        threads: The usable cores by default. The bytes do not depend on it.
+    """
+    options = codec_options(
+        codec, chunk_size=chunk_size, num_rles=num_rles, num_deltas=num_deltas, use_bp=use_bp
+    )
+    values = plain_array(array)
+    return CompressedBuffer(
+        _core.CompressedBuffer.compress(
+            values.reshape(-1), values.shape, options, _threads(threads)
+        )
+    )

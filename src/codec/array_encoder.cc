@@ -1,0 +1,241 @@
+#include "codec/array_encoder.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/crc.h"
+#include "base/pipeline.h"
+#include "codec/array_header.h"
+#include "codec/cascaded.h"
+#include "codec/dictionary.h"
+#include "codec/encodings/layers.h"
+#include "codec/run_length.h"
+#include "column/types.h"
+
+namespace headrace {
+namespace {
+
+using enum EncodingId;
+
+constexpr size_t kLongChunk = 32768;
+constexpr size_t kMostRunsInLongChunk = 1024;
+constexpr size_t kSampleChunks = 12;
+constexpr size_t kTaskBytes = 1 << 20;
+
+unsigned MantissaBits(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat16: return 10;
+    case DType::kBFloat16: return 7;
+    case DType::kFloat32: return 23;
+    case DType::kFloat64: return 52;
+    default: return 0;
+  }
+}
+
+EncodingSet AutoEncodings(DType dtype) {
+  if (IsText(dtype)) return SetOf({kRaw, kZstd});
+  EncodingSet set = kLeaves | SetOf({kRuns, kDelta, kPatched, kDivisor, kDictionary});
+  if (IsFloat(dtype)) set |= SetOf({kExponent});
+  if (IsFloat(dtype) && SizeOf(dtype) >= 4) set |= SetOf({kDecimal});
+  return set;
+}
+
+// Decides what holds for the whole array, and then has each chunk planned within that.
+class ArrayEncoder {
+ public:
+  ArrayEncoder(const ArrayInput& input, const CodecOptions& options)
+      : dtype_(input.dtype),
+        array_{input.values, SizeOf(dtype_), IsSigned(dtype_)},
+        options_(options),
+        // Some 1 to 4 kB once encoded: under a disk page, at an overhead below 1%.
+        chunk_values_(std::max<size_t>(1024, 4096 / array_.value_size)) {
+    if (options.codec == Codec::kCascaded) {
+      chunk_values_ = options.cascaded.chunk_size / array_.value_size;
+    } else if (options.codec == Codec::kZstd) {
+      allowed_ = SetOf({kRaw, kZstd});
+      chunk_values_ = kLongChunk / array_.value_size;
+    } else if (options.codec == Codec::kAuto && !array_.bytes.empty()) {
+      allowed_ = AutoEncodings(dtype_);
+      if (IsText(dtype_)) {
+        ConsiderZstd(input.text_size);
+      } else if (IsLongRuns()) {
+        chunk_values_ = kLongChunk;
+      }
+    }
+  }
+
+  // Keeps a dictionary only if it saves more than it takes.
+  bool ConsiderDictionary() {
+    if ((allowed_ & SetOf({kDictionary})) == 0 || chunk_values_ == kLongChunk) return false;
+    const double without = EstimatedCost();
+    const auto count = static_cast<double>(array_.count());
+    if (without < 2.5 * count) return false;
+    Survey survey(array_);
+    std::optional<Dictionary> dictionary =
+        Dictionary::Count(survey, std::min<uint64_t>(survey.count / 2, kMaxDictionarySize));
+    if (!dictionary) return false;
+    // A hopeful guess comes first, since sorting and trying take as long as all the rest.
+    const auto entries = static_cast<double>(dictionary->size());
+    const double entry_bits =
+        std::max(0.0, std::min(survey.width() - std::log2(entries), without / count));
+    const double rank_bits = dictionary->Entropy() + 1;
+    if (static_cast<double>(survey.runs()) * rank_bits + entries * entry_bits >= without)
+      return false;
+
+    const Buffer sorted = dictionary->Sort();
+    Stored stored;
+    ArrayEncoder({dtype_, sorted.bytes()}, options_).Write(1, stored.header, stored.body);
+    dictionary_ = std::move(dictionary);
+    if (EstimatedCost() + 8.0 * static_cast<double>(stored.body.size() + ArrayHeader::kSize) <
+        0.97 * without) {
+      stored_dictionary_ = std::move(stored);
+    } else {
+      dictionary_.reset();
+    }
+    return dictionary_.has_value();
+  }
+
+  EncodingSet Write(unsigned threads, Buffer& header_out, Buffer& body) const {
+    ArrayHeader header = ArrayHeader::For(array_.count(), array_.value_size, chunk_values_);
+    header.has_dictionary = dictionary_.has_value();
+    body.Append(stored_dictionary_.body.bytes());
+    size_t entry = body.size();
+    body.Extend(header.directory_size());
+
+    const uint64_t step = CeilDiv(kTaskBytes, chunk_values_ * array_.value_size);
+    const uint64_t tasks = CeilDiv(chunks(), step);
+    Pipeline<Piece> pieces = InParallel(
+        NumberedTasks(
+            tasks,
+            [&](uint64_t i) { return Encode({i * step, std::min(chunks(), (i + 1) * step)}); }),
+        static_cast<unsigned>(std::min<uint64_t>(threads, tasks)));
+    EncodingSet uses = 0;
+    while (const std::optional<Piece> piece = pieces.Next()) {
+      for (const size_t end_in_piece : piece->ends) {
+        const uint64_t end = header.chunks_size + end_in_piece;
+        std::memcpy(body.data() + entry, &end, header.entry_size);
+        entry += header.entry_size;
+      }
+      body.Append(piece->chunks.bytes());
+      header.chunks_size += piece->chunks.size();
+      uses |= piece->uses;
+    }
+    header.AppendTo(header_out);
+    header_out.Append(stored_dictionary_.header.bytes());
+    return uses;
+  }
+
+ private:
+  struct Stored {
+    Buffer header;
+    Buffer body;
+  };
+
+  // Consecutive sealed chunks.
+  struct Piece {
+    Buffer chunks;
+    std::vector<size_t> ends;
+    EncodingSet uses = 0;
+  };
+
+  [[nodiscard]] uint64_t chunks() const { return CeilDiv(array_.count(), chunk_values_); }
+
+  [[nodiscard]] List Chunk(uint64_t number, size_t length) const {
+    const size_t size = length * array_.value_size;
+    const ByteSpan rest = array_.bytes.subspan(number * size);
+    return {rest.first(std::min(size, rest.size())), array_.value_size, array_.is_signed};
+  }
+
+  [[nodiscard]] bool IsLongRuns() const {
+    for (uint64_t number = 0; number < CeilDiv(array_.count(), kLongChunk); ++number) {
+      const List chunk = Chunk(number, kLongChunk);
+      const size_t runs =
+          VisitUnsigned(chunk.value_size, [&]<class T>(T) { return CountRuns(chunk.As<T>()); });
+      if (runs > kMostRunsInLongChunk) return false;
+    }
+    return array_.count() > chunk_values_;
+  }
+
+  // Images and other packed bytes gain nothing, and stay as they are.
+  void ConsiderZstd(uint64_t text_size) {
+    const size_t raw_chunk = chunk_values_;
+    chunk_values_ = std::clamp<size_t>(std::bit_ceil(4 * text_size), 2048, kLongChunk);
+    if (EstimatedCost() < 7.0 * static_cast<double>(array_.count())) return;
+    allowed_ = SetOf({kRaw});
+    chunk_values_ = raw_chunk;
+  }
+
+  [[nodiscard]] Plan PlanChunk(const List& chunk, CodecScratch& scratch) const {
+    scratch.Reset();
+    Planner planner{scratch, dictionary_ ? &*dictionary_ : nullptr, MantissaBits(dtype_)};
+    if (options_.codec == Codec::kCascaded) return PlanCascade(chunk, options_.cascaded, planner);
+    if (IsText(dtype_) || options_.codec != Codec::kAuto || chunk_values_ != kLongChunk) {
+      return planner.Best(chunk, allowed_);
+    }
+    return RunsLayer(
+        chunk, planner, [&](const List& lengths) { return planner.Best(lengths, kLeaves); },
+        [&](const List& values) { return planner.Best(values, allowed_ & ~SetOf({kRuns})); });
+  }
+
+  // Of all the chunks, from a sample of them.
+  [[nodiscard]] double EstimatedCost() const {
+    CodecScratch scratch;
+    uint64_t cost = 0;
+    uint64_t values = 0;
+    for (size_t i = 0; i < std::min(kSampleChunks, chunks()); ++i) {
+      const List chunk =
+          Chunk(chunks() <= kSampleChunks ? i : SamplePlace(i, chunks()), chunk_values_);
+      cost += PlanChunk(chunk, scratch).cost;
+      values += chunk.count();
+    }
+    return static_cast<double>(cost) / static_cast<double>(values) *
+           static_cast<double>(array_.count());
+  }
+
+  [[nodiscard]] Piece Encode(Range numbers) const {
+    Piece piece;
+    Buffer& out = piece.chunks;
+    CodecScratch scratch;
+    for (uint64_t number = numbers.begin; number < numbers.end; ++number) {
+      const List chunk = Chunk(number, chunk_values_);
+      const size_t start = out.size();
+      Plan plan = PlanChunk(chunk, scratch);
+      plan.write(out);
+      if (out.size() - start > chunk.bytes.size() && plan.uses != SetOf({kRaw})) {
+        out.Resize(start);
+        plan = Planner{scratch}.Best(chunk, SetOf({kRaw}));
+        plan.write(out);
+      }
+      Seal(start, number, out);
+      piece.ends.push_back(out.size());
+      piece.uses |= plan.uses;
+    }
+    return piece;
+  }
+
+  DType dtype_;
+  List array_;
+  CodecOptions options_;
+  size_t chunk_values_;
+  EncodingSet allowed_ = SetOf({kRaw});
+  std::optional<Dictionary> dictionary_;
+  Stored stored_dictionary_;
+};
+
+}  // namespace
+
+EncodingSet EncodeArray(const ArrayInput& input, const CodecOptions& options, unsigned threads,
+                        Buffer& header, Buffer& body) {
+  const size_t header_start = header.size();
+  const size_t body_start = body.size();
+  ArrayEncoder encoder(input, options);
+  const bool has_dictionary = encoder.ConsiderDictionary();
+  const EncodingSet uses = encoder.Write(threads, header, body);
+  if (!has_dictionary || body.size() - body_start <= input.values.size()) return uses;
+  // The sample misled. Without a dictionary, no array can grow by more than its chunks' overhead.
+  header.Resize(header_start);
+  body.Resize(body_start);
+  return ArrayEncoder(input, options).Write(threads, header, body);
+}
+
+}  // namespace headrace

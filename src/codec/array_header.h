@@ -1,0 +1,34 @@
+// What says where the parts of a chunked array lie. See docs/codec-format.md.
+#pragma once
+
+#include "base/byte_cursor.h"
+
+namespace headrace {
+
+struct ArrayHeader {
+  static constexpr size_t kSize = 20;
+
+  // Of an array whose chunks are yet to be written.
+  static ArrayHeader For(uint64_t values, size_t value_size, size_t chunk_values);
+  // Throws DataError. The sizes of one that is read do not overflow.
+  static ArrayHeader Read(ByteCursor& in);
+  void AppendTo(Buffer& out) const;
+
+  [[nodiscard]] uint64_t chunks() const { return CeilDiv(values, chunk_values); }
+  [[nodiscard]] uint64_t directory_size() const { return chunks() * entry_size; }
+  // Without the dictionary's.
+  [[nodiscard]] uint64_t body_size() const { return directory_size() + chunks_size; }
+
+  uint64_t values = 0;
+  uint64_t chunks_size = 0;
+  uint16_t chunk_values = 1;
+  uint8_t entry_size = 1;
+  bool has_dictionary = false;
+};
+
+// The most by which a sealed chunk is larger than its values.
+inline constexpr size_t kMaxChunkOverhead = 5;
+
+inline constexpr uint64_t kMaxDictionarySize = 1 << 20;
+
+}  // namespace headrace

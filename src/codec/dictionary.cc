@@ -1,0 +1,130 @@
+#include "codec/dictionary.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace headrace {
+namespace {
+
+constexpr unsigned kFirstHashBits = 12;
+// Counts above this are ranked exactly. Below it they are rounded to a power of two, which leaves
+// long sorted stretches that store as small differences.
+constexpr uint32_t kFrequent = 64;
+
+}  // namespace
+
+Dictionary::Dictionary(const Survey& array)
+    : value_size_(array.list.value_size), least_(array.least()) {
+  if (array.range() < std::min<uint64_t>(1 << 20, 4 * array.count)) {
+    slots_.resize(array.range() + 1);
+  } else {
+    shift_ = 64 - kFirstHashBits;
+    keys_.resize(size_t{1} << kFirstHashBits);
+    slots_.resize(keys_.size());
+  }
+}
+
+std::optional<Dictionary> Dictionary::Count(const Survey& array, size_t most) {
+  if (array.count > UINT32_MAX) return std::nullopt;
+  Dictionary dictionary(array);
+  const bool fits = VisitUnsigned(array.list.value_size, [&]<class T>(T) {
+    if (!dictionary.keys_.empty()) return dictionary.CountHashed(array.list.As<T>(), most);
+    uint32_t* counts = dictionary.slots_.data();
+    const auto least = static_cast<T>(array.least());
+    for (const T value : array.list.As<T>()) ++counts[static_cast<T>(value - least)];
+    dictionary.size_ =
+        dictionary.slots_.size() - static_cast<size_t>(std::ranges::count(dictionary.slots_, 0));
+    return dictionary.size_ <= most;
+  });
+  return fits ? std::optional(std::move(dictionary)) : std::nullopt;
+}
+
+template <class T>
+bool Dictionary::CountHashed(std::span<const T> values, size_t most) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const uint64_t distance = static_cast<T>(values[i] - least_);
+    const size_t slot = SlotOf(distance);
+    if (slots_[slot]++ > 0) continue;
+    keys_[slot] = distance;
+    if (++size_ > most) return false;
+    if (size_ <= slots_.size() / 2) continue;
+    // Among d values drawn at random from `most`, about d^2 / (2 most) repeat.
+    if (4 * (i + 1 - size_) * most < size_ * size_) return false;
+    Grow();
+  }
+  return true;
+}
+
+size_t Dictionary::SlotOf(uint64_t distance) const {
+  size_t slot = (distance ^ distance >> 32) * 0x9e3779b97f4a7c15 >> shift_;
+  while (keys_[slot] != distance && slots_[slot] != 0) slot = (slot + 1) & (slots_.size() - 1);
+  return slot;
+}
+
+void Dictionary::Grow() {
+  const std::vector<uint64_t> keys = std::exchange(keys_, std::vector<uint64_t>(4 * keys_.size()));
+  const std::vector<uint32_t> counts = std::exchange(slots_, std::vector<uint32_t>(keys_.size()));
+  shift_ -= 2;
+  for (size_t old = 0; old < keys.size(); ++old) {
+    if (counts[old] == 0) continue;
+    const size_t slot = SlotOf(keys[old]);
+    keys_[slot] = keys[old];
+    slots_[slot] = counts[old];
+  }
+}
+
+double Dictionary::Entropy() const {
+  double total = 0;
+  double sum = 0;
+  for (const uint32_t count : slots_) {
+    total += count;
+    if (count > 1) sum += count * static_cast<double>(std::log2(static_cast<float>(count)));
+  }
+  return std::log2(total) - sum / total;
+}
+
+Buffer Dictionary::Sort() {
+  struct Entry {
+    uint64_t distance;
+    uint32_t weight;
+    uint32_t slot;
+  };
+  std::vector<Entry> entries;
+  entries.reserve(size_);
+  for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
+    const uint32_t count = slots_[slot];
+    if (count == 0) continue;
+    entries.push_back({keys_.empty() ? slot : keys_[slot],
+                       count > kFrequent ? count : std::bit_floor(count), slot});
+  }
+  std::ranges::sort(entries, [](const Entry& a, const Entry& b) {
+    return a.weight != b.weight ? a.weight > b.weight : a.distance < b.distance;
+  });
+  Buffer values;
+  VisitUnsigned(value_size_, [&]<class T>(T) {
+    uint32_t rank = 0;
+    for (const Entry& entry : entries) {
+      values.AppendValue(static_cast<T>(least_ + entry.distance));
+      slots_[entry.slot] = ++rank;
+    }
+  });
+  return values;
+}
+
+void Dictionary::Rank(const List& values, std::byte* ranks) const {
+  VisitUnsigned(value_size_, [&]<class T>(T) {
+    const auto least = static_cast<T>(least_);
+    const auto rank_by = [&](auto slot_of) {
+      std::ranges::transform(values.As<T>(), reinterpret_cast<T*>(ranks), [&](T value) {
+        return static_cast<T>(slots_[slot_of(static_cast<T>(value - least))] - 1);
+      });
+    };
+    if (keys_.empty()) {
+      rank_by(std::identity());
+    } else {
+      rank_by([&](uint64_t distance) { return SlotOf(distance); });
+    }
+  });
+}
+
+}  // namespace headrace

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "codec/survey.h"
+
+namespace headrace {
+
+// The distinct values of an array, the most frequent first, so that most ranks are small.
+class Dictionary {
+ public:
+  // Gives nothing, and is quick about it, if there are over `most` distinct values.
+  static std::optional<Dictionary> Count(const Survey& array, size_t most);
+
+  [[nodiscard]] size_t size() const { return size_; }
+  // The mean bits that a value's rank would take in an ideal code. Only before Sort().
+  [[nodiscard]] double Entropy() const;
+
+  // Ranks the values, and returns them in that order.
+  Buffer Sort();
+
+  // After Sort(): writes the rank of each value, which must be one of the array's, at its size.
+  void Rank(const List& values, std::byte* ranks) const;
+
+ private:
+  explicit Dictionary(const Survey& array);
+
+  template <class T>
+  bool CountHashed(std::span<const T> values, size_t most);
+  [[nodiscard]] size_t SlotOf(uint64_t distance) const;
+  void Grow();
+
+  size_t value_size_;
+  uint64_t least_;
+  size_t size_ = 0;
+  // A value's slot is its distance from the least where that is small, and otherwise is found by
+  // hashing that distance, which `keys_` then holds.
+  std::vector<uint64_t> keys_;
+  std::vector<uint32_t> slots_;  // 0 if empty; else a count, and after Sort() the rank plus one
+  unsigned shift_ = 0;
+};
+
+}  // namespace headrace

@@ -1,0 +1,111 @@
+// The ways to store a list of values. Each is a file in encodings/ and a row of the table in
+// encoding.cc; docs/codec-format.md has their bytes.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+
+namespace headrace {
+
+// The numbers are stored in files: never renumber or reuse one.
+enum class EncodingId : uint8_t {
+  kRaw = 0,
+  kPacked = 1,
+  kTiers = 2,
+  kRuns = 3,
+  kDelta = 4,
+  kPatched = 5,
+  kDivisor = 6,
+  kDictionary = 7,
+  kDecimal = 8,
+  kExponent = 9,
+  kZstd = 10,
+};
+
+// Bit i stands for encoding i.
+using EncodingSet = uint32_t;
+
+constexpr EncodingSet SetOf(std::initializer_list<EncodingId> ids) {
+  EncodingSet set = 0;
+  for (const EncodingId id : ids) set |= EncodingSet{1} << static_cast<unsigned>(id);
+  return set;
+}
+
+inline constexpr EncodingSet kLeaves =
+    SetOf({EncodingId::kRaw, EncodingId::kPacked, EncodingId::kTiers});
+
+// Values to encode, aligned for their size.
+struct List {
+  template <class T>
+  static List Of(std::span<T> values, bool is_signed = false) {
+    return {std::as_bytes(values), sizeof(T), is_signed};
+  }
+
+  [[nodiscard]] size_t count() const { return bytes.size() / value_size; }
+  template <class T>
+  [[nodiscard]] std::span<const T> As() const {
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+
+  ByteSpan bytes;
+  size_t value_size;
+  bool is_signed;
+};
+
+// Which values of a stored list to decode, and where to, aligned for their size.
+struct ListPart {
+  template <class T>
+  static ListPart Whole(std::span<T> out) {
+    return {sizeof(T), out.size(), {0, out.size()}, reinterpret_cast<std::byte*>(out.data())};
+  }
+
+  template <class T>
+  [[nodiscard]] std::span<T> As() const {
+    return {reinterpret_cast<T*>(out), wanted.size()};
+  }
+
+  size_t value_size;
+  size_t count;  // in the whole list
+  Range wanted;
+  std::byte* out;
+};
+
+// One way to store a list. The default is no way at all.
+struct Plan {
+  explicit operator bool() const { return static_cast<bool>(write); }
+
+  // Bits, as estimated from a sample, plus a toll for slow decoding.
+  uint64_t cost = UINT64_MAX;
+  EncodingSet uses = 0;
+  std::function<void(Buffer& out)> write{};
+};
+
+class ListDecoder;  // codec/decoder.h
+class Planner;      // codec/planner.h
+class Survey;       // codec/survey.h
+
+struct Encoding {
+  EncodingId id;
+  std::string_view name;
+  // May give up if it cannot cost under `to_beat`. The lists within may use `allowed`.
+  Plan (*plan)(Survey& list, EncodingSet allowed, uint64_t to_beat, Planner& planner);
+  // Reads what follows the id. Safe on any bytes: throws DataError.
+  void (*decode)(ListDecoder& decoder, const ListPart& part);
+};
+
+extern const Encoding kRawEncoding, kPackedEncoding, kTiersEncoding, kRunsEncoding, kDeltaEncoding,
+    kPatchedEncoding, kDivisorEncoding, kDictionaryEncoding, kDecimalEncoding, kExponentEncoding,
+    kZstdEncoding;
+
+// In the order of their ids.
+std::span<const Encoding* const> Encodings();
+
+std::vector<std::string_view> NamesOf(EncodingSet set);
+
+}  // namespace headrace

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "codec/survey.h"
+
+namespace headrace {
+
+// The greatest number that divides every value's distance from the least; 0 if all are equal.
+uint64_t CommonDivisor(const Survey& survey);
+
+// Writes each of those distances over `divisor`.
+void Divide(const Survey& survey, uint64_t divisor, std::byte* quotients);
+
+}  // namespace headrace

@@ -1,0 +1,37 @@
+// Each value's distance from the least, in as many bits as the greatest needs.
+#include "codec/decoder.h"
+#include "codec/planner.h"
+#include "codec/survey.h"
+
+namespace headrace {
+namespace {
+
+Plan PlanPacked(Survey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+                Planner& /*planner*/) {
+  return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
+    const Frame<T> frame = survey.frame<T>();
+    const size_t size = PackedSize(survey.count, frame.width);
+    return LeafPlan(EncodingId::kPacked, 8 * (1 + sizeof(T) + size),
+                    [values = survey.list.As<T>(), frame, size](Buffer& out) {
+                      out.AppendValue(static_cast<uint8_t>(frame.width));
+                      out.AppendValue(frame.reference);
+                      PackBits(values, frame, out.Extend(size));
+                    });
+  });
+}
+
+void DecodePacked(ListDecoder& decoder, const ListPart& part) {
+  VisitUnsigned(part.value_size, [&]<class T>(T) {
+    Frame<T> frame;
+    frame.width = decoder.Width(0, 8 * sizeof(T));
+    frame.reference = decoder.in.Read<T>("a reference value");
+    const ByteSpan codes = decoder.in.Take(PackedSize(part.count, frame.width), "a packed list");
+    UnpackBits(codes, frame, part.wanted.begin, part.As<T>());
+  });
+}
+
+}  // namespace
+
+const Encoding kPackedEncoding{EncodingId::kPacked, "packed", PlanPacked, DecodePacked};
+
+}  // namespace headrace

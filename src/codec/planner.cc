@@ -1,0 +1,44 @@
+#include "codec/planner.h"
+
+#include "codec/survey.h"
+
+namespace headrace {
+
+Plan Planner::Best(const List& list, EncodingSet allowed) {
+  using enum EncodingId;
+  if (list.bytes.empty()) return {0, 0, [](Buffer& /*out*/) {}};
+  Survey survey(list);
+  if (survey.range() == 0) allowed &= SetOf({kRaw, kPacked, kZstd});
+  EncodingSet here = allowed;
+  if ((allowed & SetOf({kRuns})) != 0 && survey.runs() <= survey.count / 4) {
+    here &= SetOf({kRaw, kPacked, kRuns, kPatched});  // the rest do better within the runs
+  }
+  Plan best;
+  for (const Encoding* encoding : Encodings()) {
+    if ((here & SetOf({encoding->id})) == 0) continue;
+    Plan plan = encoding->plan(survey, allowed, best.cost, *this);
+    if (plan.cost < best.cost) best = std::move(plan);
+  }
+  return best;
+}
+
+Plan LeafPlan(EncodingId id, uint64_t cost, std::function<void(Buffer&)> write) {
+  return LayerPlan(id, cost, std::move(write), {});
+}
+
+Plan LayerPlan(EncodingId id, uint64_t cost, std::function<void(Buffer&)> write,
+               std::vector<Plan> lists) {
+  Plan plan{8 + cost, SetOf({id})};
+  for (const Plan& list : lists) {
+    plan.cost += list.cost;
+    plan.uses |= list.uses;
+  }
+  plan.write = [id, write = std::move(write), lists = std::move(lists)](Buffer& out) {
+    out.AppendValue(id);
+    write(out);
+    for (const Plan& list : lists) list.write(out);
+  };
+  return plan;
+}
+
+}  // namespace headrace

@@ -1,0 +1,259 @@
+#include "codec/tier_pack.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "codec/bitpack.h"
+#include "codec/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "codec/tier_pack.cc"
+#include <hwy/foreach_target.h>  // must precede highway.h
+#include <hwy/highway.h>
+
+#include "base/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace headrace::HWY_NAMESPACE {
+
+// Values at a time. Arrays of this length are left uninitialized: clearing them would cost as much
+// as filling them.
+// NOLINTBEGIN(*-member-init)
+inline constexpr size_t kBlock = 256;
+
+template <class T>
+size_t PackTiersKernel(const T* values, size_t count, T reference, const Tiers& tiers,
+                       std::byte* selectors, std::byte* out) {
+  std::array<uint32_t, 4> widest_first = {0, 1, 2, 3};
+  std::ranges::stable_sort(widest_first, std::greater(), [&](size_t i) { return tiers.widths[i]; });
+  std::byte* at = out;
+  uint64_t word = 0;
+  unsigned used = 0;
+  for (size_t first = 0; first < count; first += kBlock) {
+    const size_t size = std::min(kBlock, count - first);
+    std::array<uint32_t, kBlock> distances, codes, kinds;  // a kind is width << 8 | tier
+    for (size_t i = 0; i < size; ++i) {
+      distances[i] = static_cast<uint32_t>(static_cast<T>(values[first + i] - reference));
+      codes[i] = kinds[i] = 0;
+    }
+    for (size_t i = size; i % 4 != 0; ++i) codes[i] = kinds[i] = 0;
+    for (const uint32_t tier : widest_first) {
+      const uint32_t base = tiers.bases[tier];
+      const uint32_t width = tiers.widths[tier];
+      for (size_t i = 0; i < size; ++i) {
+        const uint32_t code = distances[i] - base;
+        const uint32_t fits = code >> width == 0 ? UINT32_MAX : 0;
+        codes[i] ^= (codes[i] ^ code) & fits;
+        kinds[i] ^= (kinds[i] ^ (width << 8 | tier)) & fits;
+      }
+    }
+    for (size_t i = 0; i < size; i += 4) {
+      *selectors++ = static_cast<std::byte>(kinds[i] | kinds[i + 1] << 2 | kinds[i + 2] << 4 |
+                                            kinds[i + 3] << 6);
+    }
+    for (size_t i = 0; i < size; i += 2) {
+      word |= (codes[i] | uint64_t{codes[i + 1]} << (kinds[i] >> 8)) << used;
+      used += (kinds[i] + kinds[i + 1]) >> 8;
+      Store(word, at);
+      at += used / 8;
+      word >>= used / 8 * 8;
+      used %= 8;
+    }
+  }
+  return static_cast<size_t>(at - out) + (used > 0 ? 1 : 0);
+}
+
+// The bits that the codes of these selectors take.
+inline uint64_t CodeBits(ByteSpan selectors, const Tiers& tiers) {
+  constexpr uint64_t kLowBits = 0x5555555555555555;
+  int64_t odd = 0, high = 0, both = 0;
+  const auto count = [&](uint64_t word) HWY_ATTR {
+    odd += std::popcount(word & kLowBits);
+    high += std::popcount(word >> 1 & kLowBits);
+    both += std::popcount(word & word >> 1 & kLowBits);
+  };
+  size_t i = 0;
+  for (; i + 8 <= selectors.size(); i += 8) count(Load<uint64_t>(&selectors[i]));
+  for (; i < selectors.size(); ++i) count(static_cast<uint64_t>(selectors[i]));
+  const auto all = static_cast<int64_t>(4 * selectors.size());
+  return static_cast<uint64_t>((all - odd - high + both) * tiers.widths[0] +
+                               (odd - both) * tiers.widths[1] + (high - both) * tiers.widths[2] +
+                               both * tiers.widths[3]);
+}
+
+// Decodes in two passes. The first works on bytes, a vector of selectors at a time, and finds where
+// each code starts. Four codes span at most 16 bytes, so the second needs one load and one byte
+// shuffle to bring them into lanes of their own.
+class Block {
+ public:
+  static constexpr size_t kStep = 32;  // both passes take a multiple of so many values
+
+  explicit Block(const Tiers& tiers) : tiers_(tiers) {}
+
+  // The first code starts at `bit`, below 8. Returns the bit at which the last ends.
+  uint32_t Locate(const std::byte* selectors, size_t count, uint32_t bit) {
+#if HWY_TARGET == HWY_SCALAR
+    for (size_t i = 0; i < count; ++i) {
+      if (i % 4 == 0) starts_[i / 4] = bit / 8;
+      const auto tier = static_cast<unsigned>(selectors[i / 4]) >> (i % 4 * 2) & 3;
+      bytes_[i] = static_cast<uint8_t>(bit / 8 - starts_[i / 4]);
+      shifts_[i] = static_cast<uint8_t>(bit % 8);
+      tiers_times_4_[i] = static_cast<uint8_t>(4 * tier);
+      bit += tiers_.widths[tier];
+    }
+    return bit;
+#else
+    const auto widths = hn::Set(d, std::bit_cast<uint32_t>(tiers_.widths));
+    const auto every_byte = hn::Set(d, 0x01010101);
+    const auto store = [&](auto bytes, auto& to, size_t i)
+                           HWY_ATTR { hn::StoreU(hn::BitCast(d8, bytes), d8, &to[i]); };
+    auto carry = hn::Set(d, bit);
+    for (size_t i = 0; i < count; i += 4 * kLanes<uint32_t>) {
+      // A lane for each four values, and in it a byte for each.
+      auto tiers = hn::PromoteTo(d, hn::LoadU(narrow, Raw(selectors) + i / 4));
+      tiers = hn::And(hn::Or(tiers, hn::ShiftLeft<12>(tiers)), hn::Set(d, 0x000f000f));
+      tiers = hn::And(hn::Or(tiers, hn::ShiftLeft<6>(tiers)), hn::Set(d, 0x03030303));
+      const auto ends = hn::Mul(hn::TableLookupBytes(widths, tiers), every_byte);
+      const auto sizes = hn::ShiftRight<24>(ends);
+      const auto sums = RunningSums(sizes);
+      const auto starts = hn::Add(carry, hn::Sub(sums, sizes));
+      carry = hn::Add(carry, LastLane(sums));
+      const auto bits =
+          hn::Add(hn::ShiftLeft<8>(ends), hn::Mul(hn::And(starts, hn::Set(d, 7)), every_byte));
+      hn::StoreU(hn::ShiftRight<3>(starts), d, &starts_[i / 4]);
+      store(hn::And(hn::ShiftRight<3>(bits), hn::Set(d, 0x0f0f0f0f)), bytes_, i);
+      store(hn::And(bits, hn::Set(d, 0x07070707)), shifts_, i);
+      store(hn::ShiftLeft<2>(tiers), tiers_times_4_, i);
+    }
+    return hn::GetLane(carry);
+#endif
+  }
+
+  // The bit at which the code of value `i` ends.
+  [[nodiscard]] uint32_t End(size_t i) const {
+    return 8 * (starts_[i / 4] + bytes_[i]) + shifts_[i] + tiers_.widths[tiers_times_4_[i] / 4];
+  }
+
+  // Loads up to 16 bytes past the codes.
+  template <class T>
+  void Decode(const std::byte* codes, size_t count, T reference, T* HWY_RESTRICT out) const {
+#if HWY_TARGET == HWY_SCALAR
+    for (size_t i = 0; i < count; ++i) {
+      const unsigned tier = tiers_times_4_[i] / 4;
+      const uint32_t word = Load<uint32_t>(codes + starts_[i / 4] + bytes_[i]) >> shifts_[i];
+      const auto code = static_cast<uint32_t>(word & LowBits(tiers_.widths[tier]));
+      out[i] = static_cast<T>(reference + (tiers_.bases[tier] + code));
+    }
+#else
+    alignas(16) std::array<uint32_t, 4> masks, bases;
+    for (size_t tier = 0; tier < 4; ++tier) {
+      masks[tier] = (1U << tiers_.widths[tier]) - 1;
+      bases[tier] = tiers_.bases[tier] + static_cast<uint32_t>(sizeof(T) < 8 ? reference : 0);
+    }
+    const auto mask_table = hn::LoadDup128(d, masks.data());
+    const auto base_table = hn::LoadDup128(d, bases.data());
+    const auto lane_bytes = hn::Mul(hn::Iota(d, 0), hn::Set(d, 0x01010101));
+    // For each lane, the shuffle that takes four bytes from the one that `from` names.
+    const auto shuffle_of = [&](const uint8_t* from) HWY_ATTR {
+      const auto eight = hn::Set(d64, Load<uint64_t>(reinterpret_cast<const std::byte*>(from)));
+      return hn::Add(hn::TableLookupBytes(eight, lane_bytes), hn::Set(d, 0x03020100));
+    };
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i += kLanes<uint32_t>) {
+      const auto words = hn::TableLookupBytes(
+          LoadBlocks(d8, Raw(codes) + starts_[i / 4], Raw(codes) + starts_[i / 4 + 1]),
+          shuffle_of(&bytes_[i]));
+      const auto tier = shuffle_of(&tiers_times_4_[i]);
+      const auto code = hn::And(hn::Shr(words, hn::PromoteTo(d, hn::LoadU(narrow, &shifts_[i]))),
+                                hn::TableLookupBytes(mask_table, tier));
+      StoreAs(hn::Add(code, hn::TableLookupBytes(base_table, tier)),
+              sizeof(T) < 8 ? T{0} : reference, out + i);
+    }
+#endif
+  }
+
+ private:
+#if HWY_TARGET != HWY_SCALAR
+  static constexpr Tag<uint32_t> d{};
+  static constexpr Tag<uint8_t> d8{};
+  static constexpr Tag<uint64_t> d64{};
+  static constexpr hn::Rebind<uint8_t, Tag<uint32_t>> narrow{};
+#endif
+
+  Tiers tiers_;
+  std::array<uint32_t, kBlock / 4 + 1> starts_;  // the byte at which each four codes start
+  std::array<uint8_t, kBlock + 8> bytes_;        // from there, the byte at which each starts
+  std::array<uint8_t, kBlock> shifts_;           // and the bit
+  std::array<uint8_t, kBlock + 8> tiers_times_4_;
+};
+
+template <class T>
+bool UnpackTiersKernel(ByteSpan selectors, ByteSpan codes, T reference, const Tiers& tiers,
+                       size_t first, T* out, size_t count) {
+  const size_t end = first + count;
+  Block block(tiers);
+  uint64_t bit = CodeBits(selectors.first(first / 4), tiers);
+  for (size_t at = first / 4 * 4; at < end; at += kBlock) {
+    const size_t size = std::min(kBlock, end - at);
+    const size_t padded = CeilDiv(size, Block::kStep) * Block::kStep;
+    // Where a pass would leave the memory given, it gets a copy.
+    std::array<std::byte, PackedSize(kBlock, kWidestTier) + 32> spare;
+    const std::byte* from = &selectors[at / 4];
+    if (selectors.size() - at / 4 < padded / 4) {
+      std::memset(spare.data(), 0, kBlock / 4);
+      from = static_cast<std::byte*>(std::memcpy(spare.data(), from, selectors.size() - at / 4));
+    }
+    const uint32_t last_bit = block.Locate(from, padded, bit % 8);
+    if (bit / 8 + CeilDiv(block.End(size - 1), 8) > codes.size()) return false;
+    const ByteSpan rest = codes.subspan(bit / 8);
+    from = rest.data();
+    if (rest.size() < last_bit / 8 + 16) {
+      std::ranges::copy(rest, spare.begin());
+      from = spare.data();
+    }
+    if (at >= first && size == padded) {
+      block.Decode(from, size, reference, out + (at - first));
+    } else {
+      std::array<T, kBlock> values;
+      block.Decode(from, padded, reference, values.data());
+      const size_t skip = first - std::min(first, at);
+      std::copy(&values[skip], values.data() + size, out + (at + skip - first));
+    }
+    bit = bit / 8 * 8 + last_bit;
+  }
+  return true;
+}
+// NOLINTEND(*-member-init)
+
+HEADRACE_EACH_WIDTH(PackTiersKernel);
+HEADRACE_EACH_WIDTH(UnpackTiersKernel);
+
+}  // namespace headrace::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace headrace {
+
+HEADRACE_EXPORT_EACH_WIDTH(PackTiersKernel)
+HEADRACE_EXPORT_EACH_WIDTH(UnpackTiersKernel)
+
+template <class T>
+size_t PackTiers(std::span<const T> values, T reference, const Tiers& tiers, std::byte* selectors,
+                 std::byte* codes) {
+  return BestPackTiersKernel<T>()(values.data(), values.size(), reference, tiers, selectors, codes);
+}
+
+template <class T>
+bool UnpackTiers(ByteSpan selectors, ByteSpan codes, T reference, const Tiers& tiers, size_t first,
+                 std::span<T> out) {
+  return out.empty() || BestUnpackTiersKernel<T>()(selectors, codes, reference, tiers, first,
+                                                   out.data(), out.size());
+}
+
+#define HEADRACE_INSTANTIATE(T)                                                           \
+  template size_t PackTiers(std::span<const T>, T, const Tiers&, std::byte*, std::byte*); \
+  template bool UnpackTiers(ByteSpan, ByteSpan, T, const Tiers&, size_t, std::span<T>);
+HEADRACE_FOR_EACH_UNSIGNED(HEADRACE_INSTANTIATE)
+
+}  // namespace headrace
+#endif

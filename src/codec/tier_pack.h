@@ -1,0 +1,34 @@
+// Bit-packing with four widths. Each value has a 2-bit selector, which names its tier, and a code
+// of that tier's width; the codes lie back to back. `T` is uint8_t to uint64_t.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "base/bytes.h"
+
+namespace headrace {
+
+// So that a code at any bit lies within four bytes.
+inline constexpr unsigned kWidestTier = 25;
+
+// A value is reference + u32(base + code).
+struct Tiers {
+  std::array<uint32_t, 4> bases{};
+  std::array<uint8_t, 4> widths{};
+};
+
+// Puts each value in the narrowest tier that holds it; one must. Returns the size of the codes, and
+// may write 8 bytes past either output.
+template <class T>
+size_t PackTiers(std::span<const T> values, T reference, const Tiers& tiers, std::byte* selectors,
+                 std::byte* codes);
+
+// Decodes the values from number `first` on, which `selectors` must cover. Returns false if `codes`
+// ends before they do.
+template <class T>
+bool UnpackTiers(ByteSpan selectors, ByteSpan codes, T reference, const Tiers& tiers, size_t first,
+                 std::span<T> out);
+
+}  // namespace headrace
