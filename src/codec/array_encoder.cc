@@ -47,8 +47,8 @@ class ArrayEncoder {
       : dtype_(input.dtype),
         array_{input.values, SizeOf(dtype_), IsSigned(dtype_)},
         options_(options),
-        // Some 1 to 4 kB once encoded: under a disk page, at an overhead below 1%.
-        chunk_values_(std::max<size_t>(1024, 4096 / array_.value_size)) {
+        // Some 1 to 4 kB once encoded: about a disk page, at an overhead below 1%.
+        chunk_values_(std::max<size_t>(2048, 4096 / array_.value_size)) {
     if (options.codec == Codec::kCascaded) {
       chunk_values_ = options.cascaded.chunk_size / array_.value_size;
     } else if (options.codec == Codec::kZstd) {
@@ -58,15 +58,15 @@ class ArrayEncoder {
       allowed_ = AutoEncodings(dtype_);
       if (IsText(dtype_)) {
         ConsiderZstd(input.text_size);
-      } else if (IsLongRuns()) {
-        chunk_values_ = kLongChunk;
+      } else {
+        ConsiderLongRuns();
       }
     }
   }
 
   // Keeps a dictionary only if it saves more than it takes.
   bool ConsiderDictionary() {
-    if ((allowed_ & SetOf({kDictionary})) == 0 || chunk_values_ == kLongChunk) return false;
+    if ((allowed_ & SetOf({kDictionary})) == 0 || is_long_runs_) return false;
     const double without = EstimatedCost();
     const auto count = static_cast<double>(array_.count());
     if (without < 2.5 * count) return false;
@@ -146,14 +146,23 @@ class ArrayEncoder {
     return {rest.first(std::min(size, rest.size())), array_.value_size, array_.is_signed};
   }
 
-  [[nodiscard]] bool IsLongRuns() const {
-    for (uint64_t number = 0; number < CeilDiv(array_.count(), kLongChunk); ++number) {
-      const List chunk = Chunk(number, kLongChunk);
-      const size_t runs =
-          VisitUnsigned(chunk.value_size, [&]<class T>(T) { return CountRuns(chunk.As<T>()); });
-      if (runs > kMostRunsInLongChunk) return false;
+  // Chunks that shrink to a few bytes would be mostly overhead, so these are made longer.
+  void ConsiderLongRuns() {
+    const auto has_few_runs = [&](size_t length) {
+      for (uint64_t number = 0; number < CeilDiv(array_.count(), length); ++number) {
+        const List chunk = Chunk(number, length);
+        const size_t runs =
+            VisitUnsigned(chunk.value_size, [&]<class T>(T) { return CountRuns(chunk.As<T>()); });
+        if (runs > kMostRunsInLongChunk) return false;
+      }
+      return true;
+    };
+    for (size_t length = kLongChunk; length >= 4 * chunk_values_; length /= 2) {
+      if (array_.count() < length / 2 || !has_few_runs(length)) continue;
+      is_long_runs_ = true;
+      chunk_values_ = length;
+      return;
     }
-    return array_.count() > chunk_values_;
   }
 
   // Images and other packed bytes gain nothing, and stay as they are.
@@ -169,9 +178,7 @@ class ArrayEncoder {
     scratch.Reset();
     Planner planner{scratch, dictionary_ ? &*dictionary_ : nullptr, MantissaBits(dtype_)};
     if (options_.codec == Codec::kCascaded) return PlanCascade(chunk, options_.cascaded, planner);
-    if (IsText(dtype_) || options_.codec != Codec::kAuto || chunk_values_ != kLongChunk) {
-      return planner.Best(chunk, allowed_);
-    }
+    if (!is_long_runs_) return planner.Best(chunk, allowed_);
     return RunsLayer(
         chunk, planner, [&](const List& lengths) { return planner.Best(lengths, kLeaves); },
         [&](const List& values) { return planner.Best(values, allowed_ & ~SetOf({kRuns})); });
@@ -218,6 +225,7 @@ class ArrayEncoder {
   CodecOptions options_;
   size_t chunk_values_;
   EncodingSet allowed_ = SetOf({kRaw});
+  bool is_long_runs_ = false;
   std::optional<Dictionary> dictionary_;
   Stored stored_dictionary_;
 };

@@ -19,27 +19,41 @@ namespace headrace::HWY_NAMESPACE {
 template <class T>
 Bounds<T> FindBoundsKernel(const T* values, size_t count, bool as_signed) {
   if (count == 0) return {};
-  // Flipping the top bit turns signed order into unsigned order.
-  const T flip = as_signed ? static_cast<T>(T{1} << (8 * sizeof(T) - 1)) : T{0};
-  const Tag<T> d;
-  auto lows = hn::Set(d, std::numeric_limits<T>::max());
-  auto highs = hn::Zero(d);
-  size_t i = 0;
-  for (; i + kLanes<T> <= count; i += kLanes<T>) {
-    const auto v = hn::Xor(hn::LoadU(d, values + i), hn::Set(d, flip));
-    lows = hn::Min(lows, v);
-    highs = hn::Max(highs, v);
+  // Flipping the top bit turns one order into the other, and every CPU compares signed numbers.
+  using Signed = std::make_signed_t<T>;
+  const T flip = as_signed ? T{0} : static_cast<T>(T{1} << (8 * sizeof(T) - 1));
+  // Two vectors of each, so that no comparison waits for the one before.
+  constexpr size_t kStep = 2 * kLanes<T>;
+  std::array<Signed, kStep> lows{};
+  lows.fill(static_cast<Signed>(values[0] ^ flip));
+  std::array<Signed, kStep> highs = lows;
+  const Tag<Signed> d;
+  const auto load = [&](size_t at) HWY_ATTR {
+    return hn::BitCast(d, hn::Xor(hn::LoadU(Tag<T>(), values + at), hn::Set(Tag<T>(), flip)));
+  };
+  if (count < kStep) {
+    for (size_t i = 0; i < count; ++i) lows[i] = highs[i] = static_cast<Signed>(values[i] ^ flip);
+  } else {
+    // The last values come first, so that the loop needs no tail.
+    auto low0 = load(count - kStep), low1 = load(count - kLanes<T>);
+    auto high0 = low0, high1 = low1;
+    for (size_t i = 0; i + kStep < count; i += kStep) {
+      const auto first = load(i), second = load(i + kLanes<T>);
+      low0 = hn::Min(low0, first);
+      low1 = hn::Min(low1, second);
+      high0 = hn::Max(high0, first);
+      high1 = hn::Max(high1, second);
+    }
+    hn::StoreU(hn::Min(low0, low1), d, lows.data());
+    hn::StoreU(hn::Max(high0, high1), d, highs.data());
   }
-  std::array<T, kLanes<T>> lanes{};
-  hn::StoreU(lows, d, lanes.data());
-  T low = std::ranges::min(lanes);
-  hn::StoreU(highs, d, lanes.data());
-  T high = std::ranges::max(lanes);
-  for (; i < count; ++i) {
-    low = std::min(low, static_cast<T>(values[i] ^ flip));
-    high = std::max(high, static_cast<T>(values[i] ^ flip));
+  Signed low = lows[0];
+  Signed high = highs[0];
+  for (size_t i = 0; i < kStep; ++i) {
+    low = std::min(low, lows[i]);
+    high = std::max(high, highs[i]);
   }
-  return {static_cast<T>(low ^ flip), static_cast<T>(high ^ flip)};
+  return {static_cast<T>(static_cast<T>(low) ^ flip), static_cast<T>(static_cast<T>(high) ^ flip)};
 }
 
 class BitWriter {
@@ -104,16 +118,16 @@ size_t PackVectors(const T* values, size_t count, Frame<T> frame, BitWriter& wri
 // Decodes eight values at a step. They fill `width` whole bytes, so the byte shuffle and the bit
 // shifts that bring each into a lane of its own are the same at every step. With `kSpills`, a
 // shifted code may reach one byte past its lane, which a second load supplies.
-// Returns how many values it decoded: it stops where a load would pass the end of `packed`.
+// Returns how many values it decoded.
 template <class Lane, bool kSpills, class T>
-size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* out, size_t count) {
+size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTRICT out, size_t count) {
   constexpr size_t kPerBlock = 16 / sizeof(Lane);
   constexpr auto kEveryByte = static_cast<Lane>(0x0101010101010101);
   const Tag<Lane> d;
   const hn::Repartition<uint8_t, Tag<Lane>> bytes_tag;
 
   const size_t start = first * frame.width / 8;
-  std::array<size_t, 8 / kPerBlock> blocks{};
+  std::array<size_t, 8 / kPerBlock + 1> blocks{};
   std::array<Lane, 8> shuffles{};
   std::array<Lane, 8> shifts{};
   for (size_t i = 0; i < 8; ++i) {
@@ -123,34 +137,37 @@ size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* out, size
         static_cast<Lane>((bit / 8 - blocks[i / kPerBlock]) * kEveryByte + 0x0706050403020100);
     shifts[i] = static_cast<Lane>(bit % 8);
   }
-  const size_t reach = start + blocks.back() + 17;
-  if (packed.size() < reach) return 0;
-  const size_t steps = std::min(count / 8, (packed.size() - reach) / frame.width + 1);
-
   const auto mask = hn::Set(d, static_cast<Lane>(LowBits(frame.width)));
-  const uint8_t* from = Raw(packed.data()) + start;
-  for (size_t step = 0; step < steps; ++step, from += frame.width) {
-    for (size_t i = 0; i < 8; i += kLanes<Lane>) {
-      const auto gather = [&](const uint8_t* at) HWY_ATTR {
-        const hn::Full128<uint8_t> block;
-        const auto low = hn::LoadU(block, at + blocks[i / kPerBlock]);
-        const auto shuffle = hn::LoadU(d, shuffles.data() + i);
-        if constexpr (kLanes<Lane> == kPerBlock) {
-          return hn::TableLookupBytes(low, shuffle);
-        } else {
-          const auto high = hn::LoadU(block, at + blocks[i / kPerBlock + 1]);
-          return hn::TableLookupBytes(hn::Combine(bytes_tag, high, low), shuffle);
+  const auto decode = [&](const uint8_t* from, size_t steps) HWY_ATTR {
+#pragma GCC unroll 2
+    for (; steps > 0; --steps, from += frame.width, out += 8) {
+      for (size_t i = 0; i < 8; i += kLanes<Lane>) {
+        const auto gather = [&](const uint8_t* at) HWY_ATTR {
+          return hn::TableLookupBytes(
+              LoadBlocks(bytes_tag, at + blocks[i / kPerBlock], at + blocks[i / kPerBlock + 1]),
+              hn::LoadU(d, shuffles.data() + i));
+        };
+        const auto shift = hn::LoadU(d, shifts.data() + i);
+        auto codes = hn::Shr(gather(from), shift);
+        if constexpr (kSpills) {
+          codes = hn::Or(codes, hn::Shl(gather(from + 1), hn::Sub(hn::Set(d, 8), shift)));
         }
-      };
-      const auto shift = hn::LoadU(d, shifts.data() + i);
-      auto codes = hn::Shr(gather(from), shift);
-      if constexpr (kSpills) {
-        codes = hn::Or(codes, hn::Shl(gather(from + 1), hn::Sub(hn::Set(d, 8), shift)));
+        StoreAs(hn::And(codes, mask), frame.reference, out + i);
       }
-      StoreAs(hn::And(codes, mask), frame.reference, out + 8 * step + i);
     }
+  };
+  const ByteSpan rest = packed.subspan(start);
+  const size_t reach = blocks[8 / kPerBlock - 1] + 17;
+  const size_t steps =
+      rest.size() < reach ? 0 : std::min(count / 8, (rest.size() - reach) / frame.width + 1);
+  decode(Raw(rest.data()), steps);
+  if (steps < count / 8) {
+    // The last loads would pass the end of `packed`, so they read a copy.
+    std::array<std::byte, 160> padded{};
+    std::ranges::copy(rest.subspan(steps * frame.width), padded.begin());
+    decode(Raw(padded.data()), count / 8 - steps);
   }
-  return 8 * steps;
+  return count / 8 * 8;
 }
 #endif
 

@@ -2,19 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace headrace {
 namespace {
 
 constexpr unsigned kFirstHashBits = 12;
-// Counts above this are ranked exactly. Below it they are rounded to a power of two, which leaves
-// long sorted stretches that store as small differences.
-constexpr uint32_t kFrequent = 64;
+constexpr unsigned kDigitBits = 11;
+constexpr unsigned kFrequentBits = 7;  // of the count of a value that is ranked exactly
+
+struct Entry {
+  uint64_t distance;
+  uint32_t count;
+  uint32_t slot;
+};
+
+// One stable pass of a radix sort.
+template <class Digit>
+void SortByDigit(std::vector<Entry>& entries, Digit digit) {
+  std::array<uint32_t, 1 << kDigitBits> places{};
+  for (const Entry& entry : entries) ++places[digit(entry)];
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+  std::vector<Entry> sorted(entries.size());
+  for (const Entry& entry : entries) sorted[places[digit(entry)]++] = entry;
+  entries = std::move(sorted);
+}
 
 }  // namespace
 
 Dictionary::Dictionary(const Survey& array)
-    : value_size_(array.list.value_size), least_(array.least()) {
+    : value_size_(array.list.value_size), least_(array.least()), width_(array.width()) {
   if (array.range() < std::min<uint64_t>(1 << 20, 4 * array.count)) {
     slots_.resize(array.range() + 1);
   } else {
@@ -84,22 +101,21 @@ double Dictionary::Entropy() const {
 }
 
 Buffer Dictionary::Sort() {
-  struct Entry {
-    uint64_t distance;
-    uint32_t weight;
-    uint32_t slot;
-  };
-  std::vector<Entry> entries;
-  entries.reserve(size_);
-  for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
-    const uint32_t count = slots_[slot];
-    if (count == 0) continue;
-    entries.push_back({keys_.empty() ? slot : keys_[slot],
-                       count > kFrequent ? count : std::bit_floor(count), slot});
+  std::vector<Entry> entries(size_ + 1);
+  for (uint32_t slot = 0, found = 0; slot < slots_.size(); ++slot) {
+    entries[found] = {keys_.empty() ? slot : keys_[slot], slots_[slot], slot};
+    found += slots_[slot] > 0 ? 1 : 0;
   }
-  std::ranges::sort(entries, [](const Entry& a, const Entry& b) {
-    return a.weight != b.weight ? a.weight > b.weight : a.distance < b.distance;
-  });
+  entries.pop_back();
+  for (unsigned shift = 0; !keys_.empty() && shift < width_; shift += kDigitBits) {
+    SortByDigit(entries, [&](const Entry& entry) { return entry.distance >> shift & LowBits(kDigitBits); });
+  }
+  // Rare values are ranked only by the power of two of their count. That leaves long sorted
+  // stretches, which store as small differences.
+  SortByDigit(entries, [](const Entry& entry) { return kFrequentBits - std::min(kFrequentBits, BitWidth(entry.count)); });
+  const auto rare = std::ranges::partition_point(entries, [](const Entry& entry) { return BitWidth(entry.count) >= kFrequentBits; });
+  std::ranges::stable_sort(entries.begin(), rare, std::greater(), &Entry::count);
+
   Buffer values;
   VisitUnsigned(value_size_, [&]<class T>(T) {
     uint32_t rank = 0;

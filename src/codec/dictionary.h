@@ -33,6 +33,7 @@ class Dictionary {
 
   size_t value_size_;
   uint64_t least_;
+  unsigned width_;
   size_t size_ = 0;
   // A value's slot is its distance from the least where that is small, and otherwise is found by
   // hashing that distance, which `keys_` then holds.

@@ -80,7 +80,7 @@ struct ListPart {
 struct Plan {
   explicit operator bool() const { return static_cast<bool>(write); }
 
-  // Bits, as estimated from a sample, plus a toll for slow decoding.
+  // Bits, as estimated from a sample, plus the tolls of its encodings.
   uint64_t cost = UINT64_MAX;
   EncodingSet uses = 0;
   std::function<void(Buffer& out)> write{};
@@ -93,6 +93,8 @@ class Survey;       // codec/survey.h
 struct Encoding {
   EncodingId id;
   std::string_view name;
+  // The percentage that it must save to be worth its time when decoding.
+  unsigned toll;
   // May give up if it cannot cost under `to_beat`. The lists within may use `allowed`.
   Plan (*plan)(Survey& list, EncodingSet allowed, uint64_t to_beat, Planner& planner);
   // Reads what follows the id. Safe on any bytes: throws DataError.

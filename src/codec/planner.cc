@@ -17,6 +17,7 @@ Plan Planner::Best(const List& list, EncodingSet allowed) {
   for (const Encoding* encoding : Encodings()) {
     if ((here & SetOf({encoding->id})) == 0) continue;
     Plan plan = encoding->plan(survey, allowed, best.cost, *this);
+    if (plan) plan.cost += plan.cost * encoding->toll / 100;
     if (plan.cost < best.cost) best = std::move(plan);
   }
   return best;

@@ -1,8 +1,11 @@
 #include "codec/run_length.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <numeric>
 
+#include "base/bytes.h"
 #include "codec/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -52,12 +55,71 @@ size_t RunLengthEncodeKernel(const T* values, size_t count, T* run_values, uint1
   return runs;
 }
 
+#if HWY_TARGET != HWY_SCALAR
+// Values that one byte shuffle makes.
+template <class T>
+inline constexpr size_t kGroup = std::min<size_t>(8, 16 / sizeof(T));
+
+// For each way that runs may end within a group, the shuffle that spreads their values over it.
+template <class T>
+constexpr auto MakeSpreads() {
+  std::array<std::array<uint8_t, 16>, 1 << kGroup<T>> spreads{};
+  for (unsigned ends = 0; ends < spreads.size(); ++ends) {
+    for (size_t byte = 0; byte < kGroup<T> * sizeof(T); ++byte) {
+      const auto run = static_cast<size_t>(std::popcount(ends & LowBits(static_cast<unsigned>(byte / sizeof(T)))));
+      spreads[ends][byte] = static_cast<uint8_t>(run * sizeof(T) + byte % sizeof(T));
+    }
+  }
+  return spreads;
+}
+
+// Short runs would cost a mispredicted branch each. This marks where they end, and then makes the
+// values with no branch at all. Returns how many it made: at most `limit`, within which at least a
+// group of runs must be left.
+template <class T>
+size_t SpreadRuns(const T* run_values, const uint16_t* run_lengths, T* out, size_t limit) {
+  alignas(16) static constexpr auto kSpreads = MakeSpreads<T>();
+  constexpr size_t kWindow = 2048;
+  const hn::CappedTag<T, kGroup<T>> d;
+  const hn::Repartition<uint8_t, decltype(d)> d8;
+  const Tag<uint8_t> marks_tag;
+  limit -= limit % kLanes<uint8_t>;
+  size_t run_end = *run_lengths++;
+  for (size_t start = 0; start < limit; start += kWindow) {
+    const size_t size = std::min(kWindow, limit - start);
+    std::array<uint8_t, kWindow> is_last{};
+    for (; run_end <= start + size; run_end += *run_lengths++) is_last[run_end - 1 - start] = 0xff;
+    for (size_t i = 0; i < size; i += kLanes<uint8_t>) {
+      const uint32_t bits = BitsOf(marks_tag, hn::MaskFromVec(hn::LoadU(marks_tag, &is_last[i])));
+#pragma GCC unroll 16
+      for (size_t j = 0; j < kLanes<uint8_t>; j += kGroup<T>) {
+        const uint32_t ends = bits >> j & LowBits(kGroup<T>);
+        const auto spread = hn::BitCast(d, hn::Load(d8, kSpreads[ends].data()));
+        hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, run_values), spread), d, out + start + i + j);
+        run_values += std::popcount(ends);
+      }
+    }
+  }
+  return limit;
+}
+#endif
+
 template <class T>
 void RunLengthDecodeKernel(const T* run_values, const uint16_t* run_lengths, size_t runs, T* out,
                            size_t count) {
-  const Tag<T> d;
+  size_t run = 0;
   size_t at = 0;
-  for (size_t run = 0; run < runs; ++run) {
+#if HWY_TARGET != HWY_SCALAR
+  constexpr size_t kLongRunBytes = 256;
+  if (runs > kGroup<T> && count * sizeof(T) < runs * kLongRunBytes) {
+    run = runs - kGroup<T>;
+    at = count - std::accumulate(run_lengths + run, run_lengths + runs, size_t{0});
+    const size_t done = SpreadRuns(run_values, run_lengths, out, at);
+    while (at > done) at -= run_lengths[--run];
+  }
+#endif
+  const Tag<T> d;
+  for (; run < runs; ++run) {
     const size_t end = at + run_lengths[run];
     if (end + kLanes<T> <= count) {
       // The last vector may pass the end of the run; the next run overwrites that.

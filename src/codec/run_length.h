@@ -19,7 +19,7 @@ size_t RunLengthEncode(std::span<const T> values, T* run_values, uint16_t* run_l
 // Whether the lengths add up to `count`, and none is 0.
 bool AreRunsOf(std::span<const uint16_t> run_lengths, size_t count);
 
-// The lengths must add up to the size of `out`.
+// The lengths must be runs of the size of `out`.
 template <class T>
 void RunLengthDecode(std::span<const T> run_values, const uint16_t* run_lengths, std::span<T> out);
 

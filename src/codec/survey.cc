@@ -14,18 +14,27 @@ namespace headrace::HWY_NAMESPACE {
 
 // Counts the values below each one. That vectorizes and has no branch to mispredict, which at this
 // size beats std::sort several times over.
-void SortSampleKernel(uint64_t* sample) {
+template <class Key>
+void SortAs(uint64_t* sample) {
   constexpr size_t kSize = Survey::kSampleSize;
-  std::array<int64_t, kSize> keys{};
-  for (size_t i = 0; i < kSize; ++i) keys[i] = static_cast<int64_t>(sample[i] ^ uint64_t{1} << 63);
-  std::array<int64_t, kSize> places{};
-  for (const int64_t other : keys) {
-    for (size_t i = 0; i < kSize; ++i) places[i] += other < keys[i] ? 1 : 0;
+  constexpr uint64_t kFlip = sizeof(Key) == 8 ? uint64_t{1} << 63 : 0;
+  std::array<Key, kSize> keys{};
+  for (size_t i = 0; i < kSize; ++i) keys[i] = static_cast<Key>(sample[i] ^ kFlip);
+  std::array<Key, kSize> places{};
+  for (const Key other : keys) {
+    for (size_t i = 0; i < kSize; ++i) places[i] = static_cast<Key>(places[i] + (other < keys[i] ? 1 : 0));
   }
-  std::array<uint8_t, kSize> ties{};
-  for (size_t i = 0; i < kSize; ++i) {
-    sample[places[i] + ties[places[i]]++] = static_cast<uint64_t>(keys[i]) ^ uint64_t { 1 } << 63;
-  }
+  // Equal values share a place, and leave those after it empty.
+  std::fill_n(sample, kSize, 0);
+  for (size_t i = 0; i < kSize; ++i) sample[places[i]] = static_cast<uint64_t>(keys[i]) ^ kFlip;
+  uint64_t last = 0;
+  for (size_t i = 0; i < kSize; ++i) sample[i] = last = std::max(last, sample[i]);
+}
+
+void SortSampleKernel(uint64_t* sample, unsigned width) {
+  if (width < 16) return SortAs<int16_t>(sample);
+  if (width < 32) return SortAs<int32_t>(sample);
+  SortAs<int64_t>(sample);
 }
 
 }  // namespace headrace::HWY_NAMESPACE
@@ -59,7 +68,7 @@ std::span<const uint64_t> Survey::sample() {
         sample_[i] = static_cast<T>(values[SamplePlace(i, count)] - least_);
       }
     });
-    HWY_DYNAMIC_DISPATCH(SortSampleKernel)(sample_.data());
+    HWY_DYNAMIC_DISPATCH(SortSampleKernel)(sample_.data(), width());
   }
   return sample_;
 }

@@ -16,10 +16,44 @@
 HWY_BEFORE_NAMESPACE();
 namespace headrace::HWY_NAMESPACE {
 
+std::optional<uint64_t> ChooseTiersKernel(const Cuts& cuts, Tiers& tiers) {
+  constexpr int32_t kNever = 1 << 28;
+  // best[t][to] is the cheapest way for t tiers to end at cut `to`: its cost above the low byte,
+  // and in that byte the cut at which the last of them starts.
+  std::array<std::array<int32_t, Cuts::kMost>, 5> best{};
+  for (auto& row : best) std::fill(row.begin() + 1, row.end(), kNever);
+  const Tag<int32_t> d;
+  for (size_t from = 0; from + 1 < cuts.count; ++from) {
+    const auto start = hn::Set(d, static_cast<int32_t>(from));
+    for (size_t to = (from + 1) & ~(kLanes<int32_t> - 1); to < cuts.count; to += kLanes<int32_t>) {
+      const auto span = hn::Sub(hn::LoadU(d, &cuts.distances[to]), hn::Set(d, cuts.distances[from] + 1));
+      // A float's exponent gives the bit width, or one too many where it was rounded up.
+      const auto exponent = hn::ShiftRight<23>(hn::BitCast(d, hn::ConvertTo(Tag<float>(), span)));
+      const auto width = hn::Max(hn::Sub(exponent, hn::Set(d, 126)), hn::Zero(d));
+      const auto values = hn::Sub(hn::LoadU(d, &cuts.below[to]), hn::Set(d, cuts.below[from]));
+      const auto is_out = hn::Or(hn::Lt(span, hn::Zero(d)), hn::Gt(width, hn::Set(d, kWidestTier)));
+      const auto cost = hn::IfThenElse(is_out, hn::Set(d, kNever),
+                                       hn::Or(hn::ShiftLeft<8>(hn::Mul(width, values)), start));
+      for (size_t tier = 0; tier < 4; ++tier) {
+        const auto total = hn::Add(cost, hn::Set(d, best[tier][from] & ~0xff));
+        hn::StoreU(hn::Min(total, hn::LoadU(d, &best[tier + 1][to])), d, &best[tier + 1][to]);
+      }
+    }
+  }
+  if (best[4][cuts.count - 1] >= kNever) return std::nullopt;
+  for (size_t tier = 4, to = cuts.count - 1; to > 0; --tier) {
+    const size_t from = best[tier][to] & 0xff;
+    tiers.bases[tier - 1] = static_cast<uint32_t>(cuts.distances[from]);
+    tiers.widths[tier - 1] = static_cast<uint8_t>(BitWidth(cuts.distances[to] - 1 - cuts.distances[from]));
+    to = from;
+  }
+  return best[4][cuts.count - 1] >> 8;
+}
+
 // Values at a time. Arrays of this length are left uninitialized: clearing them would cost as much
 // as filling them.
 // NOLINTBEGIN(*-member-init)
-inline constexpr size_t kBlock = 256;
+inline constexpr size_t kBlock = 512;
 
 template <class T>
 size_t PackTiersKernel(const T* values, size_t count, T reference, const Tiers& tiers,
@@ -104,26 +138,37 @@ class Block {
     return bit;
 #else
     const auto widths = hn::Set(d, std::bit_cast<uint32_t>(tiers_.widths));
-    const auto every_byte = hn::Set(d, 0x01010101);
+    // Hidden from the compiler, which would multiply by shifting: the shifters are the busiest units.
+    uint32_t ones = 0x01010101;
+    asm("" : "+r"(ones));
+    const auto every_byte = hn::Set(d, ones);
     const auto store = [&](auto bytes, auto& to, size_t i)
                            HWY_ATTR { hn::StoreU(hn::BitCast(d8, bytes), d8, &to[i]); };
-    auto carry = hn::Set(d, bit);
-    for (size_t i = 0; i < count; i += 4 * kLanes<uint32_t>) {
+    // Three short loops overlap their steps far better than one long one does.
+    constexpr size_t kValues = 4 * kLanes<uint32_t>;
+    std::array<uint32_t, kBlock / 4> ends;
+    for (size_t i = 0; i < count; i += kValues) {
       // A lane for each four values, and in it a byte for each.
       auto tiers = hn::PromoteTo(d, hn::LoadU(narrow, Raw(selectors) + i / 4));
       tiers = hn::And(hn::Or(tiers, hn::ShiftLeft<12>(tiers)), hn::Set(d, 0x000f000f));
       tiers = hn::And(hn::Or(tiers, hn::ShiftLeft<6>(tiers)), hn::Set(d, 0x03030303));
-      const auto ends = hn::Mul(hn::TableLookupBytes(widths, tiers), every_byte);
-      const auto sizes = hn::ShiftRight<24>(ends);
+      store(hn::ShiftLeft<2>(tiers), tiers_times_4_, i);
+      hn::StoreU(hn::Mul(hn::TableLookupBytes(widths, tiers), every_byte), d, &ends[i / 4]);
+    }
+    auto carry = hn::Set(d, bit);
+    for (size_t i = 0; i < count; i += kValues) {
+      const auto sizes = hn::ShiftRight<24>(hn::LoadU(d, &ends[i / 4]));
       const auto sums = RunningSums(sizes);
-      const auto starts = hn::Add(carry, hn::Sub(sums, sizes));
+      hn::StoreU(hn::Add(carry, hn::Sub(sums, sizes)), d, &starts_[i / 4]);
       carry = hn::Add(carry, LastLane(sums));
-      const auto bits =
-          hn::Add(hn::ShiftLeft<8>(ends), hn::Mul(hn::And(starts, hn::Set(d, 7)), every_byte));
+    }
+    for (size_t i = 0; i < count; i += kValues) {
+      const auto starts = hn::LoadU(d, &starts_[i / 4]);
+      const auto bits = hn::Add(hn::ShiftLeft<8>(hn::LoadU(d, &ends[i / 4])),
+                                hn::Mul(hn::And(starts, hn::Set(d, 7)), every_byte));
       hn::StoreU(hn::ShiftRight<3>(starts), d, &starts_[i / 4]);
       store(hn::And(hn::ShiftRight<3>(bits), hn::Set(d, 0x0f0f0f0f)), bytes_, i);
       store(hn::And(bits, hn::Set(d, 0x07070707)), shifts_, i);
-      store(hn::ShiftLeft<2>(tiers), tiers_times_4_, i);
     }
     return hn::GetLane(carry);
 #endif
@@ -158,10 +203,11 @@ class Block {
       const auto eight = hn::Set(d64, Load<uint64_t>(reinterpret_cast<const std::byte*>(from)));
       return hn::Add(hn::TableLookupBytes(eight, lane_bytes), hn::Set(d, 0x03020100));
     };
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i += kLanes<uint32_t>) {
+#pragma GCC unroll 4
+    for (size_t four = 0; four < count / 4; four += kLanes<uint32_t> / 4) {
+      const size_t i = 4 * four;
       const auto words = hn::TableLookupBytes(
-          LoadBlocks(d8, Raw(codes) + starts_[i / 4], Raw(codes) + starts_[i / 4 + 1]),
+          LoadBlocks(d8, Raw(codes) + starts_[four], Raw(codes) + starts_[four + 1]),
           shuffle_of(&bytes_[i]));
       const auto tier = shuffle_of(&tiers_times_4_[i]);
       const auto code = hn::And(hn::Shr(words, hn::PromoteTo(d, hn::LoadU(narrow, &shifts_[i]))),
@@ -236,6 +282,11 @@ namespace headrace {
 
 HEADRACE_EXPORT_EACH_WIDTH(PackTiersKernel)
 HEADRACE_EXPORT_EACH_WIDTH(UnpackTiersKernel)
+HWY_EXPORT(ChooseTiersKernel);
+
+std::optional<uint64_t> ChooseTiers(const Cuts& cuts, Tiers& tiers) {
+  return HWY_DYNAMIC_DISPATCH(ChooseTiersKernel)(cuts, tiers);
+}
 
 template <class T>
 size_t PackTiers(std::span<const T> values, T reference, const Tiers& tiers, std::byte* selectors,

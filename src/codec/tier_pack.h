@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "base/bytes.h"
@@ -18,6 +19,19 @@ struct Tiers {
   std::array<uint32_t, 4> bases{};
   std::array<uint8_t, 4> widths{};
 };
+
+// Places at which a tier may start or end, in rising order.
+struct Cuts {
+  static constexpr size_t kMost = 32;
+
+  size_t count = 0;
+  std::array<int32_t, kMost> distances{};  // from the reference
+  std::array<int32_t, kMost> below{};      // how many values of a sample, at most 255
+};
+
+// Finds the tiers between the first and last cut whose codes cost the sample the fewest bits, and
+// returns that cost; or nothing, if no four can span them.
+std::optional<uint64_t> ChooseTiers(const Cuts& cuts, Tiers& tiers);
 
 // Puts each value in the narrowest tier that holds it; one must. Returns the size of the codes, and
 // may write 8 bytes past either output.

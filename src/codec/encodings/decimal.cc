@@ -75,7 +75,7 @@ Plan PlanDecimal(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Plan
   ToDecimals(list, *exponent, integers.data(), misses.data());
   return PatchedLayer(list, misses, integers, planner, [&] {
     return LayerPlan(
-        kDecimal, 8 + survey.count / 4,
+        kDecimal, 8,
         [exponent = *exponent](Buffer& out) { out.AppendValue(static_cast<uint8_t>(exponent)); },
         Lists(planner.Best({integers, list.value_size, true},
                            allowed & (kLeaves | SetOf({kDelta, kDivisor, kPatched})))));
@@ -123,7 +123,7 @@ void ToDecimals(const List& list, unsigned exponent, std::byte* integers, uint8_
   HWY_DYNAMIC_DISPATCH(ToDecimalsKernel)(list, kPowersOfTen[exponent], integers, misses);
 }
 
-const Encoding kDecimalEncoding{EncodingId::kDecimal, "decimal", PlanDecimal, DecodeDecimal};
+const Encoding kDecimalEncoding{EncodingId::kDecimal, "decimal", 4, PlanDecimal, DecodeDecimal};
 
 }  // namespace headrace
 #endif

@@ -16,7 +16,7 @@ Plan DeltaLayer(const List& list, Planner& planner, const PlanList& plan_differe
     const std::span<T> differences = planner.scratch.Take<T>(values.size() - 1);
     DeltaEncode(values, differences.data());
     return LayerPlan(
-        EncodingId::kDelta, 8 * sizeof(T) + values.size() / 4,
+        EncodingId::kDelta, 8 * sizeof(T),
         [first = values[0]](Buffer& out) { out.AppendValue(first); },
         Lists(plan_differences(List::Of(differences, true))));
   });
@@ -76,6 +76,6 @@ void DecodeDelta(ListDecoder& decoder, const ListPart& part) {
 
 }  // namespace
 
-const Encoding kDeltaEncoding{EncodingId::kDelta, "delta", PlanDelta, DecodeDelta};
+const Encoding kDeltaEncoding{EncodingId::kDelta, "delta", 8, PlanDelta, DecodeDelta};
 
 }  // namespace headrace

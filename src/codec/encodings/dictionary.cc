@@ -15,9 +15,27 @@ Plan PlanDictionary(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, P
   const std::span<std::byte> ranks = planner.scratch.Take<std::byte>(survey.list.bytes.size());
   planner.dictionary->Rank(survey.list, ranks.data());
   return LayerPlan(
-      EncodingId::kDictionary, survey.count / 2, [](Buffer& /*out*/) {},
+      EncodingId::kDictionary, 0, [](Buffer& /*out*/) {},
       Lists(planner.Best({ranks, survey.list.value_size, false},
                          allowed & (kLeaves | SetOf({EncodingId::kPatched})))));
+}
+
+// A word of ranks at a time, which spares loads and stores.
+template <class T>
+void LookUp(const T* entries, std::span<T> values) {
+  constexpr size_t kPerWord = 8 / sizeof(T);
+  const size_t whole = values.size() / kPerWord * kPerWord;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < whole; i += kPerWord) {
+    auto* at = reinterpret_cast<std::byte*>(&values[i]);
+    const auto ranks = Load<uint64_t>(at);
+    uint64_t word = 0;
+    for (size_t shift = 0; shift < 64; shift += 8 * sizeof(T)) {
+      word |= uint64_t{entries[static_cast<T>(ranks >> shift)]} << shift;
+    }
+    Store(word, at);
+  }
+  for (T& value : values.subspan(whole)) value = entries[value];
 }
 
 void DecodeDictionary(ListDecoder& decoder, const ListPart& part) {
@@ -31,14 +49,13 @@ void DecodeDictionary(ListDecoder& decoder, const ListPart& part) {
                                   Counted(entries.size(), "value")));
     }
 
-#pragma GCC unroll 8
-    for (T& value : values) value = entries[value];
+LookUp(entries.data(), values);
   });
 }
 
 }  // namespace
 
-const Encoding kDictionaryEncoding{EncodingId::kDictionary, "dictionary", PlanDictionary,
+const Encoding kDictionaryEncoding{EncodingId::kDictionary, "dictionary", 12, PlanDictionary,
                                    DecodeDictionary};
 
 }  // namespace headrace

@@ -63,7 +63,7 @@ Plan PlanDivisor(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Plan
     const std::span<T> quotients = planner.scratch.Take<T>(survey.count);
     Divide(survey, divisor, std::as_writable_bytes(quotients).data());
     return LayerPlan(
-        kDivisor, 16 * sizeof(T) + survey.count / 8,
+        kDivisor, 16 * sizeof(T),
         [offset = survey.least(), divisor](Buffer& out) {
           out.AppendValue(static_cast<T>(offset));
           out.AppendValue(static_cast<T>(divisor));
@@ -110,7 +110,7 @@ void Divide(const Survey& survey, uint64_t divisor, std::byte* quotients) {
   });
 }
 
-const Encoding kDivisorEncoding{EncodingId::kDivisor, "divisor", PlanDivisor, DecodeDivisor};
+const Encoding kDivisorEncoding{EncodingId::kDivisor, "divisor", 3, PlanDivisor, DecodeDivisor};
 
 }  // namespace headrace
 #endif

@@ -56,7 +56,7 @@ Plan PlanExponent(Survey& survey, EncodingSet allowed, uint64_t to_beat, Planner
     BestSplitKernel<T>()(survey.list.As<T>().data(), survey.count, width, highs.data(),
                          lows.data());
     return LayerPlan(
-        EncodingId::kExponent, 8 + 8 * size + survey.count / 4,
+        EncodingId::kExponent, 8 + 8 * size,
         [lows, width, size](Buffer& out) {
           out.AppendValue(static_cast<uint8_t>(width));
           PackBits<T>(lows, {0, width}, out.Extend(size));
@@ -78,7 +78,7 @@ void DecodeExponent(ListDecoder& decoder, const ListPart& part) {
 
 }  // namespace
 
-const Encoding kExponentEncoding{EncodingId::kExponent, "exponent", PlanExponent, DecodeExponent};
+const Encoding kExponentEncoding{EncodingId::kExponent, "exponent", 2, PlanExponent, DecodeExponent};
 
 }  // namespace headrace
 #endif

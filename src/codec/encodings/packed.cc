@@ -32,6 +32,6 @@ void DecodePacked(ListDecoder& decoder, const ListPart& part) {
 
 }  // namespace
 
-const Encoding kPackedEncoding{EncodingId::kPacked, "packed", PlanPacked, DecodePacked};
+const Encoding kPackedEncoding{EncodingId::kPacked, "packed", 1, PlanPacked, DecodePacked};
 
 }  // namespace headrace

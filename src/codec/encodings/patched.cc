@@ -30,7 +30,7 @@ Plan PatchedLayer(const List& list, std::span<uint8_t> is_patch, std::span<std::
       next = at + 1;
     }
     return LayerPlan(
-        EncodingId::kPatched, 16 + 64 + 2 * count,
+        EncodingId::kPatched, 16,
         [count](Buffer& out) { out.AppendValue(static_cast<uint16_t>(count)); },
         Lists(planner.Best(List::Of(gaps), kLeaves),
               planner.Best(List::Of(patches, list.is_signed), kLeaves), plan_rest()));
@@ -111,6 +111,6 @@ void DecodePatched(ListDecoder& decoder, const ListPart& part) {
 
 }  // namespace
 
-const Encoding kPatchedEncoding{EncodingId::kPatched, "patched", PlanPatched, DecodePatched};
+const Encoding kPatchedEncoding{EncodingId::kPatched, "patched", 5, PlanPatched, DecodePatched};
 
 }  // namespace headrace

@@ -19,6 +19,6 @@ void DecodeRaw(ListDecoder& decoder, const ListPart& part) {
 
 }  // namespace
 
-const Encoding kRawEncoding{EncodingId::kRaw, "raw", PlanRaw, DecodeRaw};
+const Encoding kRawEncoding{EncodingId::kRaw, "raw", 0, PlanRaw, DecodeRaw};
 
 }  // namespace headrace

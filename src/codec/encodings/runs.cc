@@ -16,7 +16,7 @@ Plan RunsLayer(const List& list, Planner& planner, const PlanList& plan_lengths,
     const std::span<uint16_t> lengths = planner.scratch.Take<uint16_t>(list.count());
     const size_t runs = RunLengthEncode(list.As<T>(), values.data(), lengths.data());
     return LayerPlan(
-        EncodingId::kRuns, 16 + runs,
+        EncodingId::kRuns, 16,
         [runs](Buffer& out) { out.AppendValue(static_cast<uint16_t>(runs)); },
         Lists(plan_lengths(List::Of(lengths.first(runs))),
               plan_values(List::Of(values.first(runs), list.is_signed))));
@@ -64,6 +64,6 @@ void DecodeRuns(ListDecoder& decoder, const ListPart& part) {
 
 }  // namespace
 
-const Encoding kRunsEncoding{EncodingId::kRuns, "runs", PlanRuns, DecodeRuns};
+const Encoding kRunsEncoding{EncodingId::kRuns, "runs", 30, PlanRuns, DecodeRuns};
 
 }  // namespace headrace

@@ -29,7 +29,7 @@ Plan PlanZstd(Survey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/, Pla
       ZSTD_compressCCtx(ContextIn(planner.scratch.zstd_compressor, ZSTD_createCCtx, ZSTD_freeCCtx),
                         room.data(), room.size(), values.data(), values.size(), kLevel);
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // with that much room, nothing else fails
-  return LeafPlan(EncodingId::kZstd, 8 * (VarintSize(size) + size) + values.size() / 4,
+  return LeafPlan(EncodingId::kZstd, 8 * (VarintSize(size) + size),
                   [frame = room.first(size)](Buffer& out) { AppendSized(frame, out); });
 }
 
@@ -55,6 +55,6 @@ void DecodeZstd(ListDecoder& decoder, const ListPart& part) {
 
 }  // namespace
 
-const Encoding kZstdEncoding{EncodingId::kZstd, "zstd", PlanZstd, DecodeZstd};
+const Encoding kZstdEncoding{EncodingId::kZstd, "zstd", 3, PlanZstd, DecodeZstd};
 
 }  // namespace headrace
