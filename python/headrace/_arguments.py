@@ -30,7 +30,7 @@ def name_list(columns: Iterable[str] | None) -> list[str] | None:
 
 
 def whole_number(name: str, value: SupportsIndex, least: int = 0, bits: int = 64) -> int:
-    if not isinstance(value, SupportsIndex):
+    if not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, got {type(value).__name__}")
     number = operator.index(value)
     if number < least:

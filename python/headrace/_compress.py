@@ -1,6 +1,6 @@
 import math
-from collections.abc import Callable
-from typing import IO, Any, NamedTuple, SupportsIndex
+from collections.abc import Callable, Sequence
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -33,10 +33,7 @@ class CompressedBuffer:
         if not isinstance(core, _core.CompressedBuffer):
             raise TypeError("use headrace.compress(array) or CompressedBuffer.from_bytes(data)")
         self._core = core
-        algorithm, dtype, shape, original_size, compressed_size = core.describe()
-        self._descriptor = BufferDescriptor(
-            algorithm, dtype, tuple(shape), original_size, compressed_size
-        )
+        self._descriptor = BufferDescriptor._make(core.describe())
 
     @classmethod
     def from_bytes(cls, data: Any, *, copy: bool = True) -> "CompressedBuffer":
@@ -45,8 +42,8 @@ class CompressedBuffer:
         With `copy=False` it reads them in place, be they a `bytearray`, an `mmap` or an array, so
         they must not change while it lives. A `bytes` object cannot change, and is never copied.
         """
-        core = _core.CompressedBuffer.view(np.frombuffer(data, np.uint8))
-        return cls(core.copy() if flag("copy", copy) and not isinstance(data, bytes) else core)
+        core = _core.CompressedBuffer.view(data)
+        return cls(core.copy() if not isinstance(data, bytes) and flag("copy", copy) else core)
 
     @classmethod
     def read(cls, file: IO[bytes]) -> "CompressedBuffer":
@@ -103,15 +100,12 @@ class CompressedBuffer:
             raise ValueError(
                 f"out is {out.dtype} {out.shape}, but the buffer is {self.dtype} {self.shape}"
             )
-        elif not (out.flags.c_contiguous and out.flags.writeable):
-            raise ValueError("out must be contiguous and writeable")
         return self._fill(out, [0], _threads(threads))
 
     def _fill(
-        self, out: np.ndarray[Any, Any], firsts: npt.ArrayLike, threads: int = 0
+        self, out: np.ndarray[Any, Any], firsts: Sequence[int], threads: int = 0
     ) -> np.ndarray[Any, Any]:
-        flat = np.asarray(out).reshape(-1).view(np.uint8)
-        self._core.decompress(np.asarray(firsts, np.uint64), flat, threads)
+        self._core.decompress(firsts, out, threads)
         return out
 
     def __getitem__(self, index: Any) -> Any:
@@ -122,7 +116,7 @@ class CompressedBuffer:
             first += position(keys[axis], shape[axis], "row") * math.prod(shape[axis + 1 :])
             keys[axis], shape[axis] = 0, 1
             axis += 1
-        firsts: npt.ArrayLike = [first]
+        firsts: Sequence[int] = [first]
         if axis < min(len(keys), len(shape)) and isinstance(keys[axis], slice):
             rows = range(*keys[axis].indices(shape[axis]))
             row_size = math.prod(shape[axis + 1 :])
@@ -130,7 +124,7 @@ class CompressedBuffer:
                 firsts = [first + min(rows[0], rows[-1]) * row_size]
                 keys[axis], shape[axis] = slice(None, None, rows.step), abs(rows[-1] - rows[0]) + 1
             else:
-                firsts = first + np.array(rows, np.int64) * row_size
+                firsts = (first + np.array(rows, np.int64) * row_size).tolist()
                 keys[axis], shape[axis] = slice(None), len(rows)
         return self._fill(np.empty(shape, self.dtype), firsts)[tuple(keys)]
 
@@ -158,7 +152,7 @@ class CompressedBuffer:
 
 
 def _is_integer(key: object) -> bool:
-    return isinstance(key, SupportsIndex) and not isinstance(key, bool) and np.ndim(key) == 0
+    return hasattr(key, "__index__") and not isinstance(key, bool) and np.ndim(key) == 0
 
 
 def _threads(threads: int | None) -> int:

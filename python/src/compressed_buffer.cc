@@ -14,12 +14,30 @@
 namespace headrace::python {
 namespace {
 
-using WritableBytes = nb::ndarray<uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-using ReadableBytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-using Numbers = nb::ndarray<const uint64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+// The contiguous memory of a Python object, which stays where it is while this lives.
+class Borrowed {
+ public:
+  Borrowed(nb::handle object, int flags) {
+    if (PyObject_GetBuffer(object.ptr(), &view_, flags) != 0) throw nb::python_error();
+  }
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  ~Borrowed() {
+    const nb::gil_scoped_acquire gil;
+    PyBuffer_Release(&view_);
+  }
 
-std::span<std::byte> BytesOf(const WritableBytes& array) {
-  return std::as_writable_bytes(std::span(array.data(), array.size()));
+  [[nodiscard]] std::span<std::byte> bytes() const {
+    return {static_cast<std::byte*>(view_.buf), static_cast<size_t>(view_.len)};
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+CompressedBuffer View(nb::handle data) {
+  const auto memory = std::make_shared<const Borrowed>(data, PyBUF_SIMPLE);
+  return CompressedBuffer::View(memory->bytes(), memory);
 }
 
 // A Python file, for std::istream::read(). It takes no more than is asked for.
@@ -60,12 +78,13 @@ CompressedBuffer Read(nb::handle file) {
 }
 
 // Fills `out` with stretches of equal length, one from each of `firsts`.
-void Decompress(const CompressedBuffer& buffer, const Numbers& firsts, const WritableBytes& out,
+void Decompress(const CompressedBuffer& buffer, const std::vector<uint64_t>& firsts, nb::handle out,
                 unsigned threads) {
+  const Borrowed memory(out, PyBUF_WRITABLE);
   const ReleaseGil released;
   for (size_t i = 0; i < firsts.size(); ++i) {
-    const size_t size = out.size() / firsts.size();
-    buffer.DecompressRange(firsts(i), BytesOf(out).subspan(i * size, size), threads);
+    const size_t size = memory.bytes().size() / firsts.size();
+    buffer.DecompressRange(firsts[i], memory.bytes().subspan(i * size, size), threads);
   }
 }
 
@@ -85,18 +104,14 @@ void BindCompressedBuffer(nb::module_& module) {
 
   nb::class_<CompressedBuffer>(module, "CompressedBuffer")
       .def_static("compress", Compress)
-      .def_static("view",
-                  [](const ReadableBytes& bytes) {
-                    return CompressedBuffer::View(
-                        std::as_bytes(std::span(bytes.data(), bytes.size())),
-                        std::make_shared<ReadableBytes>(bytes));
-                  })
+      .def_static("view", View)
       .def_static("read", Read)
       .def("describe",
            [](const CompressedBuffer& self) {
              const BufferDescriptor& own = self.descriptor();
-             return nb::make_tuple(CodecName(own.algorithm), NumpyDType(own.dtype), own.shape,
-                                   own.original_size, own.compressed_size);
+             return nb::make_tuple(CodecName(own.algorithm), NumpyDType(own.dtype),
+                                   nb::tuple(nb::cast(own.shape)), own.original_size,
+                                   own.compressed_size);
            })
       .def(
           "data",

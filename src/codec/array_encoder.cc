@@ -19,7 +19,8 @@ using enum EncodingId;
 
 constexpr size_t kLongChunk = 32768;
 constexpr size_t kMostRunsInLongChunk = 1024;
-constexpr size_t kSampleChunks = 12;
+constexpr size_t kSampleChunks = 8;
+constexpr size_t kSearchEvery = 16;
 constexpr size_t kTaskBytes = 1 << 20;
 
 unsigned MantissaBits(DType dtype) {
@@ -48,7 +49,7 @@ class ArrayEncoder {
         array_{input.values, SizeOf(dtype_), IsSigned(dtype_)},
         options_(options),
         // Some 1 to 4 kB once encoded: about a disk page, at an overhead below 1%.
-        chunk_values_(std::max<size_t>(2048, 4096 / array_.value_size)) {
+        chunk_values_(std::max<size_t>(input.small_chunks ? 1 : 2048, 4096 / array_.value_size)) {
     if (options.codec == Codec::kCascaded) {
       chunk_values_ = options.cascaded.chunk_size / array_.value_size;
     } else if (options.codec == Codec::kZstd) {
@@ -58,7 +59,7 @@ class ArrayEncoder {
       allowed_ = AutoEncodings(dtype_);
       if (IsText(dtype_)) {
         ConsiderZstd(input.text_size);
-      } else {
+      } else if (!input.small_chunks) {
         ConsiderLongRuns();
       }
     }
@@ -174,9 +175,11 @@ class ArrayEncoder {
     chunk_values_ = raw_chunk;
   }
 
-  [[nodiscard]] Plan PlanChunk(const List& chunk, CodecScratch& scratch) const {
+  [[nodiscard]] Plan PlanChunk(const List& chunk, CodecScratch& scratch,
+                               EncodingSet shortlist = ~EncodingSet{0}) const {
     scratch.Reset();
-    Planner planner{scratch, dictionary_ ? &*dictionary_ : nullptr, MantissaBits(dtype_)};
+    Planner planner{scratch, dictionary_ ? &*dictionary_ : nullptr, MantissaBits(dtype_),
+                    shortlist};
     if (options_.codec == Codec::kCascaded) return PlanCascade(chunk, options_.cascaded, planner);
     if (!is_long_runs_) return planner.Best(chunk, allowed_);
     return RunsLayer(
@@ -203,10 +206,22 @@ class ArrayEncoder {
     Piece piece;
     Buffer& out = piece.chunks;
     CodecScratch scratch;
+    EncodingSet shortlist = 0;
+    uint64_t searched_cost = 0;
+    size_t since_search = kSearchEvery;
     for (uint64_t number = numbers.begin; number < numbers.end; ++number) {
       const List chunk = Chunk(number, chunk_values_);
       const size_t start = out.size();
-      Plan plan = PlanChunk(chunk, scratch);
+      // Neighbours are alike, so what the last full search chose is all that is tried, while it
+      // does about as well as it did there.
+      Plan plan;
+      if (++since_search < kSearchEvery) plan = PlanChunk(chunk, scratch, shortlist);
+      if (plan.cost > searched_cost + searched_cost / 4) {
+        plan = PlanChunk(chunk, scratch);
+        shortlist = plan.uses | kLeaves | SetOf({kPatched, kDictionary, kZstd});
+        searched_cost = options_.codec == Codec::kAuto ? plan.cost : UINT32_MAX;
+        since_search = 0;
+      }
       plan.write(out);
       if (out.size() - start > chunk.bytes.size() && plan.uses != SetOf({kRaw})) {
         out.Resize(start);

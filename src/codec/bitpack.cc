@@ -120,7 +120,8 @@ size_t PackVectors(const T* values, size_t count, Frame<T> frame, BitWriter& wri
 // shifted code may reach one byte past its lane, which a second load supplies.
 // Returns how many values it decoded.
 template <class Lane, bool kSpills, class T>
-size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTRICT out, size_t count) {
+size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTRICT out,
+                     size_t count) {
   constexpr size_t kPerBlock = 16 / sizeof(Lane);
   constexpr auto kEveryByte = static_cast<Lane>(0x0101010101010101);
   const Tag<Lane> d;
@@ -163,7 +164,7 @@ size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTR
   decode(Raw(rest.data()), steps);
   if (steps < count / 8) {
     // The last loads would pass the end of `packed`, so they read a copy.
-    std::array<std::byte, 160> padded{};
+    std::array<std::byte, 160> padded;  // NOLINT(*-member-init): the rest is masked off
     std::ranges::copy(rest.subspan(steps * frame.width), padded.begin());
     decode(Raw(padded.data()), count / 8 - steps);
   }

@@ -108,12 +108,16 @@ Buffer Dictionary::Sort() {
   }
   entries.pop_back();
   for (unsigned shift = 0; !keys_.empty() && shift < width_; shift += kDigitBits) {
-    SortByDigit(entries, [&](const Entry& entry) { return entry.distance >> shift & LowBits(kDigitBits); });
+    SortByDigit(entries,
+                [&](const Entry& entry) { return entry.distance >> shift & LowBits(kDigitBits); });
   }
   // Rare values are ranked only by the power of two of their count. That leaves long sorted
   // stretches, which store as small differences.
-  SortByDigit(entries, [](const Entry& entry) { return kFrequentBits - std::min(kFrequentBits, BitWidth(entry.count)); });
-  const auto rare = std::ranges::partition_point(entries, [](const Entry& entry) { return BitWidth(entry.count) >= kFrequentBits; });
+  SortByDigit(entries, [](const Entry& entry) {
+    return kFrequentBits - std::min(kFrequentBits, BitWidth(entry.count));
+  });
+  const auto rare = std::ranges::partition_point(
+      entries, [](const Entry& entry) { return BitWidth(entry.count) >= kFrequentBits; });
   std::ranges::stable_sort(entries.begin(), rare, std::greater(), &Entry::count);
 
   Buffer values;

@@ -9,9 +9,9 @@ Plan Planner::Best(const List& list, EncodingSet allowed) {
   if (list.bytes.empty()) return {0, 0, [](Buffer& /*out*/) {}};
   Survey survey(list);
   if (survey.range() == 0) allowed &= SetOf({kRaw, kPacked, kZstd});
-  EncodingSet here = allowed;
+  EncodingSet here = allowed & shortlist;
   if ((allowed & SetOf({kRuns})) != 0 && survey.runs() <= survey.count / 4) {
-    here &= SetOf({kRaw, kPacked, kRuns, kPatched});  // the rest do better within the runs
+    here = allowed & SetOf({kRaw, kPacked, kRuns, kPatched});  // the rest do better within the runs
   }
   Plan best;
   for (const Encoding* encoding : Encodings()) {

@@ -13,9 +13,10 @@ struct Planner {
   Plan Best(const List& list, EncodingSet allowed);
 
   CodecScratch& scratch;
-  const Dictionary* dictionary = nullptr;  // it holds every value of the array
-  unsigned mantissa_bits = 0;              // if the values are floats
-  unsigned deltas = 0;                     // layers of them above the list
+  const Dictionary* dictionary = nullptr;   // it holds every value of the array
+  unsigned mantissa_bits = 0;               // if the values are floats
+  EncodingSet shortlist = ~EncodingSet{0};  // the others are passed over, but for long runs
+  unsigned deltas = 0;                      // layers of them above the list
 };
 
 // Stores the id, then whatever `write` appends. `cost` is that of the latter.

@@ -66,7 +66,8 @@ constexpr auto MakeSpreads() {
   std::array<std::array<uint8_t, 16>, 1 << kGroup<T>> spreads{};
   for (unsigned ends = 0; ends < spreads.size(); ++ends) {
     for (size_t byte = 0; byte < kGroup<T> * sizeof(T); ++byte) {
-      const auto run = static_cast<size_t>(std::popcount(ends & LowBits(static_cast<unsigned>(byte / sizeof(T)))));
+      const auto run = static_cast<size_t>(
+          std::popcount(ends & LowBits(static_cast<unsigned>(byte / sizeof(T)))));
       spreads[ends][byte] = static_cast<uint8_t>(run * sizeof(T) + byte % sizeof(T));
     }
   }

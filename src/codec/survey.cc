@@ -22,7 +22,8 @@ void SortAs(uint64_t* sample) {
   for (size_t i = 0; i < kSize; ++i) keys[i] = static_cast<Key>(sample[i] ^ kFlip);
   std::array<Key, kSize> places{};
   for (const Key other : keys) {
-    for (size_t i = 0; i < kSize; ++i) places[i] = static_cast<Key>(places[i] + (other < keys[i] ? 1 : 0));
+    for (size_t i = 0; i < kSize; ++i)
+      places[i] = static_cast<Key>(places[i] + (other < keys[i] ? 1 : 0));
   }
   // Equal values share a place, and leave those after it empty.
   std::fill_n(sample, kSize, 0);

@@ -26,7 +26,8 @@ std::optional<uint64_t> ChooseTiersKernel(const Cuts& cuts, Tiers& tiers) {
   for (size_t from = 0; from + 1 < cuts.count; ++from) {
     const auto start = hn::Set(d, static_cast<int32_t>(from));
     for (size_t to = (from + 1) & ~(kLanes<int32_t> - 1); to < cuts.count; to += kLanes<int32_t>) {
-      const auto span = hn::Sub(hn::LoadU(d, &cuts.distances[to]), hn::Set(d, cuts.distances[from] + 1));
+      const auto span =
+          hn::Sub(hn::LoadU(d, &cuts.distances[to]), hn::Set(d, cuts.distances[from] + 1));
       // A float's exponent gives the bit width, or one too many where it was rounded up.
       const auto exponent = hn::ShiftRight<23>(hn::BitCast(d, hn::ConvertTo(Tag<float>(), span)));
       const auto width = hn::Max(hn::Sub(exponent, hn::Set(d, 126)), hn::Zero(d));
@@ -44,7 +45,8 @@ std::optional<uint64_t> ChooseTiersKernel(const Cuts& cuts, Tiers& tiers) {
   for (size_t tier = 4, to = cuts.count - 1; to > 0; --tier) {
     const size_t from = best[tier][to] & 0xff;
     tiers.bases[tier - 1] = static_cast<uint32_t>(cuts.distances[from]);
-    tiers.widths[tier - 1] = static_cast<uint8_t>(BitWidth(cuts.distances[to] - 1 - cuts.distances[from]));
+    tiers.widths[tier - 1] =
+        static_cast<uint8_t>(BitWidth(cuts.distances[to] - 1 - cuts.distances[from]));
     to = from;
   }
   return best[4][cuts.count - 1] >> 8;
@@ -138,7 +140,8 @@ class Block {
     return bit;
 #else
     const auto widths = hn::Set(d, std::bit_cast<uint32_t>(tiers_.widths));
-    // Hidden from the compiler, which would multiply by shifting: the shifters are the busiest units.
+    // Hidden from the compiler, which would multiply by shifting: the shifters are the busiest
+    // units.
     uint32_t ones = 0x01010101;
     asm("" : "+r"(ones));
     const auto every_byte = hn::Set(d, ones);

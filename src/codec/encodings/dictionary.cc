@@ -49,7 +49,7 @@ void DecodeDictionary(ListDecoder& decoder, const ListPart& part) {
                                   Counted(entries.size(), "value")));
     }
 
-LookUp(entries.data(), values);
+    LookUp(entries.data(), values);
   });
 }
 

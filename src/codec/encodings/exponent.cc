@@ -78,7 +78,8 @@ void DecodeExponent(ListDecoder& decoder, const ListPart& part) {
 
 }  // namespace
 
-const Encoding kExponentEncoding{EncodingId::kExponent, "exponent", 2, PlanExponent, DecodeExponent};
+const Encoding kExponentEncoding{EncodingId::kExponent, "exponent", 2, PlanExponent,
+                                 DecodeExponent};
 
 }  // namespace headrace
 #endif

@@ -45,8 +45,8 @@ Plan PlanTiers(Survey& survey, EncodingSet /*allowed*/, uint64_t to_beat, Planne
   return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
     return LeafPlan(
         EncodingId::kTiers, overhead + code_bits,
-        [values = survey.list.As<T>(), reference = static_cast<T>(survey.least()),
-         tiers, &scratch = planner.scratch](Buffer& out) {
+        [values = survey.list.As<T>(), reference = static_cast<T>(survey.least()), tiers,
+         &scratch = planner.scratch](Buffer& out) {
           const std::span<std::byte> selectors = scratch.Take<std::byte>(CeilDiv(values.size(), 4));
           const std::span<std::byte> codes =
               scratch.Take<std::byte>(PackedSize(values.size(), kWidestTier));
