@@ -103,6 +103,17 @@ class Dataset {
   [[nodiscard]] Dataset Slice(uint64_t start, uint64_t count, int64_t step = 1) const;
   [[nodiscard]] Dataset Select(std::vector<uint64_t> rows) const;
 
+  // A lazy view of the runs of `length` values that start every `stride` (by default `length`) in
+  // the joined rows of a column of numbers; the tail is dropped. It has that column, of a fixed
+  // shape, and "document_starts": where in the window rows begin. Throws UsageError.
+  [[nodiscard]] Dataset Windows(std::string_view column, uint64_t length,
+                                std::optional<uint64_t> stride = {}) const;
+
+  // The same rows, read now and kept as a pack: in "ram", or at a path, which has a "/" or a ".".
+  // Processes that name the same path build it once. A cache there of other rows, or of files that
+  // have changed, is replaced; any other file is a UsageError.
+  [[nodiscard]] Dataset Cache(const std::string& memory) const;
+
   // Exactly `count` pieces, in order, that cover each row once; some may be empty. Record files are
   // cut by size, as dmlc cuts them, and each piece carries its offsets and the whole set's schema,
   // so that another process can read it with no index.

@@ -56,6 +56,29 @@ class Dataset(Rows[dict[str, Any]]):
         """A lazy data set of those rows, given as numbers or as a bool for each row."""
         return Dataset(self._core.select(row_numbers(indices, len(self))))
 
+    def windows(self, column: str, length: int, stride: int | None = None) -> "Dataset":
+        """A lazy data set of fixed-length windows over the column's joined rows.
+
+        A window starts every `stride` values, by default `length`, and the tail is dropped. Each
+        has that column, and `document_starts`: the places in the window where a row begins.
+        """
+        if not isinstance(column, str):
+            raise TypeError(f"column must be a name, got {type(column).__name__}")
+        length = whole_number("length", length, least=1)
+        stride = length if stride is None else whole_number("stride", stride, least=1)
+        return Dataset(self._core.windows(column, length, stride))
+
+    def cache(self, memory: Path) -> "Dataset":
+        """Reads every row now, and gives a compressed copy: in "ram", or mapped from a path.
+
+        Processes that name the same path build it once, and it is built again when the data set or
+        its files change. A copy in RAM pickles with all its data; one at a path pickles small.
+        """
+        name = os.fsdecode(memory)
+        if not isinstance(memory, str):  # Path("ram") is a path
+            name = os.path.join(".", name)
+        return Dataset(self._core.cache(name))
+
     def splits(self, n: int) -> list["Dataset"]:
         """Exactly `n` data sets, in order, that cover each row once. Some may be empty.
 

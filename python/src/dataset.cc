@@ -153,6 +153,18 @@ void BindDataset(nb::module_& module) {
             return dataset.Select({rows.data(), rows.data() + rows.size()});
           },
           WithoutGil())
+      .def(
+          "windows",
+          [](const Dataset& dataset, const std::string& column, uint64_t length, uint64_t stride) {
+            return dataset.Windows(column, length, stride);
+          },
+          WithoutGil())
+      .def(
+          "cache",
+          [](const Dataset& dataset, const std::filesystem::path& memory) {
+            return dataset.Cache(memory);
+          },
+          WithoutGil())
       .def("with_columns", WithColumns, "columns"_a.none(), "schema"_a.none())
       .def("__getstate__",
            [](const Dataset& dataset) {

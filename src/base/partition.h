@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -10,6 +11,7 @@ namespace headrace {
 // Rows numbered across consecutive parts, such as files or row groups. Parts may be empty.
 class Partition {
  public:
+  void Reserve(size_t parts) { starts_.reserve(parts + 1); }
   void Add(uint64_t rows) { starts_.push_back(total() + rows); }
 
   [[nodiscard]] uint64_t total() const { return starts_.back(); }
@@ -29,5 +31,11 @@ class Partition {
  private:
   std::vector<uint64_t> starts_{0};
 };
+
+// Part number `part` when `total` rows are cut into `parts` as evenly as can be.
+inline Range EvenPart(uint64_t total, uint64_t part, uint64_t parts) {
+  const auto start = [&](uint64_t i) { return i * (total / parts) + std::min(i, total % parts); };
+  return {start(part), start(part + 1)};
+}
 
 }  // namespace headrace

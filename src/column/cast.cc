@@ -150,6 +150,15 @@ void CastNumbers(Numbers from, DType to, std::byte* out) {
                               DTypeName(from.dtype), value));
 }
 
+bool TryAppendCast(Numbers from, DType to, Buffer& out) {
+  try {
+    CastNumbers(from, to, out.Extend(from.count * SizeOf(to)));
+    return true;
+  } catch (const DataError&) {
+    return false;
+  }
+}
+
 double RoundTo(DType to, double value) {
   if (to == DType::kFloat64 || !std::isfinite(value)) return value;
   if (to == DType::kFloat32) {

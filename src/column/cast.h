@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "headrace/buffer.h"
 #include "headrace/schema.h"
 
 namespace headrace {
@@ -47,6 +48,9 @@ struct Numbers {
 
 // Writes the same numbers as `to`. Throws DataError, quoting the first that `to` cannot hold.
 void CastNumbers(Numbers from, DType to, std::byte* out);
+
+// The same onto the end of a buffer. Returns false instead of throwing.
+bool TryAppendCast(Numbers from, DType to, Buffer& out);
 
 // The nearest value that the float dtype `to` holds, for numbers that a person typed. A finite
 // value beyond its range is returned as it is, so that a cast refuses it.

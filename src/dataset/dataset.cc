@@ -2,9 +2,12 @@
 
 #include "base/crc.h"
 #include "base/lazy.h"
+#include "base/text.h"
 #include "dataset/batches.h"
+#include "dataset/cache.h"
 #include "dataset/formats.h"
 #include "dataset/views.h"
+#include "dataset/windows.h"
 
 namespace headrace {
 
@@ -52,23 +55,32 @@ std::vector<Dataset> Dataset::Splits(uint64_t count) const {
 
 Dataset Dataset::WithColumns(std::optional<std::vector<std::string>> columns,
                              std::optional<Schema> schema) const {
-  Opening opening = table_->opening();
-  opening.options.columns = std::move(columns);
-  opening.keeps_payloads = false;
+  if (!schema) return Dataset(table_->WithColumns(std::move(columns), this->schema()));
   // The present schema holds the defaults, which go on filling their columns.
-  const bool has_defaults = !opening.options.defaults.empty() || opening.options.schema;
-  opening.options.schema = std::move(schema);
-  if (!opening.options.schema) opening.options.schema = this->schema();
-  for (Field& field : *opening.options.schema) {
+  const OpenOptions& options = table_->opening().options;
+  const bool has_defaults = !options.defaults.empty() || options.schema;
+  for (Field& field : *schema) {
     if (!has_defaults || field.type.default_value) continue;
     const auto own = std::ranges::find(this->schema(), field.name, &Field::name);
     if (own != this->schema().end()) field.type.default_value = own->type.default_value;
   }
-  opening.options.defaults.clear();
-  Buffer views;
-  table_->SaveViews(views);
-  ByteCursor in(views.bytes());
-  return Dataset(ApplyViews(OpenTable(std::move(opening)), in));
+  return Dataset(table_->WithColumns(std::move(columns), std::move(*schema)));
+}
+
+Dataset Dataset::Windows(std::string_view column, uint64_t length,
+                         std::optional<uint64_t> stride) const {
+  return Dataset(
+      WindowRows(table_, FindField(schema(), column), {length, stride.value_or(length)}));
+}
+
+Dataset Dataset::Cache(const std::string& memory) const {
+  if (memory == "ram") return Dataset(CacheInRam(*table_));
+  // So that a mistyped name does not become a file.
+  if (memory.find_first_of("/.") == std::string::npos) {
+    throw UsageError(fmt::format(R"(unknown memory {}; expected "ram" or a path, such as {})",
+                                 Quoted(memory), Quoted("./" + memory)));
+  }
+  return Dataset(CacheInFile(*table_, memory));
 }
 
 std::string Dataset::Serialize() const {

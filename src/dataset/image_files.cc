@@ -90,6 +90,12 @@ class ImageTable final : public Table {
     return std::make_unique<Reader>(*this);
   }
 
+  [[nodiscard]] std::vector<fs::path> OtherFiles() const override {
+    std::vector<fs::path> paths;
+    for (const ImageFile& image : images_) paths.push_back(image.path);
+    return paths;
+  }
+
   [[nodiscard]] DatasetInfo Describe() const override {
     std::vector<ColumnSummary> columns = stored_;
     for (const ImageFile& image : images_)

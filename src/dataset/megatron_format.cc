@@ -47,6 +47,11 @@ class MegatronTable final : public Table {
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
     return std::make_unique<Reader>(*this);
   }
+  [[nodiscard]] std::vector<std::filesystem::path> OtherFiles() const override {
+    std::vector<std::filesystem::path> paths;
+    for (const auto& data : opening_.files) paths.push_back(IdxPath(data->path()));
+    return paths;
+  }
   [[nodiscard]] PackMetadata metadata() const override {
     return {{std::string(kDocumentsKey), std::to_string(documents_.total())}};
   }
@@ -101,7 +106,57 @@ class MegatronTable final : public Table {
       }
     }
 
+    bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
+      if (!IsTokens(field)) return false;
+      for (const uint64_t row : rows) {
+        const size_t file = table_.rows_.Find(row);
+        const MegatronIndex& index = table_.indexes_[file];
+        *lengths++ = index.Sequence(row - table_.rows_[file].begin).size() / SizeOf(index.dtype());
+      }
+      return true;
+    }
+
+    bool ReadListParts(size_t field, std::span<const ListPart> parts, Buffer& values) override {
+      if (!IsTokens(field)) return false;
+      // Neighbouring parts take one read.
+      size_t run_file = 0;
+      Range run;
+      for (const ListPart& part : parts) {
+        const size_t file = table_.rows_.Find(part.row);
+        const MegatronIndex& index = table_.indexes_[file];
+        const uint64_t start = index.Sequence(part.row - table_.rows_[file].begin).begin;
+        const size_t size = SizeOf(index.dtype());
+        const Range bytes{start + part.values.begin * size, start + part.values.end * size};
+        if (file != run_file || bytes.begin != run.end) {
+          if (!AppendTokens(field, run_file, run, values)) return false;
+          run_file = file;
+          run.begin = bytes.begin;
+        }
+        run.end = bytes.end;
+      }
+      return AppendTokens(field, run_file, run, values);
+    }
+
    private:
+    [[nodiscard]] bool IsTokens(size_t field) const {
+      const auto& [name, type] = (*table_.schema_)[field];
+      return !table_.is_raw() && name == "tokens" && type.shape == std::vector{kRagged};
+    }
+
+    // Returns false if the column's dtype cannot hold one of them.
+    bool AppendTokens(size_t field, size_t file, Range bytes, Buffer& values) {
+      const Source& data = *table_.opening_.files[file];
+      const DType stored = table_.indexes_[file].dtype();
+      const DType wanted = (*table_.schema_)[field].type.dtype;
+      if (stored == wanted) {
+        data.Read(bytes.begin, {values.Extend(bytes.size()), bytes.size()});
+        return true;
+      }
+      fetched_ = {};
+      const ByteSpan read = data.View(bytes.begin, bytes.size(), bytes_);
+      return TryAppendCast({stored, read.data(), read.size() / SizeOf(stored)}, wanted, values);
+    }
+
     // Appends the first of `rows`.
     void Append(const std::string& name, size_t file, std::span<const uint64_t> rows,
                 ColumnBuilder& builder) {

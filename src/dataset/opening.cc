@@ -12,6 +12,7 @@
 #include "column/serialize.h"
 #include "dataset/tfds.h"
 #include "headrace/error.h"
+#include "io/ram_sink.h"
 
 namespace headrace {
 namespace {
@@ -97,7 +98,7 @@ unsigned Opening::threads() const {
 }
 
 uint64_t Opening::bytes() const {
-  uint64_t total = 0;
+  uint64_t total = pack_in_ram ? pack_in_ram->size() : 0;
   for (const auto& file : files) total += file->size();
   return total;
 }
@@ -167,6 +168,7 @@ void Opening::AppendTo(Buffer& out) const {
   AppendVarint(options.threads, out);
   append_list(extents, [&](const Extent& extent) { extent.AppendTo(out); });
   for (const auto& file : files) append_text(Stamp(*file));
+  AppendSized(pack_in_ram ? ByteSpan(pack_in_ram->memory(), pack_in_ram->size()) : ByteSpan(), out);
 }
 
 Opening Opening::Read(ByteCursor& in) {
@@ -199,6 +201,11 @@ Opening Opening::Read(ByteCursor& in) {
     if (read_text() != Stamp(*file))
       throw DataError({file->name()},
                       "the file has changed since the data set was opened; open it again");
+  }
+  if (const ByteSpan pack = in.Sized("a pack"); !pack.empty()) {
+    RamSink sink;
+    sink.Write(pack);
+    opening.pack_in_ram = sink.Finish(std::string(kRamName));
   }
   return opening;
 }

@@ -44,6 +44,9 @@ struct Opening {
   OpenOptions options;
   std::vector<std::string> warnings;
 
+  static constexpr std::string_view kRamName = "the cache in RAM";
+  std::shared_ptr<const Source> pack_in_ram;  // in place of `files`; AppendTo() copies it whole
+
   std::vector<std::filesystem::path> class_folders;  // in place of `files`
   std::filesystem::path tfds_folder;
   Declarations declarations;

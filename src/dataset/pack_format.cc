@@ -1,6 +1,7 @@
 #include "dataset/pack_format.h"
 
 #include "base/text.h"
+#include "column/cast.h"
 #include "dataset/batches.h"
 #include "pack/reader.h"
 #include "pack/writer.h"
@@ -13,7 +14,7 @@ constexpr uint64_t kGroupBytes = 16 << 20;
 
 class PackTableReader final : public TableReader {
  public:
-  explicit PackTableReader(const PackSet& packs) : cursor_(packs) {}
+  PackTableReader(const PackSet& packs, const Schema& schema) : cursor_(packs), schema_(schema) {}
 
   void Read(std::span<const uint64_t> rows,
             std::span<const std::shared_ptr<Column>> columns) override {
@@ -23,8 +24,46 @@ class PackTableReader final : public TableReader {
     cursor_.Measure(rows, sizes);
   }
 
+  bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
+    if (!cursor_.FindLists(field, rows, lists_)) return false;
+    for (const PackCursor::List& list : lists_) *lengths++ = list.values.size();
+    return true;
+  }
+
+  bool ReadListParts(size_t field, std::span<const ListPart> parts, Buffer& values) override {
+    rows_.clear();
+    for (const ListPart& part : parts) rows_.push_back(part.row);
+    if (!cursor_.FindLists(field, rows_, lists_)) return false;
+    const auto place = [&](size_t i) {
+      const uint64_t first = lists_[i].values.begin;
+      return Range{first + parts[i].values.begin, first + parts[i].values.end};
+    };
+    const DType dtype = schema_[field].type.dtype;
+    for (size_t i = 0; i < parts.size();) {
+      const StoredColumn& stored = *lists_[i].column;
+      // Neighbouring parts are read as one range, so that a chunk they share is decoded once.
+      Range run = place(i++);
+      while (i < parts.size() && lists_[i].column == &stored && place(i).begin == run.end) {
+        run.end = place(i++).end;
+      }
+      const bool needs_cast = stored.type.dtype != dtype;
+      uncast_.Clear();
+      stored.array->Read(run, scratch_, needs_cast ? uncast_ : values);
+      if (needs_cast &&
+          !TryAppendCast({stored.type.dtype, uncast_.data(), run.size()}, dtype, values)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
  private:
   PackCursor cursor_;
+  const Schema& schema_;
+  std::vector<uint64_t> rows_;
+  std::vector<PackCursor::List> lists_;
+  Buffer uncast_;
+  CodecScratch scratch_;
 };
 
 class PackTable final : public Table {
@@ -33,6 +72,7 @@ class PackTable final : public Table {
     std::vector<PackFile> files;
     MergedColumns merged;
     const ColumnFilter wanted = opening_.Filter();
+    if (opening_.pack_in_ram) files.emplace_back(opening_.pack_in_ram);
     for (const auto& file : opening_.files) {
       const PackFile& pack = files.emplace_back(PreferMapped(file));
       try {
@@ -50,7 +90,10 @@ class PackTable final : public Table {
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override { return schema_; }
 
   [[nodiscard]] PackMetadata metadata() const override {
-    return packs_->files().size() == 1 ? packs_->files()[0].footer.metadata : PackMetadata();
+    if (packs_->files().size() != 1) return {};
+    PackMetadata kept = packs_->files()[0].footer.metadata;
+    kept.erase(std::string(kCacheKey));  // a copy of a cache is no cache
+    return kept;
   }
 
   [[nodiscard]] DatasetInfo Describe() const override {
@@ -62,7 +105,7 @@ class PackTable final : public Table {
   }
 
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
-    return std::make_unique<PackTableReader>(*packs_);
+    return std::make_unique<PackTableReader>(*packs_, *schema_);
   }
 
  private:
@@ -97,14 +140,17 @@ std::shared_ptr<const Table> OpenPacks(Opening opening) {
 
 void WritePack(const Table& table, const std::filesystem::path& path,
                const ConvertOptions& /*options*/, Outputs& outputs) {
-  Sink& sink = outputs.Add(path);
+  WritePackTo(outputs.Add(path), table, table.metadata());
+}
+
+void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata) {
   PackWriter writer(sink, *table.schema());
   const unsigned threads = WritingThreads(table);
   Pipeline<EncodedGroup> groups(
       Then(ReadInOrder(table, kGroupBytes), [](const Batch& batch) { return EncodedGroup(batch); }),
       threads, threads > 1 ? threads + 1 : 1);
   while (const std::optional<EncodedGroup> group = groups.Next()) writer.Write(*group);
-  writer.Finish(table.metadata());
+  writer.Finish(std::move(metadata));
 }
 
 }  // namespace headrace

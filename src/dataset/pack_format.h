@@ -5,9 +5,14 @@
 
 namespace headrace {
 
+// The metadata that marks a pack as a cache, and says of what.
+inline constexpr std::string_view kCacheKey = "cache.key";
+
 bool IsPack(const FileSource& file, ByteSpan head);
 std::shared_ptr<const Table> OpenPacks(Opening opening);
 void WritePack(const Table& table, const std::filesystem::path& path, const ConvertOptions& options,
                Outputs& outputs);
+
+void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata);
 
 }  // namespace headrace

@@ -1,5 +1,7 @@
 #include "dataset/table.h"
 
+#include "base/partition.h"
+#include "dataset/formats.h"
 #include "dataset/opening.h"
 #include "dataset/views.h"
 
@@ -8,14 +10,22 @@ namespace headrace {
 std::vector<std::string> Table::warnings() const { return opening().warnings; }
 
 std::vector<std::shared_ptr<const Table>> Table::Split(uint64_t count) const {
-  const uint64_t total = rows();
-  const auto start = [&](uint64_t part) {
-    return part * (total / count) + std::min(part, total % count);
-  };
   std::vector<std::shared_ptr<const Table>> slices;
-  for (uint64_t part = 0; part < count; ++part)
-    slices.push_back(SliceRows(shared_from_this(), start(part), start(part + 1) - start(part), 1));
+  for (uint64_t part = 0; part < count; ++part) {
+    const Range own = EvenPart(rows(), part, count);
+    slices.push_back(SliceRows(shared_from_this(), own.begin, own.size(), 1));
+  }
   return slices;
+}
+
+std::shared_ptr<const Table> Table::WithColumns(std::optional<std::vector<std::string>> columns,
+                                                Schema schema) const {
+  Opening again = opening();
+  again.options.columns = std::move(columns);
+  again.options.schema = std::move(schema);
+  again.options.defaults.clear();
+  again.keeps_payloads = false;
+  return OpenTable(std::move(again));
 }
 
 }  // namespace headrace

@@ -13,6 +13,12 @@ namespace headrace {
 
 struct Opening;
 
+// Some of the values of one row's list, counted within it.
+struct ListPart {
+  uint64_t row;
+  Range values;
+};
+
 // Holds one thread's working memory. It must not outlive its table.
 class TableReader {
  public:
@@ -24,6 +30,18 @@ class TableReader {
 
   // Writes a bound on the memory that reading each row takes, beyond its columns' fixed part.
   virtual void Measure(std::span<const uint64_t> rows, uint64_t* sizes) = 0;
+
+  // Shortcuts for a column with a list of numbers in each row: its lengths with no values read, and
+  // parts of rows without the rest. They return false if only Read() can tell, perhaps after some
+  // output; ListColumn then asks that.
+  virtual bool MeasureLists(size_t /*field*/, std::span<const uint64_t> /*rows*/,
+                            uint64_t* /*lengths*/) {
+    return false;
+  }
+  virtual bool ReadListParts(size_t /*field*/, std::span<const ListPart> /*parts*/,
+                             Buffer& /*values*/) {
+    return false;
+  }
 };
 
 // A batch ends with the row that reaches either.
@@ -42,6 +60,8 @@ class Table : public std::enable_shared_from_this<Table> {
   // The files that it reads, and how they were opened.
   [[nodiscard]] virtual const Opening& opening() const = 0;
   [[nodiscard]] virtual DatasetInfo Describe() const = 0;
+  // Those that its rows also come from, which the opening does not list.
+  [[nodiscard]] virtual std::vector<std::filesystem::path> OtherFiles() const { return {}; }
 
   [[nodiscard]] virtual uint64_t rows() const = 0;
   [[nodiscard]] virtual const std::shared_ptr<const Schema>& schema() const = 0;
@@ -57,6 +77,11 @@ class Table : public std::enable_shared_from_this<Table> {
 
   // As Dataset::Splits(). By default, slices of equal row counts.
   [[nodiscard]] virtual std::vector<std::shared_ptr<const Table>> Split(uint64_t count) const;
+
+  // The same rows as `schema`, or as those of its columns that are listed. By default the files are
+  // opened again. Throws UsageError.
+  [[nodiscard]] virtual std::shared_ptr<const Table> WithColumns(
+      std::optional<std::vector<std::string>> columns, Schema schema) const;
 
   // All rows in order, if that spares a pass over the files that rows() would make; else empty.
   [[nodiscard]] virtual TaskSource<Batch> Stream(BatchLimits /*limits*/) const { return {}; }

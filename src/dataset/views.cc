@@ -4,11 +4,12 @@
 
 #include "base/permutation.h"
 #include "base/text.h"
+#include "column/serialize.h"
+#include "dataset/derived_table.h"
+#include "dataset/windows.h"
 
 namespace headrace {
 namespace {
-
-enum class ViewKind : uint8_t { kSlice, kSelect, kShuffle };
 
 // Which row of the base each row of a view is.
 struct RowMap {
@@ -29,6 +30,14 @@ class ViewReader final : public TableReader {
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
     base_->Measure(Map(rows), sizes);
   }
+  bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
+    return base_->MeasureLists(field, Map(rows), lengths);
+  }
+  bool ReadListParts(size_t field, std::span<const ListPart> parts, Buffer& values) override {
+    parts_.clear();
+    for (const ListPart& part : parts) parts_.push_back({map_.base_row(part.row), part.values});
+    return base_->ReadListParts(field, parts_, values);
+  }
 
  private:
   std::span<const uint64_t> Map(std::span<const uint64_t> rows) {
@@ -40,52 +49,55 @@ class ViewReader final : public TableReader {
   std::unique_ptr<TableReader> base_;
   const RowMap& map_;
   std::vector<uint64_t> mapped_;
+  std::vector<ListPart> parts_;
 };
 
-class View final : public Table {
+class View final : public DerivedTable {
  public:
-  View(std::shared_ptr<const Table> base, RowMap map)
-      : base_(std::move(base)), map_(std::move(map)) {}
+  View(std::shared_ptr<const Table> from, RowMap map)
+      : DerivedTable(std::move(from)), map_(std::move(map)) {}
 
-  [[nodiscard]] const Opening& opening() const override { return base_->opening(); }
-  [[nodiscard]] DatasetInfo Describe() const override { return base_->Describe(); }
-  [[nodiscard]] std::vector<Damage> damage() const override { return base_->damage(); }
-  [[nodiscard]] std::vector<std::string> warnings() const override { return base_->warnings(); }
-  [[nodiscard]] uint64_t RunRows() const override { return base_->RunRows(); }
   [[nodiscard]] uint64_t rows() const override { return map_.rows; }
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override {
-    return base_->schema();
+    return base()->schema();
   }
 
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
-    return std::make_unique<ViewReader>(base_->NewReader(), map_);
+    return std::make_unique<ViewReader>(base()->NewReader(), map_);
   }
 
   [[nodiscard]] std::shared_ptr<const Table> Payloads() const override {
-    std::shared_ptr<const Table> payloads = base_->Payloads();
+    std::shared_ptr<const Table> payloads = base()->Payloads();
     // InsightFace has more records than rows.
-    return payloads && payloads->rows() == base_->rows()
+    return payloads && payloads->rows() == base()->rows()
                ? std::make_shared<View>(std::move(payloads), map_)
                : nullptr;
   }
 
+  [[nodiscard]] std::shared_ptr<const Table> WithColumns(
+      std::optional<std::vector<std::string>> columns, Schema schema) const override {
+    Buffer own;
+    map_.save(own);
+    ByteCursor in(own.bytes());
+    return ApplyViews(base()->WithColumns(std::move(columns), std::move(schema)), in);
+  }
+
   void SaveViews(Buffer& out) const override {
-    base_->SaveViews(out);
+    base()->SaveViews(out);
     map_.save(out);
   }
 
  private:
-  std::shared_ptr<const Table> base_;
   RowMap map_;
 };
+
+}  // namespace
 
 void SaveView(ViewKind kind, std::span<const uint64_t> numbers, Buffer& out) {
   out.AppendValue(kind);
   AppendVarint(numbers.size(), out);
   for (const uint64_t number : numbers) AppendVarint(number, out);
 }
-
-}  // namespace
 
 void CheckRows(std::span<const uint64_t> rows, uint64_t count) {
   for (const uint64_t row : rows) {
@@ -140,6 +152,10 @@ std::shared_ptr<const Table> ApplyViews(std::shared_ptr<const Table> base, ByteC
       base = SliceRows(base, numbers[0], numbers[1], static_cast<int64_t>(numbers[2]));
     } else if (kind == ViewKind::kShuffle && numbers.size() == 1) {
       base = ShuffleRows(base, numbers[0]);
+    } else if (kind == ViewKind::kWindows && numbers.size() == 5) {
+      base = WindowRows(base, numbers[0], {numbers[1], numbers[2], numbers[3], numbers[4]});
+    } else if (kind == ViewKind::kCast) {
+      base = base->WithColumns(std::nullopt, ReadSchema(in));
     } else {
       throw DataError("a serialized data set has an unknown view");
     }

@@ -8,6 +8,8 @@
 
 namespace headrace {
 
+enum class ViewKind : uint8_t { kSlice, kSelect, kShuffle, kWindows, kCast };
+
 // These two throw IndexError.
 std::shared_ptr<const Table> SliceRows(std::shared_ptr<const Table> base, uint64_t start,
                                        uint64_t count, int64_t step);
@@ -16,6 +18,9 @@ std::shared_ptr<const Table> SelectRows(std::shared_ptr<const Table> base,
 
 // In the order of a shuffled loader's epoch 0.
 std::shared_ptr<const Table> ShuffleRows(std::shared_ptr<const Table> base, uint64_t seed);
+
+// For Table::SaveViews().
+void SaveView(ViewKind kind, std::span<const uint64_t> numbers, Buffer& out);
 
 // Makes again the views that Table::SaveViews() described.
 std::shared_ptr<const Table> ApplyViews(std::shared_ptr<const Table> base, ByteCursor& in);

@@ -208,6 +208,33 @@ void PackCursor::ReadArrays(const StoredColumn& stored, Range items, const Layou
   stored.array->Read({items.begin * layout.width, end}, scratch_, out.values);
 }
 
+bool PackCursor::FindLists(size_t field, std::span<const uint64_t> rows, std::vector<List>& lists) {
+  const Feature& wanted = packs_.schema_[field].type;
+  if (wanted.shape.size() != 1) return false;
+  lists.clear();
+  for (size_t first = 0; first < rows.size(); first += kBlockRows) {
+    FindRows(rows.subspan(first, std::min(rows.size() - first, kBlockRows)));
+    for (const Row& row : block_) {
+      const StoredColumn& stored = *row.group->columns[field];
+      const std::vector<int64_t>& shape = stored.type.shape;
+      if (!stored.array || !IsNumber(stored.type.dtype) || shape.size() != 1 ||
+          (wanted.shape[0] != kRagged && wanted.shape != shape)) {
+        return false;
+      }
+      const auto width = static_cast<uint64_t>(shape[0]);
+      Range values = shape[0] == kRagged ? row.at.GetList(stored.lists)
+                                         : Range{row.number * width, (row.number + 1) * width};
+      if (values.begin > values.end) return false;
+      if (stored.type.nullable && (row.at.Get(stored.validity) & 1) == 0) {
+        if (!wanted.nullable || wanted.default_value) return false;
+        values = {};
+      }
+      lists.push_back({&stored, values});
+    }
+  }
+  return true;
+}
+
 void PackCursor::Measure(std::span<const uint64_t> rows, uint64_t* sizes) {
   std::fill_n(sizes, rows.size(), 0);
   const auto is_fixed = [](const Field& field) { return Layout(field.type).levels == 0; };

@@ -71,6 +71,14 @@ class PackCursor {
   // Writes how many bytes each row's lists take once decoded, without decoding their values.
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes);
 
+  // Which values of a column's array a row has.
+  struct List {
+    const StoredColumn* column;
+    Range values;
+  };
+  // Returns false unless each row is stored as a flat list of numbers that needs at most a cast.
+  bool FindLists(size_t field, std::span<const uint64_t> rows, std::vector<List>& lists);
+
  private:
   // Rows are read a block at a time and column by column, which keeps their pages in the L1 cache
   // and each inner loop to one type.

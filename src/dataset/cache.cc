@@ -1,0 +1,106 @@
+#include "dataset/cache.h"
+
+#include "base/permutation.h"
+#include "base/text.h"
+#include "column/serialize.h"
+#include "dataset/pack_format.h"
+#include "io/path_lock.h"
+#include "io/paths.h"
+#include "io/ram_sink.h"
+#include "pack/file.h"
+
+namespace headrace {
+namespace {
+
+// The schema is given because a pack keeps no defaults.
+OpenOptions OptionsLike(const Table& table) {
+  return {.schema = *table.schema(), .format = "pack", .threads = table.opening().options.threads};
+}
+
+// Not a CRC, which is blind to the content of blocks that end in their own.
+uint64_t Hash(ByteSpan bytes) {
+  uint64_t hash = bytes.size();
+  for (; bytes.size() >= 8; bytes = bytes.subspan(8))
+    hash = Mix(hash + Load<uint64_t>(bytes.data()));
+  for (const std::byte byte : bytes) hash = Mix(hash + static_cast<uint8_t>(byte));
+  return hash;
+}
+
+// Changes with all that decides the table's rows: files and their versions, options and views.
+std::string KeyOf(const Table& table) {
+  Opening opening = table.opening();
+  opening.options.threads = 0;
+  Buffer recipe;
+  if (opening.pack_in_ram) {
+    const Source& pack = *opening.pack_in_ram;
+    recipe.AppendValue(Hash({pack.memory(), pack.size()}));
+    opening.pack_in_ram = nullptr;
+  }
+  opening.AppendTo(recipe);
+  table.SaveViews(recipe);
+  AppendSchema(*table.schema(), recipe);
+  for (const auto& file : opening.files) recipe.AppendValue(file->version());
+  for (const std::filesystem::path& path : table.OtherFiles()) {
+    CheckInterrupt();
+    const std::shared_ptr<const FileSource> file = FileSource::Open(path);
+    AppendText(file->path().native(), recipe);
+    recipe.AppendValue(file->version());
+  }
+  return fmt::format("{} {:016x}", HEADRACE_VERSION, Hash(recipe.bytes()));
+}
+
+std::optional<std::string> StoredKey(const std::shared_ptr<const FileSource>& file) {
+  try {
+    const PackMetadata metadata = PackFile(file).footer.metadata;
+    const auto key = metadata.find(kCacheKey);
+    return key == metadata.end() ? std::nullopt : std::optional(key->second);
+  } catch (const DataError&) {
+    return std::nullopt;
+  }
+}
+
+// Null if the file is yet to be made, or is the cache of other rows.
+std::shared_ptr<const Table> OpenCurrent(const Table& table, const std::filesystem::path& path,
+                                         const std::string& key) {
+  if (!PathExists(RealPath(path))) return nullptr;
+  Discovery found;
+  found.files = {path};
+  Opening opening(found, OptionsLike(table));
+  if (opening.bytes() == 0) return nullptr;
+  const std::optional<std::string> stored = StoredKey(opening.files[0]);
+  if (!stored) {
+    throw UsageError(
+        fmt::format("{} exists and is not a whole cache; remove it or use another path",
+                    Printable(path.native())));
+  }
+  return *stored == key ? OpenPacks(std::move(opening)) : nullptr;
+}
+
+}  // namespace
+
+std::shared_ptr<const Table> CacheInRam(const Table& table) {
+  RamSink sink;
+  WritePackTo(sink, table, table.metadata());
+  Opening opening({}, OptionsLike(table));
+  opening.pack_in_ram = sink.Finish(std::string(Opening::kRamName));
+  return OpenPacks(std::move(opening));
+}
+
+std::shared_ptr<const Table> CacheInFile(const Table& table, const std::filesystem::path& path) {
+  const std::string key = KeyOf(table);
+  if (auto cache = OpenCurrent(table, path, key)) return cache;
+  const PathLock lock(path);
+  if (auto cache = OpenCurrent(table, path, key)) return cache;
+
+  std::vector<std::filesystem::path> inputs = table.OtherFiles();
+  for (const auto& file : table.opening().files) inputs.push_back(file->path());
+  Outputs outputs(std::move(inputs));
+  PackMetadata metadata = table.metadata();
+  metadata[std::string(kCacheKey)] = key;
+  WritePackTo(outputs.Add(path), table, std::move(metadata));
+  outputs.Commit();
+  if (auto cache = OpenCurrent(table, path, key)) return cache;
+  throw DataError({path}, "another process replaced the cache with that of other rows");
+}
+
+}  // namespace headrace

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "dataset/table.h"
+
+namespace headrace {
+
+// A table made from another, whose files it shares.
+class DerivedTable : public Table {
+ public:
+  [[nodiscard]] const Opening& opening() const final { return base_->opening(); }
+  [[nodiscard]] DatasetInfo Describe() const final { return base_->Describe(); }
+  [[nodiscard]] std::vector<Damage> damage() const final { return base_->damage(); }
+  [[nodiscard]] std::vector<std::string> warnings() const final { return base_->warnings(); }
+  [[nodiscard]] std::vector<std::filesystem::path> OtherFiles() const final {
+    return base_->OtherFiles();
+  }
+  [[nodiscard]] uint64_t RunRows() const override { return base_->RunRows(); }
+
+  // The files need not have its columns, so by default it picks and casts them as it reads.
+  [[nodiscard]] std::shared_ptr<const Table> WithColumns(
+      std::optional<std::vector<std::string>> columns, Schema schema) const override;
+
+ protected:
+  explicit DerivedTable(std::shared_ptr<const Table> base) : base_(std::move(base)) {}
+
+  [[nodiscard]] const std::shared_ptr<const Table>& base() const { return base_; }
+
+ private:
+  std::shared_ptr<const Table> base_;
+};
+
+}  // namespace headrace

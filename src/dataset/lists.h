@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/lazy.h"
+#include "base/partition.h"
+#include "dataset/table.h"
+
+namespace headrace {
+
+// One column of numbers, whose rows can be read in part. A scalar counts as a list of one, and a
+// missing row as empty. Where a table cannot read parts itself, whole rows of that column are read.
+class ListColumn {
+ public:
+  ListColumn(std::shared_ptr<const Table> table, size_t field)
+      : table_(std::move(table)), field_(field) {}
+
+  // A part for each row, as long as its list.
+  [[nodiscard]] Partition MeasureRows() const;
+
+  // Holds one thread's working memory. It must not outlive its column.
+  class Reader {
+   public:
+    explicit Reader(const ListColumn& column);
+
+    // Appends the values of `parts`, which are not empty. `lengths` is what MeasureRows() gave.
+    void Read(std::span<const ListPart> parts, const Partition& lengths, Buffer& out);
+
+   private:
+    // Reads the rows of the first few parts.
+    void Fetch(std::span<const ListPart> parts, const Partition& lengths);
+
+    const ListColumn& column_;
+    std::unique_ptr<TableReader> in_parts_;
+    std::unique_ptr<TableReader> whole_;
+    std::shared_ptr<Column> fetched_;
+    std::vector<uint64_t> fetched_rows_;  // sorted
+  };
+
+ private:
+  [[nodiscard]] std::optional<Partition> MeasureWithoutValues() const;
+  // The table with no other column.
+  [[nodiscard]] const Table& alone() const;
+
+  std::shared_ptr<const Table> table_;
+  size_t field_;
+  Lazy<std::shared_ptr<const Table>> alone_;
+};
+
+}  // namespace headrace

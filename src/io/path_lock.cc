@@ -1,0 +1,49 @@
+#include "io/path_lock.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <chrono>
+#include <thread>
+
+#include "base/threads.h"
+#include "headrace/error.h"
+#include "io/paths.h"
+
+namespace headrace {
+namespace {
+
+bool IsAt(const Descriptor& file, const std::filesystem::path& path) {
+  struct stat held{};
+  struct stat named{};
+  return fstat(file.get(), &held) == 0 && stat(path.c_str(), &named) == 0 &&
+         held.st_ino == named.st_ino;
+}
+
+}  // namespace
+
+PathLock::PathLock(const std::filesystem::path& path) : marker_(RealPath(path)) {
+  marker_.replace_filename("." + marker_.filename().native() + ".lock");
+  // Each holder removes the marker as it leaves, so a lock counts only on the one that is there.
+  do {
+    descriptor_ =
+        Descriptor(open(marker_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666));
+    if (!descriptor_) {
+      const int errnum = errno;
+      throw IoError({path}, errnum);
+    }
+    while (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      CheckInterrupt();
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  } while (!IsAt(descriptor_, marker_));
+}
+
+PathLock::~PathLock() {
+  unlink(marker_.c_str());
+  flock(descriptor_.get(), LOCK_UN);  // closing would not do if a forked child has the descriptor
+}
+
+}  // namespace headrace
