@@ -1,7 +1,11 @@
 // The batched calls of headrace/cascaded.h.
 #include <fmt/core.h>
 
+#include <array>
+
 #include "base/pipeline.h"
+#include "codec/buffer_header.h"
+#include "codec/cascaded.h"
 #include "codec/nvcomp.h"
 #include "column/types.h"
 #include "headrace/cascaded.h"
@@ -10,46 +14,112 @@
 namespace headrace {
 namespace {
 
+constexpr uint64_t kMostInput = (uint64_t{1} << 56) - 1;
+
 // Small buffers share a task, until it is worth a thread.
 constexpr uint64_t kTaskBytes = 256 << 10;
 constexpr uint64_t kBufferOverhead = 256;
 
+// What a stream's header says of its values.
+struct Contents {
+  DType type;
+  uint64_t size;
+};
+
+// A format, one buffer at a time. Values are whole and aligned. Reading throws DataError.
+struct StreamCodec {
+  uint64_t most_input;
+  void (*check)(DType type, const CascadedOptions& options);
+  uint64_t (*bound)(uint64_t input_size, DType type, const CascadedOptions& options);
+  // Nothing if `out` is too small.
+  std::optional<size_t> (*encode)(ByteSpan values, DType type, const CascadedOptions& options,
+                                  std::span<std::byte> out);
+  Contents (*describe)(ByteSpan stream);
+  void (*decode)(ByteSpan stream, std::span<std::byte> out);
+};
+
+void CheckBufferOptions(DType type, const CascadedOptions& options) {
+  if (!IsNumber(type)) {
+    throw UsageError(fmt::format("a compressed buffer holds numbers, not {}", DTypeName(type)));
+  }
+  CheckOptions(options);
+}
+
+std::optional<size_t> EncodeBuffer(ByteSpan values, DType type, const CascadedOptions& options,
+                                   std::span<std::byte> out) {
+  const CompressedBuffer buffer = CompressedBuffer::Compress(
+      values, type, {values.size() / SizeOf(type)}, {Codec::kCascaded, options}, /*threads=*/1);
+  if (buffer.bytes().size() > out.size()) return std::nullopt;
+  std::ranges::copy(buffer.bytes(), out.begin());
+  return buffer.bytes().size();
+}
+
+Contents DescribeBuffer(ByteSpan stream) {
+  const BufferDescriptor descriptor = BufferHeader::Read(stream).descriptor;
+  if (descriptor.compressed_size != stream.size()) throw DataError("the stream has another size");
+  return {descriptor.dtype, descriptor.original_size};
+}
+
+void DecodeBuffer(ByteSpan stream, std::span<std::byte> out) {
+  CompressedBuffer::View(stream).Decompress(out, /*threads=*/1);
+}
+
+Contents DescribeNvcomp(ByteSpan stream) {
+  const NvcompHeader header = ReadNvcompHeader(stream);
+  return {header.type, header.size};
+}
+
+// By StreamFormat.
+constexpr std::array kStreamCodecs = {
+    StreamCodec{kMostInput, CheckBufferOptions, MaxBufferSize, EncodeBuffer, DescribeBuffer,
+                DecodeBuffer},
+    StreamCodec{kNvcompMaxInput, CheckNvcompOptions,
+                [](uint64_t size, DType, const CascadedOptions&) { return MaxNvcompSize(size); },
+                EncodeNvcomp, DescribeNvcomp, DecodeNvcomp},
+};
+
+const StreamCodec& CodecOf(StreamFormat format) {
+  const auto number = static_cast<size_t>(format);
+  if (number >= kStreamCodecs.size()) throw UsageError("the stream format is unknown");
+  return kStreamCodecs[number];
+}
+
+const StreamCodec& CheckedCodec(const BatchOptions& options) {
+  const StreamCodec& codec = CodecOf(options.format);
+  codec.check(options.type, options.cascaded);
+  return codec;
+}
+
 BatchResult Failure(Status status) { return {0, status}; }
 
 bool IsAligned(ByteSpan values, DType type) {
-  return values.empty() || reinterpret_cast<uintptr_t>(values.data()) % SizeOf(type) == 0;
+  return reinterpret_cast<uintptr_t>(values.data()) % SizeOf(type) == 0;
 }
 
-void CheckFormat(StreamFormat format) {
-  if (format != StreamFormat::kNvcomp22) throw UsageError("only nvCOMP's format is supported");
-}
-
-void CheckBatchOptions(const BatchOptions& options) {
-  CheckFormat(options.format);
-  CheckNvcompOptions(options.type, options.cascaded);
-}
-
-BatchResult CompressOne(ByteSpan input, std::span<std::byte> output, const BatchOptions& options) {
+BatchResult CompressOne(const StreamCodec& codec, const BatchOptions& options, ByteSpan input,
+                        std::span<std::byte> output) {
+  if (input.empty()) input = {};  // which is aligned
   if (input.size() % SizeOf(options.type) != 0) return Failure(Status::kRaggedLength);
   if (!IsAligned(input, options.type)) return Failure(Status::kMisaligned);
-  if (input.size() > kNvcompMaxInput) return Failure(Status::kTooLarge);
-  const std::optional<size_t> size = EncodeNvcomp(input, options.type, options.cascaded, output);
+  if (input.size() > codec.most_input) return Failure(Status::kTooLarge);
+  const std::optional<size_t> size = codec.encode(input, options.type, options.cascaded, output);
   return size ? BatchResult{*size} : Failure(Status::kOutputTooSmall);
 }
 
-BatchResult SizeOfOne(ByteSpan stream) try {
-  return {ReadNvcompHeader(stream).size};
+BatchResult SizeOfOne(const StreamCodec& codec, ByteSpan stream) try {
+  return {codec.describe(stream).size};
 } catch (const DataError&) {
   return Failure(Status::kDamaged);
 }
 
-BatchResult DecompressOne(ByteSpan stream, std::span<std::byte> output) try {
-  const NvcompHeader header = ReadNvcompHeader(stream);
-  if (header.size > output.size()) return Failure(Status::kOutputTooSmall);
-  output = output.first(header.size);
-  if (!IsAligned(output, header.type)) return Failure(Status::kMisaligned);
-  DecodeNvcomp(stream, output);
-  return {header.size};
+BatchResult DecompressOne(const StreamCodec& codec, ByteSpan stream,
+                          std::span<std::byte> output) try {
+  const auto [type, size] = codec.describe(stream);
+  if (size > output.size()) return Failure(Status::kOutputTooSmall);
+  output = size == 0 ? std::span<std::byte>() : output.first(size);
+  if (!IsAligned(output, type)) return Failure(Status::kMisaligned);
+  codec.decode(stream, output);
+  return {size};
 } catch (const DataError&) {
   return Failure(Status::kDamaged);
 }
@@ -105,32 +175,34 @@ std::string_view ToString(Status status) {
 }
 
 uint64_t MaxCompressedSize(uint64_t input_size, const BatchOptions& options) {
-  CheckBatchOptions(options);
-  return MaxNvcompSize(input_size);
+  if (input_size > kMostInput) throw UsageError(fmt::format("no input has {} bytes", input_size));
+  return CheckedCodec(options).bound(input_size, options.type, options.cascaded);
 }
 
 std::vector<BatchResult> CompressBatch(std::span<const ByteSpan> inputs,
                                        std::span<const std::span<std::byte>> outputs,
                                        const BatchOptions& options, unsigned threads) {
-  CheckBatchOptions(options);
+  const StreamCodec& codec = CheckedCodec(options);
   return RunBatch(inputs, outputs, threads, [&](ByteSpan input, std::span<std::byte> output) {
-    return CompressOne(input, output, options);
+    return CompressOne(codec, options, input, output);
   });
 }
 
 std::vector<BatchResult> DecompressedSizes(std::span<const ByteSpan> streams, StreamFormat format) {
-  CheckFormat(format);
+  const StreamCodec& codec = CodecOf(format);
   std::vector<BatchResult> results;
   results.reserve(streams.size());
-  for (const ByteSpan stream : streams) results.push_back(SizeOfOne(stream));
+  for (const ByteSpan stream : streams) results.push_back(SizeOfOne(codec, stream));
   return results;
 }
 
 std::vector<BatchResult> DecompressBatch(std::span<const ByteSpan> streams,
                                          std::span<const std::span<std::byte>> outputs,
                                          StreamFormat format, unsigned threads) {
-  CheckFormat(format);
-  return RunBatch(streams, outputs, threads, DecompressOne);
+  const StreamCodec& codec = CodecOf(format);
+  return RunBatch(streams, outputs, threads, [&](ByteSpan stream, std::span<std::byte> output) {
+    return DecompressOne(codec, stream, output);
+  });
 }
 
 }  // namespace headrace

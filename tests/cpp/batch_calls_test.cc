@@ -1,3 +1,4 @@
+#include "column/types.h"
 #include "headrace/cascaded.h"
 #include "tests/cpp/support.h"
 
@@ -56,7 +57,8 @@ class BatchCalls : public testing::TestWithParam<StreamFormat> {
   BatchOptions options{.format = GetParam()};
 };
 
-INSTANTIATE_TEST_SUITE_P(EachFormat, BatchCalls, testing::Values(StreamFormat::kNvcomp22));
+INSTANTIATE_TEST_SUITE_P(EachFormat, BatchCalls,
+                         testing::Values(StreamFormat::kHeadrace, StreamFormat::kNvcomp22));
 
 TEST_P(BatchCalls, BuffersOfAnySizeComeBackWithAnyNumberOfThreads) {
   std::vector<size_t> counts = {0, 1, 0, 1024, 300'000, 1025};
@@ -121,6 +123,32 @@ TEST_P(BatchCalls, AWrongCallThrowsAndAnEmptyOneDoesNothing) {
   options.cascaded.num_rles = 8;
   EXPECT_THROW(CompressBatch({}, {}, options), UsageError);
   EXPECT_THROW(MaxCompressedSize(4, options), UsageError);
+}
+
+TEST(OwnBatchCalls, AStreamIsACompressedBufferAndStaysWithinTheBound) {
+  std::mt19937_64 random(1);
+  std::vector<uint64_t> noise(3000);
+  std::ranges::generate(noise, std::ref(random));
+  for (const DType type : {DType::kUInt8, DType::kBFloat16, DType::kFloat32, DType::kInt64}) {
+    for (const size_t chunk_size : {512, 4096, 16384}) {
+      const BatchOptions options{.type = type, .cascaded = {chunk_size, 1, 3, false}};
+      const ByteSpan input = std::as_bytes(std::span(noise).first(random() % noise.size()));
+      Buffers streams;
+      streams.Add(MaxCompressedSize(input.size(), options));
+      const BatchResult result = CompressBatch({&input, 1}, streams.outputs, options)[0];
+      ASSERT_EQ(result.status, Status::kOk);
+      const CompressedBuffer buffer = CompressedBuffer::Compress(
+          input, type, {input.size() / SizeOf(type)}, {Codec::kCascaded, options.cascaded});
+      streams.inputs[0] = streams.inputs[0].first(result.size);
+      ASSERT_TRUE(std::ranges::equal(streams.inputs[0], buffer.bytes()));
+
+      Buffers restored;
+      restored.Add(input.size());
+      streams.outputs[0][result.size / 2] ^= std::byte{1};
+      EXPECT_EQ(DecompressBatch(streams.inputs, restored.outputs, options.format)[0].status,
+                Status::kDamaged);
+    }
+  }
 }
 
 }  // namespace
