@@ -85,7 +85,7 @@ ListColumn::Reader::Reader(const ListColumn& column)
       in_parts_(column.table_->NewReader()),
       fetched_(std::make_shared<Column>((*column.table_->schema())[column.field_].type)) {}
 
-void ListColumn::Reader::Read(std::span<const ListPart> parts, const Partition& lengths,
+void ListColumn::Reader::Read(std::span<const RowPart> parts, const Partition& lengths,
                               Buffer& out) {
   const size_t start = out.size();
   if (in_parts_->ReadListParts(column_.field_, parts, out)) return;
@@ -105,7 +105,7 @@ void ListColumn::Reader::Read(std::span<const ListPart> parts, const Partition& 
   }
 }
 
-void ListColumn::Reader::Fetch(std::span<const ListPart> parts, const Partition& lengths) {
+void ListColumn::Reader::Fetch(std::span<const RowPart> parts, const Partition& lengths) {
   constexpr uint64_t kMostValues = 1 << 17;
   std::vector<uint64_t> rows = std::exchange(fetched_rows_, {});  // none, should reading fail
   rows.clear();

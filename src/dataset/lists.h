@@ -22,11 +22,11 @@ class ListColumn {
     explicit Reader(const ListColumn& column);
 
     // Appends the values of `parts`, which are not empty. `lengths` is what MeasureRows() gave.
-    void Read(std::span<const ListPart> parts, const Partition& lengths, Buffer& out);
+    void Read(std::span<const RowPart> parts, const Partition& lengths, Buffer& out);
 
    private:
     // Reads the rows of the first few parts.
-    void Fetch(std::span<const ListPart> parts, const Partition& lengths);
+    void Fetch(std::span<const RowPart> parts, const Partition& lengths);
 
     const ListColumn& column_;
     std::unique_ptr<TableReader> in_parts_;

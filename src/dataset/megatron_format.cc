@@ -116,12 +116,12 @@ class MegatronTable final : public Table {
       return true;
     }
 
-    bool ReadListParts(size_t field, std::span<const ListPart> parts, Buffer& values) override {
+    bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
       if (!IsTokens(field)) return false;
       // Neighbouring parts take one read.
       size_t run_file = 0;
       Range run;
-      for (const ListPart& part : parts) {
+      for (const RowPart& part : parts) {
         const size_t file = table_.rows_.Find(part.row);
         const MegatronIndex& index = table_.indexes_[file];
         const uint64_t start = index.Sequence(part.row - table_.rows_[file].begin).begin;

@@ -30,9 +30,9 @@ class PackTableReader final : public TableReader {
     return true;
   }
 
-  bool ReadListParts(size_t field, std::span<const ListPart> parts, Buffer& values) override {
+  bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
     rows_.clear();
-    for (const ListPart& part : parts) rows_.push_back(part.row);
+    for (const RowPart& part : parts) rows_.push_back(part.row);
     if (!cursor_.FindLists(field, rows_, lists_)) return false;
     const auto place = [&](size_t i) {
       const uint64_t first = lists_[i].values.begin;

@@ -14,7 +14,7 @@ namespace headrace {
 struct Opening;
 
 // Some of the values of one row's list, counted within it.
-struct ListPart {
+struct RowPart {
   uint64_t row;
   Range values;
 };
@@ -38,7 +38,7 @@ class TableReader {
                             uint64_t* /*lengths*/) {
     return false;
   }
-  virtual bool ReadListParts(size_t /*field*/, std::span<const ListPart> /*parts*/,
+  virtual bool ReadListParts(size_t /*field*/, std::span<const RowPart> /*parts*/,
                              Buffer& /*values*/) {
     return false;
   }

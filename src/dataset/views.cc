@@ -33,9 +33,9 @@ class ViewReader final : public TableReader {
   bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
     return base_->MeasureLists(field, Map(rows), lengths);
   }
-  bool ReadListParts(size_t field, std::span<const ListPart> parts, Buffer& values) override {
+  bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
     parts_.clear();
-    for (const ListPart& part : parts) parts_.push_back({map_.base_row(part.row), part.values});
+    for (const RowPart& part : parts) parts_.push_back({map_.base_row(part.row), part.values});
     return base_->ReadListParts(field, parts_, values);
   }
 
@@ -49,7 +49,7 @@ class ViewReader final : public TableReader {
   std::unique_ptr<TableReader> base_;
   const RowMap& map_;
   std::vector<uint64_t> mapped_;
-  std::vector<ListPart> parts_;
+  std::vector<RowPart> parts_;
 };
 
 class View final : public DerivedTable {

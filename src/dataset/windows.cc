@@ -31,14 +31,14 @@ class WindowReader final : public TableReader {
 
   void Measure(std::span<const uint64_t> windows, uint64_t* sizes) override {
     for (const uint64_t window : windows) {
-      *sizes++ = map_.Rows(window).size() * (sizeof(int64_t) + sizeof(ListPart));
+      *sizes++ = map_.Rows(window).size() * (sizeof(int64_t) + sizeof(RowPart));
     }
   }
 
  private:
   ListColumn::Reader lists_;
   const WindowMap& map_;
-  std::vector<ListPart> parts_;
+  std::vector<RowPart> parts_;
 };
 
 class WindowTable final : public DerivedTable {
