@@ -38,6 +38,7 @@ target_compile_definitions(headrace_internal INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc src/codec/encodings/*.cc)
+list(FILTER library_sources EXCLUDE REGEX "/no_cuda.cc$")
 add_library(headrace STATIC ${library_sources})
 # So that CPUs with and without fused multiply-add write the same bytes.
 set_source_files_properties(src/codec/encodings/decimal.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
@@ -45,6 +46,7 @@ add_library(headrace::headrace ALIAS headrace)
 target_include_directories(headrace PUBLIC include)
 target_compile_features(headrace PUBLIC cxx_std_20)
 target_link_libraries(headrace PRIVATE headrace_internal ${HEADRACE_LIBRARIES})
+include(cmake/Cuda.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 list(FILTER cli_sources EXCLUDE REGEX "/main.cc$")

@@ -8,6 +8,7 @@ MXNET_VENV := build/mxnet
 
 export CMAKE_GENERATOR := Ninja
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+export CMAKE_CUDA_COMPILER_LAUNCHER := ccache
 # So that ccache's results serve any checkout.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
@@ -18,10 +19,11 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv \
 	libzstd-dev libgtest-dev
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libdmlc-dev
 
-CXX_FILES = $(shell find include src cli python/src tests examples bench -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find include src cli python/src tests examples bench \
+	-name '*.cc' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: build demo test test-cpp test-python test-sanitized test-peers bench lint format clean \
-	system-packages lint-packages peer-programs
+	gpu-bundle system-packages lint-packages peer-programs
 .NOTPARALLEL:
 
 build: $(VENV)/.test
@@ -44,9 +46,10 @@ test-python: build
 	$(BIN)/pytest -q
 
 test-sanitized: system-packages
-	cmake -B build/sanitized -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON
+	cmake -B build/sanitized -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON \
+		-DHEADRACE_CUDA=EMULATED
 	cmake --build build/sanitized --target headrace_tests
-	build/sanitized/tests/cpp/headrace_tests --gtest_brief=1
+	HEADRACE_REQUIRE_GPU=1 build/sanitized/tests/cpp/headrace_tests --gtest_brief=1
 
 test-peers: peer-programs $(VENV)/.peers $(MXNET_VENV)/.ready
 	build/release/tests/peers/dmlc_tests --gtest_brief=1
@@ -54,6 +57,10 @@ test-peers: peer-programs $(VENV)/.peers $(MXNET_VENV)/.ready
 
 bench: peer-programs $(VENV)/.peers
 	$(BIN)/python bench/run.py build/bench $(ARGS)
+
+gpu-bundle: build
+	cmake --build build/release --target headrace_tests gpu_codec_bench
+	$(BIN)/python tools/gpu_bundle.py build/release build/gpu-bundle $(ARGS)
 
 lint: build lint-packages $(VENV)/.lint
 	$(BIN)/python tools/check_layers.py

@@ -11,6 +11,7 @@ LAYERS = [
     ("io",),
     ("column",),
     ("codec",),
+    ("cuda",),
     ("pack", "payload", "records"),
     ("dataset",),
     ("loader",),
@@ -25,6 +26,7 @@ PUBLIC_HEADERS = {
     "schema.h": "column",
     "cascaded.h": "codec",
     "compressed_buffer.h": "codec",
+    "cuda.h": "cuda",
     "example.h": "payload",
     "nd4j.h": "records",
     "record_writer.h": "records",
@@ -71,7 +73,7 @@ def main() -> int:
         fault
         for folder, base in [("include", "include"), ("src", "src"), ("cli", ""), ("python", "")]
         for path in sorted((root / folder).rglob("*"))
-        if path.suffix in (".cc", ".h")
+        if path.suffix in (".cc", ".h", ".cu", ".cuh")
         for fault in faults(str(path.relative_to(root / base)), path.read_text())
     ]
     print("\n".join(found) or "Includes point down the layers.")

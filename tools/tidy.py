@@ -54,7 +54,8 @@ def main(build: str) -> int:
     entries = [
         entry
         for entry in json.loads(Path(build, "compile_commands.json").read_text())
-        if "site-packages" not in entry["file"]
+        # This clang cannot read CUDA 13's headers.
+        if "site-packages" not in entry["file"] and not entry["file"].endswith(".cu")
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda entry: check(entry, build, version), entries))

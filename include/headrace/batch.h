@@ -13,6 +13,10 @@
 
 namespace headrace {
 
+namespace cuda {
+struct Column;
+}
+
 // One column, in Arrow's layout except that validity takes a byte a row.
 //
 // Each dimension up to the last ragged one is a level of offsets into the next; the fixed ones
@@ -65,6 +69,8 @@ struct Batch {
   std::vector<std::shared_ptr<Column>> columns;  // in the schema's order
   size_t num_rows = 0;
   std::optional<Step> step{};
+  // In place of `columns`, if the data set is cached on a GPU: see headrace/cuda.h.
+  std::vector<std::shared_ptr<const cuda::Column>> device_columns{};
 };
 
 // A numeric column with one ragged dimension, its first, made rectangular.

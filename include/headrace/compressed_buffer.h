@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "headrace/buffer.h"
 #include "headrace/cascaded.h"
 #include "headrace/schema.h"
+
+struct CUstream_st;  // what a cudaStream_t points to
 
 namespace headrace {
 
@@ -74,6 +77,28 @@ class CompressedBuffer {
   void Decompress(std::span<std::byte> out, unsigned threads = 0) const;
   // Fills `out` from value number `first` on, and decodes only their chunks. Throws IndexError.
   void DecompressRange(uint64_t first, std::span<std::byte> out, unsigned threads = 0) const;
+
+  // The bytes lie on the host, on one GPU, or on both, and only they cross the bus: docs/gpu.md.
+  // The methods above fetch them to the host when they need them. Those that need a GPU throw
+  // cuda::CudaError without one, and take the current one unless told.
+  [[nodiscard]] bool is_on_host() const;
+  [[nodiscard]] std::optional<int> device() const;
+
+  // Each adds that copy, for all handles, if it is not there. Every chunk is checked as it arrives
+  // on a GPU, and one of zstd is a UsageError.
+  void SyncToHost() const;
+  void SyncToDevice(std::optional<int> device = {}) const;
+
+  // A handle to that copy alone, so that the other can be let go.
+  [[nodiscard]] CompressedBuffer ToHost() const;
+  [[nodiscard]] CompressedBuffer ToDevice(std::optional<int> device = {}) const;
+
+  // As Compress() with Cascaded, for values on the current GPU. Waits for `stream`.
+  static CompressedBuffer CompressOnDevice(ByteSpan values, DType dtype,
+                                           std::vector<uint64_t> shape,
+                                           const CascadedOptions& options, CUstream_st* stream);
+  // As DecompressRange(), after SyncToDevice(), to memory on that GPU. Only queues the work.
+  void DecompressOnDevice(uint64_t first, std::span<std::byte> out, CUstream_st* stream) const;
 
  private:
   struct State;

@@ -112,6 +112,7 @@ class Dataset {
   // The same rows, read now and kept as a pack: in "ram", or at a path, which has a "/" or a ".".
   // Processes that name the same path build it once. A cache there of other rows, or of files that
   // have changed, is replaced; any other file is a UsageError.
+  // Or on "cuda" or "cuda:N", where Take() and a Loader then give Batch::device_columns.
   [[nodiscard]] Dataset Cache(const std::string& memory) const;
 
   // Exactly `count` pieces, in order, that cover each row once; some may be empty. Record files are

@@ -6,6 +6,7 @@
 #include "headrace/cascaded.h"
 #include "headrace/compressed_buffer.h"
 #include "headrace/convert.h"
+#include "headrace/cuda.h"
 #include "headrace/dataset.h"
 #include "headrace/error.h"
 #include "headrace/example.h"

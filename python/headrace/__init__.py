@@ -1,6 +1,6 @@
 """Read, write, pack and batch the record files that ML data sets ship in."""
 
-from headrace import nd4j, nvcomp
+from headrace import cuda, nd4j, nvcomp
 from headrace._batch import Batch
 from headrace._compress import BufferDescriptor, CompressedBuffer, compress
 from headrace._convert import convert
@@ -29,6 +29,7 @@ __all__ = [
     "__version__",
     "compress",
     "convert",
+    "cuda",
     "nd4j",
     "nvcomp",
     "open",

@@ -10,6 +10,7 @@ from headrace._arguments import choice, flag, plain_array, position, whole_numbe
 
 # Rows that lie closer than this many values share their chunks.
 _NEAR = 1024
+_DLPACK_CUDA = 2
 
 
 class BufferDescriptor(NamedTuple):
@@ -88,10 +89,30 @@ class CompressedBuffer:
         """A buffer with bytes of its own."""
         return CompressedBuffer(self._core.copy())
 
-    def decompress(
-        self, out: np.ndarray[Any, Any] | None = None, *, threads: int | None = None
-    ) -> np.ndarray[Any, Any]:
-        """The whole array. `out` must have its dtype and shape, in row-major order."""
+    @property
+    def device(self) -> str:
+        """Where it decodes: "cpu", or like "cuda:0"."""
+        return "cpu" if self._core.gpu is None else f"cuda:{self._core.gpu}"
+
+    def to(self, device: object) -> "CompressedBuffer":
+        """The same buffer on "cpu", "cuda" or "cuda:N". Only its compressed bytes move.
+
+        A `torch.device` will do too. Every chunk is checked as it arrives on a GPU.
+        """
+        return CompressedBuffer(_core.move_buffer(self._core, str(device)))
+
+    def decompress(self, out: Any = None, *, threads: int | None = None) -> Any:
+        """The whole array. `out` must have its dtype and shape, in row-major order.
+
+        On a GPU this gives a `cuda.DeviceArray`, and `out` is any array there that has DLPack.
+        """
+        if self._core.gpu is not None:
+            if out is None:
+                return _core.decompress_on_device(self._core, 0, self.shape)
+            if not _is_on_gpu(out):
+                raise TypeError(f"out must be an array on {self.device}, like the buffer")
+            _core.decompress_into_device(self._core, out)
+            return out
         if out is None:
             out = np.empty(self.shape, self.dtype)
         elif not isinstance(out, np.ndarray):
@@ -116,6 +137,8 @@ class CompressedBuffer:
             first += position(keys[axis], shape[axis], "row") * math.prod(shape[axis + 1 :])
             keys[axis], shape[axis] = 0, 1
             axis += 1
+        if self._core.gpu is not None:
+            return self._rows_on_gpu(first, shape[axis:], keys[axis:])
         firsts: Sequence[int] = [first]
         if axis < min(len(keys), len(shape)) and isinstance(keys[axis], slice):
             rows = range(*keys[axis].indices(shape[axis]))
@@ -128,6 +151,20 @@ class CompressedBuffer:
                 keys[axis], shape[axis] = slice(None), len(rows)
         return self._fill(np.empty(shape, self.dtype), firsts)[tuple(keys)]
 
+    def _rows_on_gpu(self, first: int, shape: list[int], keys: list[Any]) -> _core.DeviceArray:
+        if keys:
+            key = keys[0]
+            if (
+                len(keys) > 1
+                or not shape
+                or not isinstance(key, slice)
+                or key.step not in (None, 1)
+            ):
+                raise IndexError("on a GPU, an index is integers and then a slice with no step")
+            rows = range(*key.indices(shape[0]))
+            first, shape[0] = first + rows.start * math.prod(shape[1:]), len(rows)
+        return _core.decompress_on_device(self._core, first, shape)
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a buffer of no dimensions has no length")
@@ -138,21 +175,26 @@ class CompressedBuffer:
     ) -> np.ndarray[Any, Any]:
         if copy is False:
             raise ValueError("a compressed buffer cannot be an array without decompressing")
-        return np.asarray(self.decompress(), dtype)
+        return np.asarray(self._fill(np.empty(self.shape, self.dtype), [0]), dtype)
 
     def __reduce__(self) -> tuple[Callable[[bytes], "CompressedBuffer"], tuple[bytes]]:
         return CompressedBuffer.from_bytes, (self.to_bytes(),)
 
     def __repr__(self) -> str:
         own = self._descriptor
+        place = "" if self._core.gpu is None else f" on {self.device}"
         return (
             f"<CompressedBuffer {own.dtype} {own.shape}, {own.algorithm}: "
-            f"{own.original_size} bytes in {own.compressed_size}>"
+            f"{own.original_size} bytes in {own.compressed_size}{place}>"
         )
 
 
 def _is_integer(key: object) -> bool:
     return hasattr(key, "__index__") and not isinstance(key, bool) and np.ndim(key) == 0
+
+
+def _is_on_gpu(array: object) -> bool:
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] == _DLPACK_CUDA
 
 
 def _threads(threads: int | None) -> int:
@@ -185,7 +227,7 @@ def compress(
     """Compresses an array of bools, integers or floats, losing no bit.
 
     Args:
-        array: Of any shape.
+        array: Of any shape. One on a GPU is compressed there, and the buffer stays there.
         codec: "auto" chooses for each chunk. "cascaded" does as the next four options say.
             "zstd" suits values that repeat in long phrases, and "none" adds only checksums.
         chunk_size: In bytes, a multiple of 8 from 512 to 16384. 4096 by default.
@@ -197,6 +239,13 @@ def compress(
     options = codec_options(
         codec, chunk_size=chunk_size, num_rles=num_rles, num_deltas=num_deltas, use_bp=use_bp
     )
+    if _is_on_gpu(array):
+        if options.codec != "cascaded":
+            raise ValueError(
+                'a GPU compresses with codec="cascaded" only; for another, copy the array to the '
+                'host, compress it there, and call .to("cuda")'
+            )
+        return CompressedBuffer(_core.compress_on_device(array, options))
     values = plain_array(array)
     return CompressedBuffer(
         _core.CompressedBuffer.compress(

@@ -73,6 +73,8 @@ class Dataset(Rows[dict[str, Any]]):
 
         Processes that name the same path build it once, and it is built again when the data set or
         its files change. A copy in RAM pickles with all its data; one at a path pickles small.
+
+        With "cuda" or "cuda:N" the copy is on that GPU, and so are the columns of its batches.
         """
         name = os.fsdecode(memory)
         if not isinstance(memory, str):  # Path("ram") is a path

@@ -33,6 +33,7 @@ void BindErrors(nb::module_& module);
 void BindArrays(nb::module_& module);
 void BindColumns(nb::module_& module);
 void BindCompressedBuffer(nb::module_& module);
+void BindCuda(nb::module_& module);
 void BindDataset(nb::module_& module);
 void BindMxnet(nb::module_& module);
 void BindNd4j(nb::module_& module);
@@ -55,6 +56,11 @@ nb::object Array(std::shared_ptr<void> owner, Buffer& buffer, DType dtype,
 
 // An array that shares the column's memory, or else a Masked, Ragged or Bytes.
 nb::object WrapColumn(const std::shared_ptr<Column>& column);
+// The same on a GPU.
+nb::object WrapColumn(const std::shared_ptr<const cuda::Column>& column);
+
+// Of the arguments of `padded`.
+PadOptions ToPadOptions(std::optional<int64_t> length, nb::handle fill, std::string_view side);
 
 // Each row as `column[row]` would give it.
 nb::list RowsOf(const std::shared_ptr<Column>& column);

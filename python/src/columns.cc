@@ -197,6 +197,12 @@ nb::class_<T> BindLevel(nb::module_& module, const char* name, const char* doc) 
 
 nb::object WrapColumn(const std::shared_ptr<Column>& column) { return Level(column, 0).Wrap(); }
 
+PadOptions ToPadOptions(std::optional<int64_t> length, nb::handle fill, std::string_view side) {
+  if (side != "left" && side != "right") throw UsageError(R"(side must be "left" or "right")");
+  if (length.value_or(0) < 0) throw UsageError("length cannot be negative");
+  return {length, ToDefault(fill), side == "left"};
+}
+
 nb::list RowsOf(const std::shared_ptr<Column>& column) { return Level(column, 0).Items(false); }
 
 void BindColumns(nb::module_& module) {
@@ -224,10 +230,7 @@ void BindColumns(nb::module_& module) {
           "padded",
           [](const Ragged& level, std::optional<int64_t> length, nb::handle fill,
              std::string_view side) {
-            if (side != "left" && side != "right")
-              throw UsageError(R"(side must be "left" or "right")");
-            if (length.value_or(0) < 0) throw UsageError("length cannot be negative");
-            const PadOptions options{length, ToDefault(fill), side == "left"};
+            const PadOptions options = ToPadOptions(length, fill, side);
             return Transformed(level,
                                [&](const Column& column) { return Padded(column, options); });
           },

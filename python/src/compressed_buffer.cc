@@ -1,6 +1,7 @@
 #include "headrace/compressed_buffer.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -120,6 +121,7 @@ void BindCompressedBuffer(nb::module_& module) {
                                                          {self.bytes().size()});
           },
           nb::rv_policy::reference_internal)
+      .def_prop_ro("gpu", &CompressedBuffer::device)
       .def("copy", &CompressedBuffer::Copy, WithoutGil())
       .def("decompress", Decompress);
 }

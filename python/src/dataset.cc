@@ -73,7 +73,17 @@ nb::dict ColumnsOf(const Batch& batch) {
   nb::dict columns;
   for (size_t i = 0; i < batch.columns.size(); ++i)
     columns[nb::cast((*batch.schema)[i].name)] = WrapColumn(batch.columns[i]);
+  for (size_t i = 0; i < batch.device_columns.size(); ++i)
+    columns[nb::cast((*batch.schema)[i].name)] = WrapColumn(batch.device_columns[i]);
   return columns;
+}
+
+// A row is made of NumPy's values wherever the data set is.
+Batch TakeOne(const Dataset& dataset, uint64_t row) {
+  Batch batch = dataset.Take({&row, 1});
+  for (const auto& column : std::exchange(batch.device_columns, {}))
+    batch.columns.push_back(std::make_shared<Column>(column->ToHost()));
+  return batch;
 }
 
 std::vector<nb::dict> RowDicts(const Batch& batch) {
@@ -138,9 +148,7 @@ void BindDataset(nb::module_& module) {
             return dataset.Take({rows.data(), rows.size()});
           },
           WithoutGil())
-      .def(
-          "take_one", [](const Dataset& dataset, uint64_t row) { return dataset.Take({&row, 1}); },
-          WithoutGil())
+      .def("take_one", TakeOne, WithoutGil())
       .def(
           "scan", [](const Dataset& dataset) { return std::make_unique<Stream>(dataset.Scan()); },
           WithoutGil())

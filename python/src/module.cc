@@ -48,6 +48,7 @@ NB_MODULE(_core, module) {
   BindArrays(module);
   BindColumns(module);
   BindCompressedBuffer(module);
+  BindCuda(module);
   BindDataset(module);
   BindWriter(module);
   BindMxnet(module);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "codec/array_encoder.h"
 #include "codec/buffer_header.h"
+#include "codec/buffer_state.h"
 #include "codec/cascaded.h"
 #include "codec/chunked_array.h"
 #include "column/types.h"
@@ -50,23 +51,31 @@ Codec ParseCodec(std::string_view name) {
   return static_cast<Codec>(found - kCodecNames.begin());
 }
 
-struct CompressedBuffer::State {
-  State(ByteSpan bytes, const BufferHeader& header, std::shared_ptr<const void> keep)
-      : owner(std::move(keep)), descriptor(header.descriptor), source(bytes), array([&] {
+struct HostCopy {
+  HostCopy(ByteSpan bytes, const BufferHeader& header, std::shared_ptr<const void> keep)
+      : owner(std::move(keep)), source(bytes), array([&] {
           ByteCursor in(header.array_header);
           Range body{header.size, bytes.size()};
-          return ChunkedArray(in, SizeOf(descriptor.dtype), source, body);
+          return ChunkedArray(in, SizeOf(header.descriptor.dtype), source, body);
         }()) {}
 
   std::shared_ptr<const void> owner;
-  BufferDescriptor descriptor;
   BorrowedSource source;
   ChunkedArray array;
 };
 
-CompressedBuffer CompressedBuffer::Compress(ByteSpan values, DType dtype,
-                                            std::vector<uint64_t> shape,
-                                            const CodecOptions& options, unsigned threads) {
+const std::shared_ptr<const HostCopy>& CompressedBuffer::State::Host() const {
+  return host.Get([&] { return Owning((*device.peek())->Download()).state_->Host(); });
+}
+
+CompressedBuffer CompressedBuffer::State::Holding(BufferDescriptor descriptor,
+                                                  std::shared_ptr<const DeviceCopy> copy) {
+  auto state = std::make_shared<State>(std::move(descriptor));
+  state->device.Get([&] { return std::move(copy); });
+  return CompressedBuffer(std::move(state));
+}
+
+void CheckArray(ByteSpan values, DType dtype, std::span<const uint64_t> shape) {
   if (!IsNumber(dtype)) {
     throw UsageError(fmt::format("a compressed buffer holds numbers, not {}", DTypeName(dtype)));
   }
@@ -76,6 +85,28 @@ CompressedBuffer CompressedBuffer::Compress(ByteSpan values, DType dtype,
                                  Counted(values.size(), "byte"), DTypeName(dtype), kMaxBufferRank));
   }
   CheckAligned(values.data(), dtype);
+}
+
+uint64_t CheckRange(const BufferDescriptor& descriptor, uint64_t first, ByteSpan out) {
+  const DType dtype = descriptor.dtype;
+  if (out.size() % SizeOf(dtype) != 0) {
+    throw UsageError(fmt::format("{} are not a whole number of {}", Counted(out.size(), "byte"),
+                                 DTypeName(dtype)));
+  }
+  CheckAligned(out.data(), dtype);
+  const uint64_t count = out.size() / SizeOf(dtype);
+  const uint64_t size = descriptor.original_size / SizeOf(dtype);
+  if (first > size || count > size - first) {
+    throw IndexError(fmt::format("{} from number {} on are out of range for {}",
+                                 Counted(count, "value"), first, size));
+  }
+  return count;
+}
+
+CompressedBuffer CompressedBuffer::Compress(ByteSpan values, DType dtype,
+                                            std::vector<uint64_t> shape,
+                                            const CodecOptions& options, unsigned threads) {
+  CheckArray(values, dtype, shape);
   CheckOptions(options.cascaded);
 
   // The header's size is known only afterwards, so it goes at the end of room kept for the largest.
@@ -97,7 +128,10 @@ CompressedBuffer CompressedBuffer::View(ByteSpan bytes, std::shared_ptr<const vo
     throw DataError(fmt::format("a compressed buffer takes {}, but {} were given",
                                 Counted(header.descriptor.compressed_size, "byte"), bytes.size()));
   }
-  return CompressedBuffer(std::make_shared<State>(bytes, header, std::move(owner)));
+  auto state = std::make_shared<State>(header.descriptor);
+  state->host.Get(
+      [&] { return std::make_shared<const HostCopy>(bytes, header, std::move(owner)); });
+  return CompressedBuffer(std::move(state));
 }
 
 CompressedBuffer CompressedBuffer::Read(std::istream& in) {
@@ -127,12 +161,31 @@ void CompressedBuffer::Write(std::ostream& out) const {
 }
 
 const BufferDescriptor& CompressedBuffer::descriptor() const { return state_->descriptor; }
-uint64_t CompressedBuffer::size() const { return state_->array.size(); }
+uint64_t CompressedBuffer::size() const {
+  return descriptor().original_size / SizeOf(descriptor().dtype);
+}
 ByteSpan CompressedBuffer::bytes() const {
-  return {state_->source.memory(), state_->source.size()};
+  const Source& source = state_->Host()->source;
+  return {source.memory(), source.size()};
+}
+
+bool CompressedBuffer::is_on_host() const { return state_->host.peek() != nullptr; }
+
+std::optional<int> CompressedBuffer::device() const {
+  const auto* copy = state_->device.peek();
+  return copy == nullptr ? std::nullopt : std::optional((*copy)->device());
+}
+
+void CompressedBuffer::SyncToHost() const { std::ignore = state_->Host(); }
+
+CompressedBuffer CompressedBuffer::ToHost() const {
+  auto state = std::make_shared<State>(descriptor());
+  state->host.Get([&] { return state_->Host(); });
+  return CompressedBuffer(std::move(state));
 }
 
 CompressedBuffer CompressedBuffer::Copy() const {
+  if (!is_on_host()) return State::Holding(descriptor(), (*state_->device.peek())->Copy());
   Buffer copy;
   copy.Append(bytes());
   return Owning(std::move(copy));
@@ -148,24 +201,15 @@ void CompressedBuffer::Decompress(std::span<std::byte> out, unsigned threads) co
 
 void CompressedBuffer::DecompressRange(uint64_t first, std::span<std::byte> out,
                                        unsigned threads) const {
-  const DType dtype = descriptor().dtype;
-  const size_t value_size = SizeOf(dtype);
-  if (out.size() % value_size != 0) {
-    throw UsageError(fmt::format("{} are not a whole number of {}", Counted(out.size(), "byte"),
-                                 DTypeName(dtype)));
-  }
-  CheckAligned(out.data(), dtype);
-  const uint64_t count = out.size() / value_size;
-  if (first > size() || count > size() - first) {
-    throw IndexError(fmt::format("{} from number {} on are out of range for {}",
-                                 Counted(count, "value"), first, size()));
-  }
+  const uint64_t count = CheckRange(descriptor(), first, out);
+  const size_t value_size = SizeOf(descriptor().dtype);
+  const ChunkedArray& array = state_->Host()->array;
   const uint64_t step = kTaskBytes / value_size;
   const uint64_t tasks = CeilDiv(count, step);
   const auto decode = [&](uint64_t task) {
     CodecScratch scratch;
-    state_->array.Decode({first + task * step, first + std::min(count, (task + 1) * step)}, scratch,
-                         out.data() + task * kTaskBytes);
+    array.Decode({first + task * step, first + std::min(count, (task + 1) * step)}, scratch,
+                 out.data() + task * kTaskBytes);
     return true;
   };
   if (tasks == 1) {

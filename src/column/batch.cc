@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "column/builder.h"
+#include "column/padding.h"
 #include "headrace/error.h"
 
 namespace headrace {
-namespace {
 
 Column FillRow(Feature type, const Default& fill) {
   type.default_value = fill;
@@ -17,8 +17,6 @@ Column FillRow(Feature type, const Default& fill) {
     throw UsageError("the fill value does not fit: " + error.problem());
   }
 }
-
-}  // namespace
 
 Column::Column(Feature feature) : type(std::move(feature)), offsets(Layout(type).levels) {
   Clear();
@@ -40,10 +38,11 @@ std::string_view Column::String(size_t index) const {
 }
 
 const Column& Batch::operator[](std::string_view name) const {
+  if (!device_columns.empty()) throw UsageError("the batch is on a GPU; use its device_columns");
   return *columns[FindField(*schema, name)];
 }
 
-Column Padded(const Column& column, const PadOptions& options) {
+Feature PaddedType(const Column& column, const PadOptions& options) {
   if (!IsNumber(column.type.dtype) || column.offsets.size() != 1) {
     throw UsageError(
         fmt::format("only lists of numbers with one ragged level can be padded, not {}",
@@ -62,7 +61,11 @@ Column Padded(const Column& column, const PadOptions& options) {
   if (const std::string_view problem = TypeProblem(type); !problem.empty()) {
     throw UsageError(std::string(problem));
   }
+  return type;
+}
 
+Column Padded(const Column& column, const PadOptions& options) {
+  const Feature type = PaddedType(column, options);
   const Buffer value = FillRow({type.dtype}, options.fill).values;
   Buffer blank;
   VisitUnsigned(value.size(), [&]<class T>(T) {

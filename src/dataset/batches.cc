@@ -1,8 +1,10 @@
 #include "dataset/batches.h"
 
+#include <climits>
 #include <numeric>
 
 #include "column/types.h"
+#include "cuda/gather.h"
 #include "dataset/opening.h"
 
 namespace headrace {
@@ -29,6 +31,11 @@ uint64_t FindEnd(const BatchReader& reader, Range rest, BatchLimits limits) {
     }
   }
   return last;
+}
+
+// For a GPU, threads only queue work, and more would wait for each other in the driver.
+unsigned ThreadsFor(const Table& table) {
+  return std::min(table.opening().threads(), table.device() ? 4U : UINT_MAX);
 }
 
 }  // namespace
@@ -73,6 +80,15 @@ Batch BatchReader::Read(std::span<const uint64_t> rows) const {
   return batch;
 }
 
+Batch BatchReader::Serve(std::span<const uint64_t> rows) const {
+  const std::optional<int> device = table_->device();
+  if (!device) return Read(rows);
+  const cuda::OnDevice on(*device);
+  cuda::Gather gather;
+  readers_.Lease()->Gather(rows, gather);
+  return {table_->schema(), {}, rows.size(), {}, gather.Run()};
+}
+
 void BatchReader::Measure(std::span<const uint64_t> rows, uint64_t* sizes) const {
   readers_.Lease()->Measure(rows, sizes);
 }
@@ -96,7 +112,7 @@ TaskSource<Batch> ReadInOrder(const Table& table, uint64_t bytes, uint64_t most_
   };
 }
 
-size_t PrefetchDepth(const Table& table) { return 2 * size_t{table.opening().threads()} + 2; }
+size_t PrefetchDepth(const Table& table) { return 2 * size_t{ThreadsFor(table)} + 2; }
 
 BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run) {
   // A fault comes after the batches before it.
@@ -127,7 +143,7 @@ BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run) {
     std::optional<Run> current;
   };
   const auto state = std::make_shared<State>();
-  state->runs.emplace(next_run, table.opening().threads(), PrefetchDepth(table));
+  state->runs.emplace(next_run, ThreadsFor(table), PrefetchDepth(table));
   return BatchStream([state]() -> std::optional<Batch> {
     std::optional<Run>& current = state->current;
     while (!current || current->batches.empty()) {

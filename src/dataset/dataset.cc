@@ -3,9 +3,11 @@
 #include "base/crc.h"
 #include "base/lazy.h"
 #include "base/text.h"
+#include "cuda/memory.h"
 #include "dataset/batches.h"
 #include "dataset/cache.h"
 #include "dataset/formats.h"
+#include "dataset/gpu_cache.h"
 #include "dataset/views.h"
 #include "dataset/windows.h"
 
@@ -28,7 +30,7 @@ std::vector<std::string> Dataset::warnings() const { return table_->warnings(); 
 
 Batch Dataset::Take(std::span<const uint64_t> rows) const {
   CheckRows(rows, size());
-  return readers_->Get([&] { return BatchReader(table_, 0); }).Read(rows);
+  return readers_->Get([&] { return BatchReader(table_, 0); }).Serve(rows);
 }
 
 BatchStream Dataset::Scan() const {
@@ -75,15 +77,21 @@ Dataset Dataset::Windows(std::string_view column, uint64_t length,
 
 Dataset Dataset::Cache(const std::string& memory) const {
   if (memory == "ram") return Dataset(CacheInRam(*table_));
+  if (const std::optional<int> device = cuda::FindDevice(memory))
+    return Dataset(CacheOnGpu(table_, *device));
   // So that a mistyped name does not become a file.
   if (memory.find_first_of("/.") == std::string::npos) {
-    throw UsageError(fmt::format(R"(unknown memory {}; expected "ram" or a path, such as {})",
-                                 Quoted(memory), Quoted("./" + memory)));
+    throw UsageError(
+        fmt::format(R"(unknown memory {}; expected "ram", "cuda" or a path, such as {})",
+                    Quoted(memory), Quoted("./" + memory)));
   }
   return Dataset(CacheInFile(*table_, memory));
 }
 
 std::string Dataset::Serialize() const {
+  if (table_->device()) {
+    throw UsageError("a data set on a GPU cannot go to another process; cache it in each process");
+  }
   Buffer out;
   table_->opening().AppendTo(out);
   table_->SaveViews(out);

@@ -14,6 +14,7 @@ class DerivedTable : public Table {
   [[nodiscard]] std::vector<std::filesystem::path> OtherFiles() const final {
     return base_->OtherFiles();
   }
+  [[nodiscard]] std::optional<int> device() const override { return base_->device(); }
   [[nodiscard]] uint64_t RunRows() const override { return base_->RunRows(); }
 
   // The files need not have its columns, so by default it picks and casts them as it reads.

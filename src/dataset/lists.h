@@ -24,6 +24,10 @@ class ListColumn {
     // Appends the values of `parts`, which are not empty. `lengths` is what MeasureRows() gave.
     void Read(std::span<const RowPart> parts, const Partition& lengths, Buffer& out);
 
+    // Of the whole table.
+    [[nodiscard]] TableReader& table() const { return *in_parts_; }
+    [[nodiscard]] size_t field() const { return column_.field_; }
+
    private:
     // Reads the rows of the first few parts.
     void Fetch(std::span<const RowPart> parts, const Partition& lengths);

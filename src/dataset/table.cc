@@ -6,6 +6,22 @@
 #include "dataset/views.h"
 
 namespace headrace {
+namespace {
+
+[[noreturn]] void RefuseGather() {
+  throw UsageError("this view cannot make batches on a GPU; take the view first, then cache it");
+}
+
+}  // namespace
+
+void TableReader::Gather(std::span<const uint64_t> /*rows*/, cuda::Gather& /*gather*/) {
+  RefuseGather();
+}
+
+void TableReader::GatherListParts(size_t /*field*/, std::span<const RowPart> /*parts*/,
+                                  Column /*outline*/, cuda::Gather& /*gather*/) {
+  RefuseGather();
+}
 
 std::vector<std::string> Table::warnings() const { return opening().warnings; }
 

@@ -12,6 +12,9 @@
 namespace headrace {
 
 struct Opening;
+namespace cuda {
+class Gather;
+}
 
 // Some of the values of one row's list, counted within it.
 struct RowPart {
@@ -42,6 +45,12 @@ class TableReader {
                              Buffer& /*values*/) {
     return false;
   }
+
+  // For a table on a GPU, Read() and ReadListParts() to there. The second adds one column, laid out
+  // as `outline`. By default they throw UsageError.
+  virtual void Gather(std::span<const uint64_t> rows, cuda::Gather& gather);
+  virtual void GatherListParts(size_t field, std::span<const RowPart> parts, Column outline,
+                               cuda::Gather& gather);
 };
 
 // A batch ends with the row that reaches either.
@@ -71,6 +80,9 @@ class Table : public std::enable_shared_from_this<Table> {
   [[nodiscard]] virtual std::vector<std::string> warnings() const;
   // What is true of exactly these rows in this order, and a pack of them should keep.
   [[nodiscard]] virtual PackMetadata metadata() const { return {}; }
+
+  // The GPU that its rows are cached on, and that its batches go to.
+  [[nodiscard]] virtual std::optional<int> device() const { return std::nullopt; }
 
   // How many consecutive rows one reader should take, where starting anew is costly.
   [[nodiscard]] virtual uint64_t RunRows() const { return 1; }

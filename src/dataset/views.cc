@@ -34,12 +34,23 @@ class ViewReader final : public TableReader {
     return base_->MeasureLists(field, Map(rows), lengths);
   }
   bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
-    parts_.clear();
-    for (const RowPart& part : parts) parts_.push_back({map_.base_row(part.row), part.values});
-    return base_->ReadListParts(field, parts_, values);
+    return base_->ReadListParts(field, Map(parts), values);
+  }
+  void Gather(std::span<const uint64_t> rows, cuda::Gather& gather) override {
+    base_->Gather(Map(rows), gather);
+  }
+  void GatherListParts(size_t field, std::span<const RowPart> parts, Column outline,
+                       cuda::Gather& gather) override {
+    base_->GatherListParts(field, Map(parts), std::move(outline), gather);
   }
 
  private:
+  std::span<const RowPart> Map(std::span<const RowPart> parts) {
+    parts_.clear();
+    for (const RowPart& part : parts) parts_.push_back({map_.base_row(part.row), part.values});
+    return parts_;
+  }
+
   std::span<const uint64_t> Map(std::span<const uint64_t> rows) {
     mapped_.resize(rows.size());
     std::ranges::transform(rows, mapped_.begin(), std::cref(map_.base_row));

@@ -1,6 +1,7 @@
 #include "dataset/windows.h"
 
 #include "base/text.h"
+#include "cuda/gather.h"
 #include "dataset/derived_table.h"
 #include "dataset/lists.h"
 #include "dataset/views.h"
@@ -12,21 +13,21 @@ constexpr std::string_view kStartsColumn = "document_starts";
 
 class WindowReader final : public TableReader {
  public:
-  WindowReader(const ListColumn& lists, const WindowMap& map) : lists_(lists), map_(map) {}
+  WindowReader(const ListColumn& lists, const WindowMap& map, const Schema& schema)
+      : lists_(lists), map_(map), schema_(schema) {}
 
   void Read(std::span<const uint64_t> windows,
             std::span<const std::shared_ptr<Column>> columns) override {
-    Column& starts = *columns[1];
-    parts_.clear();
-    for (const uint64_t window : windows) {
-      map_.ForEachPart(window, [&](uint64_t row, Range values, uint64_t place) {
-        parts_.push_back({row, values});
-        if (values.begin == 0) starts.values.AppendValue(place);
-      });
-      starts.offsets[0].AppendValue(starts.Values<int64_t>().size());
-    }
+    FindParts(windows, *columns[0], *columns[1]);
     lists_.Read(parts_, map_.rows(), columns[0]->values);
-    for (const auto& column : columns) column->rows += windows.size();
+  }
+
+  void Gather(std::span<const uint64_t> windows, cuda::Gather& gather) override {
+    Column outline(schema_[0].type);
+    Column starts(schema_[1].type);
+    FindParts(windows, outline, starts);
+    lists_.table().GatherListParts(lists_.field(), parts_, std::move(outline), gather);
+    gather.AddColumn(std::move(starts));
   }
 
   void Measure(std::span<const uint64_t> windows, uint64_t* sizes) override {
@@ -36,8 +37,23 @@ class WindowReader final : public TableReader {
   }
 
  private:
+  // Appends all but the windows' own values.
+  void FindParts(std::span<const uint64_t> windows, Column& joined, Column& starts) {
+    parts_.clear();
+    for (const uint64_t window : windows) {
+      map_.ForEachPart(window, [&](uint64_t row, Range values, uint64_t place) {
+        parts_.push_back({row, values});
+        if (values.begin == 0) starts.values.AppendValue(place);
+      });
+      starts.offsets[0].AppendValue(starts.Values<int64_t>().size());
+    }
+    joined.rows += windows.size();
+    starts.rows += windows.size();
+  }
+
   ListColumn::Reader lists_;
   const WindowMap& map_;
+  const Schema& schema_;
   std::vector<RowPart> parts_;
 };
 
@@ -54,7 +70,7 @@ class WindowTable final : public DerivedTable {
   [[nodiscard]] uint64_t rows() const override { return map().size(); }
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override { return schema_; }
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
-    return std::make_unique<WindowReader>(lists_, map());
+    return std::make_unique<WindowReader>(lists_, map(), *schema_);
   }
 
   [[nodiscard]] uint64_t RunRows() const override {

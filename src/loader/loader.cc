@@ -94,7 +94,7 @@ class Loader::Impl : public std::enable_shared_from_this<Impl> {
       step.indices.push_back(options_.shuffle ? shuffled(place) : place);
       step.repeats += is_repeat ? 1 : 0;
     }
-    Batch batch = reader.Read(step.indices);
+    Batch batch = reader.Serve(step.indices);
     batch.step = std::move(step);
     return batch;
   }

@@ -18,6 +18,8 @@ SAMPLES = {
 
 @pytest.mark.parametrize("page", SAMPLES)
 def test_the_samples_run(page, tmp_path, monkeypatch):
+    if page == "gpu.md" and not hr.cuda.is_available():
+        pytest.skip("there is no GPU")
     monkeypatch.chdir(tmp_path)
     rows = (
         {"label": i, "input_ids": [1] * (i % 5), "weight": i % 2 * 0.5 or None} for i in range(1200)

@@ -1,0 +1,56 @@
+# Gives the library one of three backends for src/cuda/backend.h: the kernels built by nvcc, the
+# same kernels run on the CPU for tests, or a stub that says that there is no CUDA.
+
+set(HEADRACE_CUDA AUTO CACHE STRING "ON, OFF, AUTO (ON if nvcc is found) or EMULATED")
+set(backend ${HEADRACE_CUDA})
+if(backend STREQUAL AUTO)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(backend ON)
+  else()
+    set(backend OFF)
+  endif()
+endif()
+message(STATUS "headrace's CUDA kernels: ${backend}")
+
+set(kernels src/cuda/decode.cu src/cuda/encode.cu src/cuda/pad.cu)
+if(backend STREQUAL EMULATED)
+  add_library(headrace_cuda OBJECT ${kernels} tests/emulation/block.cc tests/emulation/runtime.cc)
+  set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+  target_include_directories(headrace_cuda PRIVATE tests/emulation)
+  target_compile_options(headrace_cuda PRIVATE -Wno-unknown-pragmas -fno-strict-aliasing)
+  target_link_libraries(headrace_cuda PRIVATE headrace_internal)
+elseif(backend)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Code for sm_80 also runs on sm_86 and sm_89, and later GPUs compile sm_90's PTX.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  enable_language(CUDA)
+  # CMake before 3.25.2 does not know nvcc's flag for this.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  find_package(CUDAToolkit 12.5 REQUIRED)
+  add_library(headrace_cuda OBJECT ${kernels} src/cuda/runtime.cu)
+  set_source_files_properties(src/cuda/runtime.cu PROPERTIES LANGUAGE CXX)
+  target_compile_options(headrace_cuda PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${HEADRACE_WERROR}>>:-Werror=all-warnings>")
+  set_target_properties(headrace_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden)
+  target_link_libraries(headrace_cuda PRIVATE CUDA::cudart_static)
+  target_link_libraries(headrace PRIVATE $<LINK_ONLY:CUDA::cudart_static>)
+else()
+  add_library(headrace_cuda OBJECT src/cuda/no_cuda.cc)
+endif()
+target_include_directories(headrace_cuda PRIVATE include src)
+target_sources(headrace PRIVATE $<TARGET_OBJECTS:headrace_cuda>)
+
+if(HEADRACE_TESTS AND backend AND NOT backend STREQUAL EMULATED)
+  add_executable(gpu_codec_bench EXCLUDE_FROM_ALL bench/gpu/codec.cu)
+  target_include_directories(gpu_codec_bench PRIVATE src .)
+  target_compile_options(gpu_codec_bench PRIVATE --expt-relaxed-constexpr)
+  # Its one kernel only compares, and the driver can compile that.
+  set_target_properties(gpu_codec_bench PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+  target_link_libraries(gpu_codec_bench PRIVATE headrace ${CMAKE_DL_LIBS})
+endif()

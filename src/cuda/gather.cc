@@ -1,0 +1,143 @@
+#include "cuda/gather.h"
+
+#include "codec/array_encoder.h"
+#include "codec/buffer_header.h"
+#include "column/types.h"
+
+namespace headrace::cuda {
+namespace {
+
+// Appends the validity and offsets of those rows of `from`, and returns where their values are.
+Range AppendOutline(const headrace::Column& from, Range items, uint64_t width,
+                    headrace::Column& to) {
+  to.rows += items.size();
+  if (from.type.nullable)
+    to.validity.Append(from.validity.bytes().subspan(items.begin, items.size()));
+  for (size_t level = 0; level < from.offsets.size(); ++level) {
+    const std::span<const int64_t> offsets = from.Offsets(level);
+    const int64_t shift = to.Offsets(level).back() - offsets[items.begin];
+    auto* out = to.offsets[level].Extend<int64_t>(items.size());
+    for (uint64_t i = items.begin; i < items.end; ++i) *out++ = offsets[i + 1] + shift;
+    items = {static_cast<uint64_t>(offsets[items.begin]),
+             static_cast<uint64_t>(offsets[items.end])};
+  }
+  return {items.begin * width, items.end * width};
+}
+
+std::vector<uint64_t> ShapeOfValues(const headrace::Column& outline) {
+  const size_t levels = outline.offsets.size();
+  std::vector<uint64_t> shape = {
+      levels == 0 ? outline.rows : static_cast<uint64_t>(outline.Offsets(levels - 1).back())};
+  shape.insert(shape.end(), outline.type.shape.begin() + static_cast<ptrdiff_t>(levels),
+               outline.type.shape.end());
+  return shape;
+}
+
+}  // namespace
+
+ColumnStore::ColumnStore(const Feature& type, unsigned threads, unsigned block_bits)
+    : outline_(type), threads_(threads), block_bits_(block_bits) {}
+
+void ColumnStore::Append(const headrace::Column& rows) {
+  AppendOutline(rows, {0, rows.rows}, 0, outline_);
+  const size_t block_size = SizeOf(outline_.type.dtype) << block_bits_;
+  for (ByteSpan rest = rows.values.bytes(); !rest.empty();) {
+    const size_t taken = std::min(rest.size(), block_size - pending_.size());
+    pending_.Append(rest.first(taken));
+    rest = rest.subspan(taken);
+    if (pending_.size() == block_size) AddBlock();
+  }
+}
+
+void ColumnStore::Finish() {
+  if (!pending_.empty()) AddBlock();
+  pending_ = {};
+}
+
+void ColumnStore::AddBlock() {
+  const DType dtype = outline_.type.dtype;
+  Buffer array_header;
+  Buffer body;
+  EncodeArray({.dtype = dtype, .values = pending_.bytes(), .small_chunks = true}, {}, threads_,
+              array_header, body);
+  Buffer block = BufferHeader::Write({Codec::kAuto, dtype, {pending_.size() / SizeOf(dtype)}},
+                                     array_header.bytes());
+  block.Append(body.bytes());
+  blocks_.push_back(std::make_unique<Resident>(block.bytes()));
+  pending_.Clear();
+}
+
+void Gather::AddRows(const ColumnStore& store, std::span<const uint64_t> rows) {
+  headrace::Column outline(store.outline().type);
+  const uint64_t width = Layout(outline.type).width;
+  stretches_.clear();
+  for (const uint64_t row : rows) {
+    const Range values = AppendOutline(store.outline(), {row, row + 1}, width, outline);
+    if (!stretches_.empty() && stretches_.back().end == values.begin) {
+      stretches_.back().end = values.end;
+    } else {
+      stretches_.push_back(values);
+    }
+  }
+  AddValues(store, stretches_, std::move(outline));
+}
+
+void Gather::AddValues(const ColumnStore& store, std::span<const Range> values,
+                       headrace::Column outline) {
+  const size_t value_size = SizeOf(outline.type.dtype);
+  auto* to = static_cast<std::byte*>(Add(std::move(outline)).values.bytes.data);
+  const uint32_t block_values = 1U << store.block_bits_;
+  for (Range rest : values) {
+    while (rest.size() > 0) {
+      const Resident& block = *store.blocks_[rest.begin >> store.block_bits_];
+      const uint32_t place = static_cast<uint32_t>(rest.begin) & (block_values - 1);
+      const uint32_t first = place % block.chunk_values();
+      const auto count = static_cast<uint32_t>(std::min<uint64_t>(
+          rest.size(), std::min(block.chunk_values() - first, block_values - place)));
+      upload_.AppendValue(
+          backend::Piece{block.table(), place / block.chunk_values(), to, first, first + count});
+      to += count * value_size;
+      rest.begin += count;
+    }
+  }
+}
+
+void Gather::AddColumn(headrace::Column column) {
+  const Buffer values = std::move(column.values);
+  backend::Copy(Add(std::move(column)).values.bytes.data, values.data(), values.size(), nullptr);
+}
+
+Column& Gather::Add(headrace::Column outline) {
+  Array values = NewArray(outline.type.dtype, ShapeOfValues(outline));
+  return *columns_.emplace_back(
+      std::make_shared<Column>(Column{.outline = std::move(outline), .values = std::move(values)}));
+}
+
+std::vector<std::shared_ptr<const Column>> Gather::Run() {
+  const size_t pieces = upload_.size() / sizeof(backend::Piece);
+  std::vector<std::pair<Array*, size_t>> places;
+  const auto send = [&](const Buffer& bytes, DType dtype, Array& array) {
+    constexpr size_t kAlignment = 256;  // as of any allocation, which frameworks count on
+    const size_t gap = (kAlignment - upload_.size() % kAlignment) % kAlignment;
+    std::memset(upload_.Extend(gap), 0, gap);
+    places.emplace_back(&array, upload_.size());
+    upload_.Append(bytes.bytes());
+    array = {{nullptr, bytes.size()}, dtype, {bytes.size() / SizeOf(dtype)}};
+  };
+  for (const std::shared_ptr<Column>& column : columns_) {
+    const headrace::Column& outline = column->outline;
+    if (outline.type.nullable) send(outline.validity, DType::kBool, column->validity);
+    column->offsets.resize(outline.offsets.size());
+    for (size_t level = 0; level < outline.offsets.size(); ++level)
+      send(outline.offsets[level], DType::kInt64, column->offsets[level]);
+  }
+  const std::shared_ptr<Memory> memory = Upload(upload_.bytes());
+  for (const auto& [array, place] : places) {
+    array->bytes.data = memory->data() + place;
+    array->memory = memory;
+  }
+  backend::DecodePieces(memory->data<backend::Piece>(), pieces, nullptr);
+  return {columns_.begin(), columns_.end()};
+}
+
+}  // namespace headrace::cuda

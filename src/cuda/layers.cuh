@@ -1,0 +1,232 @@
+// The steps of decoding that both stream formats share. A warp keeps one list in shared memory, and
+// undoes each layer on it in place. Steps that return false have found damage.
+#pragma once
+
+#include "cuda/leaf.cuh"
+
+namespace headrace::cuda {
+
+// Which values of a chunk are wanted, and where the first of them goes in device memory.
+struct Output {
+  uint32_t first;
+  uint32_t end;
+  void* to;
+};
+
+template <class T>
+class SharedList {
+ public:
+  // For lists of up to `longest` values, and runs that add up to at most `expanded`.
+  HEADRACE_DEVICE SharedList(const Cursor& in, uint32_t longest, uint32_t expanded)
+      : arena_(in.arena),
+        marks_(in.free()),
+        values_(RoundUp(marks_ + MarksSize(expanded), sizeof(Stored))),
+        end_(values_ + (RoundUp(longest, kStep) + 4) * uint32_t{sizeof(T)}) {}
+
+  // Nothing else may be called unless this holds.
+  [[nodiscard]] HEADRACE_DEVICE bool fits() const { return end_ <= arena_.size; }
+
+  HEADRACE_DEVICE bool Fill(Leaf<T> leaf) const {
+    for (uint32_t step = 0; step < leaf.count; step += kStep) {
+      const uint32_t first = step + 4 * Lane();
+      Put(first, leaf.Next(arena_, first));
+    }
+    __syncwarp();
+    return leaf.was_sound();
+  }
+
+  // Replaces `count` values, four at a time, by what `change(first, quad)` makes of them.
+  template <class Change>
+  HEADRACE_DEVICE void Update(uint32_t count, Change change) const {
+#pragma unroll 2
+    for (uint32_t step = 0; step < count; step += kStep) {
+      const uint32_t first = step + 4 * Lane();
+      Quad<T> quad = Get(first);
+      change(first, quad);
+      Put(first, quad);
+    }
+    __syncwarp();
+  }
+
+  // The same, by `change(index, value)`. It also sees some values from `count` on.
+  template <class Change>
+  HEADRACE_DEVICE void Map(uint32_t count, Change change) const {
+    Update(count, [&](uint32_t first, Quad<T>& quad) {
+#pragma unroll
+      for (uint32_t i = 0; i < 4; ++i) quad.at[i] = change(first + i, quad.at[i]);
+    });
+  }
+
+  // Makes `count` values of one difference fewer.
+  HEADRACE_DEVICE void AddUp(uint32_t count, Word<T> head) const {
+    Update(count, [&](uint32_t /*first*/, Quad<T>& quad) {
+      const Word<T> one = quad.at[0];
+      const Word<T> two = one + quad.at[1];
+      const Word<T> three = two + quad.at[2];
+      const Word<T> all = three + quad.at[3];
+      const Word<T> sum = RunningSum(all);
+      const Word<T> before = head + sum - all;
+      quad = {{before, before + one, before + two, before + three}};
+      head += FromLane(sum, kWarpSize - 1);
+    });
+  }
+
+  HEADRACE_DEVICE bool Patch(uint32_t count, Leaf<uint16_t> gaps, Leaf<T> patches) const {
+    uint32_t passed = 0;
+    for (uint32_t step = 0; step < gaps.count; step += kStep) {
+      const uint32_t first = step + 4 * Lane();
+      const Quad<uint16_t> gap = gaps.Next(arena_, first);
+      const Quad<T> patch = patches.Next(arena_, first);
+      uint32_t ends[4];
+      uint32_t span = 0;
+#pragma unroll
+      for (uint32_t i = 0; i < 4; ++i)
+        ends[i] = span += first + i < gaps.count ? gap.at[i] % 65536 + 1 : 0;
+      const uint32_t end = passed + RunningSum(span);
+      passed = FromLane(end, kWarpSize - 1);
+      if (passed > count) return false;
+#pragma unroll
+      for (uint32_t i = 0; i < 4; ++i) {
+        if (first + i < gaps.count)
+          values()[end - span + ends[i] - 1] = static_cast<T>(patch.at[i]);
+      }
+    }
+    __syncwarp();
+    return gaps.was_sound() && patches.was_sound();
+  }
+
+  // Makes each value a run of its length, and sets `count` to their total, which may be at most
+  // `most`. The last layer's total must be just that, and its values go straight to `out`.
+  HEADRACE_DEVICE bool Expand(Leaf<uint16_t> lengths, uint32_t most, uint32_t& count, bool is_last,
+                              const Output& out) const {
+    count = lengths.count;
+    const bool has_repeats =
+        count > 0 && (lengths.tiers != 0 || lengths.width != 0 || lengths.reference != 1);
+    if (has_repeats && (!MarkEnds(lengths, most, count) || CountMarks(count + 1) != lengths.count))
+      return false;
+    if (is_last && count != most) return false;
+    if (!has_repeats) {
+      if (is_last) Write(out);
+    } else if (is_last) {
+      T* to = static_cast<T*>(out.to);
+      Spread(out.first, out.end, [&](uint32_t index, T value) {
+        if (index - out.first < out.end - out.first) to[index - out.first] = value;
+      });
+    } else {
+      Spread(0, count, [&](uint32_t index, T value) { values()[index] = value; });
+      __syncwarp();
+    }
+    return true;
+  }
+
+  HEADRACE_DEVICE void Write(const Output& out) const {
+    const T* from = values() + out.first;
+    T* to = static_cast<T*>(out.to);
+    const uint32_t count = out.end - out.first;
+    constexpr uint32_t kPerVector = sizeof(uint4) / sizeof(T);
+    uint32_t vectors = 0;
+    if (out.first % kPerVector == 0 && reinterpret_cast<uintptr_t>(to) % sizeof(uint4) == 0)
+      vectors = count / kPerVector;
+#pragma unroll 4
+    for (uint32_t i = Lane(); i < vectors; i += kWarpSize)
+      reinterpret_cast<uint4*>(to)[i] = reinterpret_cast<const uint4*>(from)[i];
+#pragma unroll 4
+    for (uint32_t i = vectors * kPerVector + Lane(); i < count; i += kWarpSize) to[i] = from[i];
+  }
+
+ private:
+  struct alignas(4 * sizeof(T)) Stored {
+    T at[4];
+  };
+
+  // Of a bit for each position up to `count`, in whole steps, and a word more.
+  static HEADRACE_DEVICE uint32_t MarksSize(uint32_t count) { return (count / kStep + 2) * 16; }
+
+  [[nodiscard]] HEADRACE_DEVICE T* values() const {
+    return reinterpret_cast<T*>(arena_.bytes + values_);
+  }
+  [[nodiscard]] HEADRACE_DEVICE uint32_t* marks() const {
+    return reinterpret_cast<uint32_t*>(arena_.bytes + marks_);
+  }
+
+  [[nodiscard]] HEADRACE_DEVICE Quad<T> Get(uint32_t first) const {
+    const Stored four = *reinterpret_cast<const Stored*>(values() + first);
+    return {{four.at[0], four.at[1], four.at[2], four.at[3]}};
+  }
+  HEADRACE_DEVICE void Put(uint32_t first, const Quad<T>& quad) const {
+    *reinterpret_cast<Stored*>(values() +
+                               first) = {{static_cast<T>(quad.at[0]), static_cast<T>(quad.at[1]),
+                                          static_cast<T>(quad.at[2]), static_cast<T>(quad.at[3])}};
+  }
+
+  // Sets a bit at the position that follows each run. An empty run adds none.
+  HEADRACE_DEVICE bool MarkEnds(Leaf<uint16_t>& lengths, uint32_t most, uint32_t& total) const {
+#pragma unroll 1
+    for (uint32_t i = Lane(); i < MarksSize(most) / 16; i += kWarpSize)
+      reinterpret_cast<uint4*>(marks())[i] = {};
+    __syncwarp();
+    total = 0;
+    for (uint32_t step = 0; step < lengths.count; step += kStep) {
+      const uint32_t first = step + 4 * Lane();
+      const Quad<uint16_t> length = lengths.Next(arena_, first);
+      uint32_t ends[4];
+      uint32_t span = 0;
+#pragma unroll
+      for (uint32_t i = 0; i < 4; ++i)
+        ends[i] = span += first + i < lengths.count ? length.at[i] % 65536 : 0;
+      const uint32_t start = total + RunningSum(span) - span;
+      total = FromLane(start + span, kWarpSize - 1);
+      if (total > most) return false;
+      if (span >= 32) {
+#pragma unroll
+        for (const uint32_t end : ends)
+          atomicOr(marks() + (start + end) / 32, 1U << (start + end) % 32);
+      } else if (span > 0) {
+        const uint32_t bits = 1U << ends[0] | 1U << ends[1] | 1U << ends[2] | 1U << ends[3];
+        atomicOr(marks() + start / 32, bits << start % 32);
+        const uint32_t spilt = __funnelshift_l(bits, 0, start);
+        if (spilt != 0) atomicOr(marks() + start / 32 + 1, spilt);
+      }
+    }
+    __syncwarp();
+    return lengths.was_sound() && marks()[0] % 2 == 0;
+  }
+
+  // Those in the steps that hold the first `count` positions.
+  [[nodiscard]] HEADRACE_DEVICE uint32_t CountMarks(uint32_t count) const {
+    uint32_t found = 0;
+#pragma unroll 1
+    for (uint32_t i = Lane(); i < RoundUp(count, kStep) / 32; i += kWarpSize)
+      found += __popc(marks()[i]);
+    return SumOfLanes(found);
+  }
+
+  // Calls `put(index, value)` for the steps that hold positions `first` to `end`. A position's run
+  // is the number of marks up to it, which is never beyond it, so this can go backwards in place.
+  template <class Emit>
+  HEADRACE_DEVICE void Spread(uint32_t first, uint32_t end, Emit put) const {
+    const uint32_t up_to_lane = LowMask(Lane() + 1);
+    const T* run = values() + CountMarks(end);
+    for (uint32_t step = RoundUp(end, kStep); step > first;) {
+      step -= kStep;
+      const uint4 vector = reinterpret_cast<const uint4*>(marks())[step / kStep];
+      const uint32_t words[4] = {vector.x, vector.y, vector.z, vector.w};
+      T found[4];
+#pragma unroll
+      for (uint32_t i = 4; i-- > 0;) {
+        run -= __popc(words[i]);
+        found[i] = run[__popc(words[i] & up_to_lane)];
+      }
+      __syncwarp();
+#pragma unroll
+      for (uint32_t i = 0; i < 4; ++i) put(step + i * kWarpSize + Lane(), found[i]);
+    }
+  }
+
+  Arena arena_;
+  uint32_t marks_;
+  uint32_t values_;
+  uint32_t end_;
+};
+
+}  // namespace headrace::cuda

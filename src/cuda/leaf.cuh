@@ -1,0 +1,209 @@
+// A chunk's bytes in shared memory, and the leaves among them. A warp reads a leaf in steps of 128
+// values, four neighbours to a lane.
+#pragma once
+
+#include <cuda_pipeline_primitives.h>
+
+#include "cuda/layout.h"
+#include "cuda/warp.cuh"
+
+namespace headrace::cuda {
+
+constexpr uint32_t kStep = 4 * kWarpSize;
+
+// A warp's share of its block's shared memory.
+struct Arena {
+  // The 32 bits from that bit on.
+  [[nodiscard]] HEADRACE_DEVICE uint32_t Bits(uint32_t bit) const {
+    const uint32_t* word = reinterpret_cast<const uint32_t*>(bytes) + bit / 32;
+    return __funnelshift_r(word[0], word[1], bit);
+  }
+  template <class T>
+  [[nodiscard]] HEADRACE_DEVICE Word<T> Load(uint32_t at) const {
+    if constexpr (sizeof(T) == 8) {
+      return Bits(8 * at) | uint64_t{Bits(8 * at + 32)} << 32;
+    } else {
+      return sizeof(T) == 1 ? bytes[at] : static_cast<T>(Bits(8 * at));
+    }
+  }
+
+  uint8_t* bytes;  // aligned to 16
+  uint32_t size;
+};
+
+// Reads staged bytes. A fault is remembered rather than returned; nothing that is read after it
+// means anything, but it lies within the arena.
+struct Cursor {
+  // Reading the last values of a leaf touches up to this many bytes after it.
+  static constexpr uint32_t kSlack = 48;
+
+  HEADRACE_DEVICE void Require(bool condition) { is_sound = is_sound && condition; }
+
+  // Returns where those bytes start.
+  HEADRACE_DEVICE uint32_t Take(uint32_t size) {
+    const uint32_t start = at;
+    Require(size <= end - at);
+    if (is_sound) at += size;
+    return start;
+  }
+  template <class T>
+  HEADRACE_DEVICE Word<T> Read() {
+    return arena.Load<T>(Take(sizeof(T)));
+  }
+  HEADRACE_DEVICE uint32_t Varint() {
+    uint32_t number = 0;
+#pragma unroll 1
+    for (uint32_t shift = 0;; shift += 7) {
+      const uint32_t byte = Read<uint8_t>();
+      Require(shift < 28 || byte < 16);
+      number |= byte % 128 << shift;
+      if (byte < 128 || !is_sound) return number;
+    }
+  }
+  // Where the arena is free.
+  [[nodiscard]] HEADRACE_DEVICE uint32_t free() const { return RoundUp(end + kSlack, 16); }
+
+  Arena arena;
+  uint32_t at;
+  uint32_t end;
+  bool is_sound = true;
+};
+
+HEADRACE_DEVICE bool CanStage(uint64_t size, Arena arena) {
+  return size <= arena.size - 32 - Cursor::kSlack;
+}
+
+// Copies bytes from device memory to the front of the arena, and reads none beside them.
+HEADRACE_DEVICE Cursor Stage(const uint8_t* from, uint32_t size, Arena arena) {
+  const uint32_t start = reinterpret_cast<uintptr_t>(from) % 16;
+  const uint32_t end = start + size;
+  const uint8_t* aligned = from - start;
+  __syncwarp();
+#pragma unroll 2
+  for (uint32_t at = RoundUp(start, 16) + 16 * Lane(); at + 16 <= end; at += 16 * kWarpSize)
+    __pipeline_memcpy_async(arena.bytes + at, aligned + at, 16);
+  __pipeline_commit();
+  // Half the lanes take what comes before the first whole vector, and half what follows the last.
+  const uint32_t edge = Lane() < 16 ? start + Lane() : end / 16 * 16 + Lane() - 16;
+  if (edge < end && (Lane() < 16) == (edge < RoundUp(start, 16))) arena.bytes[edge] = aligned[edge];
+  __pipeline_wait_prior(0);
+  __syncwarp();
+  return {arena, start, end};
+}
+
+template <class T>
+struct Quad {
+  Word<T> at[4];
+};
+
+// A leaf of `T`s that is being read. A raw one is packed at full width.
+template <class T>
+struct Leaf {
+  // Values `first` to `first + 3`, where `first` is 4 times the lane, and then a step more at each
+  // call. Those from `count` on mean nothing.
+  HEADRACE_DEVICE Quad<T> Next(Arena arena, uint32_t first) {
+    Quad<T> quad{};
+    if (tiers != 0) {
+      ReadTiers(arena, first, quad);
+    } else if (first < count) {
+      ReadPacked(arena, bit + first * width, quad);
+    }
+#pragma unroll
+    for (Word<T>& value : quad.at) value += reference;
+    return quad;
+  }
+
+  // After the last step: whether the codes lay within their stated size.
+  [[nodiscard]] HEADRACE_DEVICE bool was_sound() const { return tiers == 0 || bit <= end_bit; }
+
+  HEADRACE_DEVICE void ReadPacked(Arena arena, uint32_t start, Quad<T>& quad) const {
+    const uint32_t mask = LowMask(width);
+    if (sizeof(T) == 1 || width <= 8) {
+      const uint32_t codes = arena.Bits(start);
+#pragma unroll
+      for (uint32_t i = 0; i < 4; ++i) quad.at[i] = codes >> (i * width) & mask;
+    } else if (sizeof(T) == 2 || width <= 16) {
+#pragma unroll
+      for (uint32_t i = 0; i < 4; i += 2) {
+        const uint32_t codes = arena.Bits(start + i * width);
+        quad.at[i] = codes & mask;
+        quad.at[i + 1] = codes >> width & mask;
+      }
+    } else {
+#pragma unroll
+      for (uint32_t i = 0; i < 4; ++i) quad.at[i] = arena.Bits(start + i * width) & mask;
+      if constexpr (sizeof(T) == 8) {
+        if (width <= 32) return;
+#pragma unroll
+        for (uint32_t i = 0; i < 4; ++i)
+          quad.at[i] |= uint64_t{arena.Bits(start + i * width + 32) & LowMask(width - 32)} << 32;
+      }
+    }
+  }
+
+  HEADRACE_DEVICE void ReadTiers(Arena arena, uint32_t first, Quad<T>& quad) {
+    const uint32_t present = first < count ? count - first : 0;
+    const uint32_t pairs = present > 0 ? arena.bytes[tiers + first / 4] : 0;
+    // Each tier gets a nibble, which picks its width into a byte.
+    uint32_t nibbles = (pairs | pairs << 4) & 0x0f0f;
+    nibbles = (nibbles | nibbles << 2) & 0x3333;
+    const uint32_t widths = __byte_perm(width, 0, nibbles) & LowMask(8 * present);
+    const uint32_t ends = widths * 0x01010101;
+    const uint32_t lanes_end = bit + RunningSum(ends >> 24);
+    bit = FromLane(lanes_end, kWarpSize - 1);
+    if (bit > end_bit) return;
+    const uint32_t start = lanes_end - (ends >> 24);
+#pragma unroll
+    for (uint32_t i = 0; i < 4; ++i) {
+      const uint32_t code = arena.Bits(start + (ends << 8 >> (8 * i) & 255));
+      quad.at[i] = FromLane(base, pairs >> (2 * i)) + (code & LowMask(widths >> (8 * i) & 255));
+    }
+  }
+
+  uint32_t count = 0;
+  uint32_t bit = 0;    // where the codes start, or with tiers where the next step's do
+  uint32_t width = 0;  // with tiers, a byte for each
+  Word<T> reference = 0;
+  uint32_t tiers = 0;  // where they lie, if there are any
+  uint32_t base = 0;   // each lane has that of the tier that its number ends in
+  uint32_t end_bit = 0;
+};
+
+template <class T>
+HEADRACE_DEVICE Leaf<T> TakeCodes(Cursor& in, uint32_t count, uint32_t width, Word<T> reference) {
+  in.Require(width <= 8 * sizeof(T));
+  return {count, 8 * in.Take((count * width + 7) / 8), width, reference};
+}
+
+// A leaf of our format, after its id.
+template <class T>
+HEADRACE_DEVICE Leaf<T> TakeLeaf(Cursor& in, EncodingId id, uint32_t count) {
+  if (id == EncodingId::kRaw) return TakeCodes<T>(in, count, 8 * sizeof(T), 0);
+  if (id == EncodingId::kPacked) {
+    const uint32_t width = in.Read<uint8_t>();
+    return TakeCodes<T>(in, count, width, in.Read<T>());
+  }
+  in.Require(id == EncodingId::kTiers);
+  Leaf<T> leaf{count};
+  leaf.reference = in.Read<T>();
+  leaf.width = in.Read<uint32_t>();
+  // A byte's top bit is set, or gets set, if it is over 25.
+  in.Require(((leaf.width | (leaf.width + 0x66666666)) & 0x80808080) == 0);
+  uint32_t number = 0;
+#pragma unroll 1
+  for (uint32_t tier = 1; tier <= 4; ++tier) {  // three bases, then the size of the codes
+    number = in.Varint();
+    if (tier == Lane() % 4) leaf.base = number;
+  }
+  leaf.tiers = in.Take((count + 3) / 4);
+  leaf.bit = 8 * in.Take(number);
+  leaf.end_bit = 8 * in.at;
+  return leaf;
+}
+
+template <class T>
+HEADRACE_DEVICE Leaf<T> TakeLeaf(Cursor& in, uint32_t count) {
+  return TakeLeaf<T>(in, static_cast<EncodingId>(in.Read<uint8_t>()), count);
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "codec/buffer_state.h"
+#include "cuda/memory.h"
+
+namespace headrace::cuda {
+
+// A compressed buffer's bytes in device memory. Every chunk has been checked, so decoding it later
+// cannot fail, and nobody needs to wait for a status.
+class Resident final : public DeviceCopy {
+ public:
+  // These work on the current device, and throw DataError, or UsageError for chunks that no GPU
+  // decodes. `header` is a copy of the start of `bytes`, up to the header's seal at least.
+  Resident(std::shared_ptr<Memory> bytes, ByteSpan header);
+  explicit Resident(ByteSpan bytes) : Resident(Upload(bytes, Lifetime::kLong), bytes) {}
+
+  [[nodiscard]] int device() const override { return bytes_->device(); }
+  [[nodiscard]] Buffer Download() const override;
+  [[nodiscard]] std::shared_ptr<const DeviceCopy> Copy() const override;
+
+  // In device memory.
+  [[nodiscard]] const ChunkTable* table() const { return tables_->data<ChunkTable>(); }
+  [[nodiscard]] uint32_t chunk_values() const { return chunk_values_; }
+
+ private:
+  std::shared_ptr<Memory> bytes_;
+  Buffer header_;
+  std::shared_ptr<Memory> tables_;  // the values' table, the dictionary's, and its entries
+  uint32_t chunk_values_ = 0;
+};
+
+}  // namespace headrace::cuda
