@@ -55,7 +55,7 @@ test-peers: peer-programs $(VENV)/.peers $(MXNET_VENV)/.ready
 	build/release/tests/peers/dmlc_tests --gtest_brief=1
 	$(BIN)/pytest -q tests/peers
 
-bench: peer-programs $(VENV)/.peers
+bench: peer-programs $(VENV)/.peers $(VENV)/.bench
 	$(BIN)/python bench/run.py build/bench $(ARGS)
 
 gpu-bundle: build
@@ -80,7 +80,7 @@ clean:
 
 peer-programs: build
 	@tools/apt-install libdmlc-dev
-	cmake --build build/release --target dmlc_tests recordio_bench
+	cmake --build build/release --target dmlc_tests recordio_bench packing_bench
 
 # MXNet needs an old NumPy, so it has an environment of its own.
 $(MXNET_VENV)/.ready: pyproject.toml | $(BIN)/pip

@@ -4,11 +4,13 @@ import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-ROUNDS = 5
-SHORTEST_ROUND = 0.5  # seconds
 
-
-def rates(contenders: Mapping[str, Callable[[], int]], expected: int) -> dict[str, float]:
+def rates(
+    contenders: Mapping[str, Callable[[], int]],
+    expected: int,
+    rounds: int = 5,
+    shortest_round: float = 0.5,
+) -> dict[str, float]:
     """Each contender's median items per second. A call does the job once and counts its items.
 
     Contenders take turns within each round, so that a slow spell of the machine hits all alike.
@@ -17,10 +19,10 @@ def rates(contenders: Mapping[str, Callable[[], int]], expected: int) -> dict[st
     for name, run in contenders.items():
         if (count := run()) != expected:
             raise RuntimeError(f"{name} gave {count} items, expected {expected}")
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, run in contenders.items():
             start, count = time.perf_counter(), 0
-            while (elapsed := time.perf_counter() - start) < SHORTEST_ROUND:
+            while (elapsed := time.perf_counter() - start) < shortest_round:
                 count += run()
             samples[name].append(count / elapsed)
     return {name: statistics.median(values) for name, values in samples.items()}

@@ -1,4 +1,4 @@
-"""Runs the benchmarks. Each measures headrace beside its peer, in one run and on all cores."""
+"""Runs the benchmarks. Each measures headrace beside its peer, in one run."""
 
 import argparse
 import importlib
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import workloads
 
-SUITES = ("reading", "writing", "recordio", "memory")
+SUITES = ("reading", "writing", "recordio", "memory", "codec")
 
 
 def main() -> None:

@@ -154,6 +154,11 @@ class ConvertCommand {
         .add_option("--compression", options_.compression,
                     "For TFRecord: gzip, zlib, snappy or none")
         ->type_name("NAME");
+    command_
+        .add_option_function<std::string>(
+            "--codec", [this](const std::string& name) { options_.codec.codec = ParseCodec(name); },
+            "For a pack: auto, cascaded, zstd or none")
+        ->type_name("NAME");
     command_.callback([this] {
       const Dataset source = input_.Open();
       const size_t told = source.warnings().size();

@@ -1,7 +1,6 @@
 #include "cli/info.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "payload/json_writer.h"
@@ -30,6 +29,29 @@ size_t Characters(std::string_view utf8) {
       std::ranges::count_if(utf8, [](char c) { return (c & 0xc0) != 0x80; }));
 }
 
+using Line = std::vector<std::string>;
+
+// It and the ratio after it are set to the right.
+constexpr size_t kSizeColumn = 4;
+
+std::string Tabulated(const std::vector<Line>& lines) {
+  std::vector<size_t> widths(lines.front().size());
+  for (const Line& line : lines) {
+    for (size_t i = 0; i < line.size(); ++i) widths[i] = std::max(widths[i], Characters(line[i]));
+  }
+  std::string text;
+  for (const Line& line : lines) {
+    for (size_t i = 0; i < line.size(); ++i) {
+      const std::string padding(widths[i] - Characters(line[i]), ' ');
+      text +=
+          (i == kSizeColumn || i == kSizeColumn + 1 ? padding + line[i] : line[i] + padding) + "  ";
+    }
+    text.resize(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
 std::string Json(std::string_view text) {
   std::string quoted;
   AppendJsonString(text, quoted);
@@ -53,25 +75,24 @@ std::string InfoAsText(const DatasetInfo& info) {
                       HumanSize(info.bytes));
   for (const std::string& note : info.notes) text += fmt::format("note     {}\n", note);
 
-  using Line = std::array<std::string, 5>;
-  std::vector<Line> lines = {{"column", "type", "missing", "values per row", "size"}};
+  std::vector<Line> lines = {
+      {"column", "type", "missing", "values per row", "size", "ratio", "encodings"}};
   for (const ColumnSummary& column : info.columns) {
+    std::string encodings;
+    for (const std::string& name : column.encodings)
+      encodings += (encodings.empty() ? "" : ", ") + Printable(name);
     lines.push_back({Printable(column.name), ToString(column.type),
                      Missing(column.present, info.rows), Lengths(column),
-                     HumanSize(column.stored_bytes)});
+                     HumanSize(column.stored_bytes),
+                     column.stored_bytes == 0
+                         ? ""
+                         : fmt::format("{:.1f}x", Ratio(column.decoded_bytes, column.stored_bytes)),
+                     encodings});
   }
-  std::array<size_t, 5> widths{};
-  for (const Line& line : lines) {
-    for (size_t i = 0; i < line.size(); ++i) widths[i] = std::max(widths[i], Characters(line[i]));
+  if (info.format != "pack") {
+    for (Line& line : lines) line.resize(kSizeColumn + 1);
   }
-  text += '\n';
-  for (const Line& line : lines) {
-    for (size_t i = 0; i < line.size(); ++i) {
-      const std::string padding(widths[i] - Characters(line[i]), ' ');
-      text += i + 1 < line.size() ? line[i] + padding + "  " : padding + line[i] + '\n';
-    }
-  }
-  return text;
+  return text + '\n' + Tabulated(lines);
 }
 
 std::string InfoAsJson(const DatasetInfo& info) {
@@ -80,10 +101,14 @@ std::string InfoAsJson(const DatasetInfo& info) {
   };
   const auto describe = [&](const ColumnSummary& column) {
     return fmt::format(
-        R"({{"name":{},"dtype":"{}","shape":{},"nullable":{},"missing":{},"values":{},"min_length":{},"max_length":{},"bytes":{}}})",
+        R"({{"name":{},"dtype":"{}","shape":{},"nullable":{},"missing":{},"values":{},"min_length":{},"max_length":{},"bytes":{}{}}})",
         Json(column.name), DTypeName(column.type.dtype), JsonArray(column.type.shape, dimension),
         column.type.nullable, info.rows - column.present, column.values, column.fewest, column.most,
-        column.stored_bytes);
+        column.stored_bytes,
+        info.format != "pack"
+            ? ""
+            : fmt::format(R"(,"decoded_bytes":{},"encodings":{})", column.decoded_bytes,
+                          JsonArray(column.encodings, Json)));
   };
   return fmt::format(
       R"({{"format":{},"compression":{},"payload":{},"files":{},"records":{},"bytes":{},"columns":{},"notes":{}}})"

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "headrace/compressed_buffer.h"
 #include "headrace/dataset.h"
 
 namespace headrace {
@@ -20,6 +21,8 @@ struct ConvertOptions {
   uint64_t seed = 0;
   // For TFRecord: "gzip", "zlib", "snappy" or "none". If empty, gzip for a name that ends in .gz.
   std::string compression{};
+  // For a pack.
+  CodecOptions codec{};
 };
 
 // Writes every row of `source`, in bounded memory, and returns the data files made. They take their

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -72,6 +73,9 @@ struct ColumnSummary {
   uint64_t fewest = 0;   // values in one row that is present
   uint64_t most = 0;
   uint64_t stored_bytes = 0;
+  // Of a pack only: its size as a Column, and the encodings that its values are stored in.
+  uint64_t decoded_bytes = 0;
+  std::set<std::string> encodings{};
 };
 
 }  // namespace headrace

@@ -9,6 +9,7 @@ from typing import Any
 
 from headrace import _core
 from headrace._arguments import Path, Paths, choice, flag, name_list, whole_number
+from headrace._compress import codec_options
 from headrace._dataset import Dataset, open_core
 from headrace._feature import Feature, to_core
 from headrace._records import Records
@@ -54,6 +55,7 @@ def convert(
     shuffle: bool = False,
     seed: int = 0,
     compression: str | None = None,
+    codec: str = "auto",
 ) -> list[pathlib.Path]:
     """Writes every row of `source`, in bounded memory, and returns the data files made.
 
@@ -69,6 +71,7 @@ def convert(
         shuffle: Shuffles all rows.
         seed: The seed of that shuffle.
         compression: For TFRecord: "gzip", "zlib", "snappy" or "none". A name in .gz means gzip.
+        codec: For a pack: "auto", "cascaded", "zstd" or "none", as for `compress`.
     """
     path = os.fsdecode(dest)
     options = (
@@ -77,6 +80,7 @@ def convert(
         flag("shuffle", shuffle),
         whole_number("seed", seed),
         choice("compression", compression),
+        codec_options(codec),
     )
     with _opened(source, os.path.dirname(path) or ".", columns, schema) as core:
         told = len(core.warnings())

@@ -208,6 +208,7 @@ def convert(
     shuffle: bool,
     seed: int,
     compression: str,
+    codec: CodecOptions,
     /,
 ) -> list[pathlib.Path]: ...
 def read_mxnet_index(path: str, /) -> list[tuple[str, int]]: ...

@@ -211,9 +211,10 @@ void BindDataset(nb::module_& module) {
   module.def(
       "convert",
       [](const Dataset& source, const std::filesystem::path& destination, std::string format,
-         uint64_t shards, bool shuffle, uint64_t seed, std::string compression) {
+         uint64_t shards, bool shuffle, uint64_t seed, std::string compression,
+         const CodecOptions& codec) {
         return Convert(source, destination,
-                       {std::move(format), shards, shuffle, seed, std::move(compression)});
+                       {std::move(format), shards, shuffle, seed, std::move(compression), codec});
       },
       WithoutGil());
 }

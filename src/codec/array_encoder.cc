@@ -20,6 +20,7 @@ using enum EncodingId;
 constexpr size_t kLongChunk = 32768;
 constexpr size_t kMostRunsInLongChunk = 1024;
 constexpr size_t kSampleChunks = 8;
+constexpr size_t kChunkBits = 128;  // roughly what a chunk takes before its first value
 constexpr size_t kSearchEvery = 16;
 constexpr size_t kTaskBytes = 1 << 20;
 
@@ -160,8 +161,14 @@ class ArrayEncoder {
     };
     for (size_t length = kLongChunk; length >= 4 * chunk_values_; length /= 2) {
       if (array_.count() < length / 2 || !has_few_runs(length)) continue;
-      is_long_runs_ = true;
-      chunk_values_ = length;
+      // Sparse values make few runs too, but do better as patches.
+      const List middle = Chunk(array_.count() / 2 / length, length);
+      CodecScratch scratch;
+      const uint64_t otherwise = PlanChunk(middle, scratch).cost;
+      Planner planner{scratch, nullptr, MantissaBits(dtype_)};
+      is_long_runs_ =
+          PlanAsRuns(middle, planner).cost <= otherwise + kChunkBits * length / chunk_values_;
+      if (is_long_runs_) chunk_values_ = length;
       return;
     }
   }
@@ -181,7 +188,10 @@ class ArrayEncoder {
     Planner planner{scratch, dictionary_ ? &*dictionary_ : nullptr, MantissaBits(dtype_),
                     shortlist};
     if (options_.codec == Codec::kCascaded) return PlanCascade(chunk, options_.cascaded, planner);
-    if (!is_long_runs_) return planner.Best(chunk, allowed_);
+    return is_long_runs_ ? PlanAsRuns(chunk, planner) : planner.Best(chunk, allowed_);
+  }
+
+  [[nodiscard]] Plan PlanAsRuns(const List& chunk, Planner& planner) const {
     return RunsLayer(
         chunk, planner, [&](const List& lengths) { return planner.Best(lengths, kLeaves); },
         [&](const List& values) { return planner.Best(values, allowed_ & ~SetOf({kRuns})); });

@@ -5,7 +5,7 @@
 
 namespace headrace {
 
-void ListDecoder::DecodeChunk(ByteSpan chunk, const ListPart& part, ByteSpan dictionary,
+void ListDecoder::DecodeChunk(ByteSpan chunk, const ListSlice& part, ByteSpan dictionary,
                               CodecScratch& scratch) {
   scratch.Reset();
   ListDecoder decoder(chunk, dictionary, scratch);
@@ -16,7 +16,7 @@ void ListDecoder::DecodeChunk(ByteSpan chunk, const ListPart& part, ByteSpan dic
   }
 }
 
-void ListDecoder::Inner(const ListPart& part) {
+void ListDecoder::Inner(const ListSlice& part) {
   constexpr unsigned kDeepest = 16;
   if (part.count == 0) return;
   if (++depth_ > kDeepest) throw DataError("a chunk's lists are nested too deeply");
@@ -33,7 +33,7 @@ void ListDecoder::ThrowOutOfRange(std::string_view what, size_t found, size_t le
   throw DataError(fmt::format("{} is {}, expected {} to {}", what, found, least, most));
 }
 
-void ListDecoder::Decode(const ListPart& part, EncodingSet allowed) {
+void ListDecoder::Decode(const ListSlice& part, EncodingSet allowed) {
   const auto id = in.Read<uint8_t>("a list's encoding");
   if (id >= Encodings().size()) {
     throw DataError(fmt::format("encoding {} is unknown; a newer headrace may read it", id));

@@ -10,17 +10,17 @@ namespace headrace {
 class ListDecoder {
  public:
   // `chunk` has no seal. `dictionary` is the array's, decoded.
-  static void DecodeChunk(ByteSpan chunk, const ListPart& part, ByteSpan dictionary,
+  static void DecodeChunk(ByteSpan chunk, const ListSlice& part, ByteSpan dictionary,
                           CodecScratch& scratch);
 
   // The list that a layer ends with.
-  void Inner(const ListPart& part);
+  void Inner(const ListSlice& part);
 
   // A side list, whole.
   template <class T>
   std::span<T> Leaf(size_t count) {
     const std::span<T> values = scratch.Take<T>(count);
-    Decode(ListPart::Whole(values), kLeaves);
+    Decode(ListSlice::Whole(values), kLeaves);
     return values;
   }
 
@@ -43,7 +43,7 @@ class ListDecoder {
   ListDecoder(ByteSpan chunk, ByteSpan entries, CodecScratch& memory)
       : in(chunk), dictionary(entries), scratch(memory) {}
 
-  void Decode(const ListPart& part, EncodingSet allowed);
+  void Decode(const ListSlice& part, EncodingSet allowed);
 
   [[noreturn]] static void ThrowOutOfRange(std::string_view what, size_t found, size_t least,
                                            size_t most);

@@ -59,9 +59,9 @@ struct List {
 };
 
 // Which values of a stored list to decode, and where to, aligned for their size.
-struct ListPart {
+struct ListSlice {
   template <class T>
-  static ListPart Whole(std::span<T> out) {
+  static ListSlice Whole(std::span<T> out) {
     return {sizeof(T), out.size(), {0, out.size()}, reinterpret_cast<std::byte*>(out.data())};
   }
 
@@ -98,7 +98,7 @@ struct Encoding {
   // May give up if it cannot cost under `to_beat`. The lists within may use `allowed`.
   Plan (*plan)(Survey& list, EncodingSet allowed, uint64_t to_beat, Planner& planner);
   // Reads what follows the id. Safe on any bytes: throws DataError.
-  void (*decode)(ListDecoder& decoder, const ListPart& part);
+  void (*decode)(ListDecoder& decoder, const ListSlice& part);
 };
 
 extern const Encoding kRawEncoding, kPackedEncoding, kTiersEncoding, kRunsEncoding, kDeltaEncoding,

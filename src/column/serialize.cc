@@ -9,9 +9,9 @@
 namespace headrace {
 namespace {
 
-constexpr std::array kCounts = {&ColumnSummary::present, &ColumnSummary::values,
-                                &ColumnSummary::fewest, &ColumnSummary::most,
-                                &ColumnSummary::stored_bytes};
+constexpr std::array kCounts = {&ColumnSummary::present,      &ColumnSummary::values,
+                                &ColumnSummary::fewest,       &ColumnSummary::most,
+                                &ColumnSummary::stored_bytes, &ColumnSummary::decoded_bytes};
 
 }  // namespace
 
@@ -40,12 +40,19 @@ void AppendSummary(const ColumnSummary& column, Buffer& out) {
   AppendText(column.name, out);
   AppendType(column.type, out);
   for (const auto count : kCounts) AppendVarint(column.*count, out);
+  AppendVarint(column.encodings.size(), out);
+  for (const std::string& name : column.encodings) AppendText(name, out);
 }
 
 ColumnSummary ReadSummary(ByteCursor& in) {
   ColumnSummary column{std::string(in.Text("a column's name")), ReadType(in)};
   if (!IsUtf8(column.name)) throw DataError("a column's name is not UTF-8");
   for (const auto count : kCounts) column.*count = in.Varint("a column's summary");
+  for (size_t left = in.Count("the number of encodings"); left > 0; --left) {
+    const std::string_view name = in.Text("an encoding's name");
+    if (!IsUtf8(name)) throw DataError("an encoding's name is not UTF-8");
+    column.encodings.emplace(name);
+  }
   return column;
 }
 

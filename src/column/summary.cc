@@ -30,6 +30,8 @@ ColumnSummary Summarize(std::string name, const Column& column) {
 
 void AddCounts(const ColumnSummary& part, ColumnSummary& total) {
   total.stored_bytes += part.stored_bytes;
+  total.decoded_bytes += part.decoded_bytes;
+  total.encodings.insert(part.encodings.begin(), part.encodings.end());
   if (part.present == 0) return;
   total.fewest = total.present == 0 ? part.fewest : std::min(total.fewest, part.fewest);
   total.most = std::max(total.most, part.most);

@@ -12,7 +12,7 @@ namespace headrace {
 
 using ColumnFilter = std::function<bool(const std::string& name)>;
 
-// All but `stored_bytes`.
+// The type and the counts of values.
 ColumnSummary Summarize(std::string name, const Column& column);
 
 // Adds the counts of `part`, which describes other rows of the same column.

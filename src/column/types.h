@@ -16,6 +16,10 @@ inline constexpr uint64_t kMaxFixedValues = uint64_t{1} << 31;
 // Of one number, or of one character for bytes and strings; 0 for null.
 size_t SizeOf(DType dtype);
 bool IsSigned(DType dtype);
+// `size` is 1, 2, 4 or 8.
+constexpr DType IntegerOfSize(size_t size, bool is_signed) {
+  return static_cast<DType>(2 * BitWidth(size) + (is_signed ? 0 : 1));
+}
 constexpr bool IsFloat(DType dtype) { return dtype >= DType::kFloat16 && dtype <= DType::kFloat64; }
 constexpr bool IsText(DType dtype) { return dtype == DType::kBytes || dtype == DType::kString; }
 constexpr bool IsNumber(DType dtype) { return dtype != DType::kNull && !IsText(dtype); }

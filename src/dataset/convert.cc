@@ -1,6 +1,7 @@
 #include "headrace/convert.h"
 
 #include "base/text.h"
+#include "codec/cascaded.h"
 #include "dataset/formats.h"
 #include "dataset/views.h"
 #include "io/paths.h"
@@ -36,6 +37,10 @@ std::vector<std::filesystem::path> Convert(const Dataset& source,
     throw UsageError(
         fmt::format("only TFRecord files can be compressed as a whole, not {}", format.name));
   }
+  if (options.codec.codec != Codec::kAuto && format.name != "pack") {
+    throw UsageError(fmt::format("only a pack has a codec, not {}", format.name));
+  }
+  CheckOptions(options.codec.cascaded);
   std::vector<std::filesystem::path> paths = ShardPaths(destination, options.shards);
   const std::shared_ptr<const Table> table =
       options.shuffle ? ShuffleRows(source.table(), options.seed) : source.table();

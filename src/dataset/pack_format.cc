@@ -138,16 +138,17 @@ std::shared_ptr<const Table> OpenPacks(Opening opening) {
   return std::make_shared<PackTable>(std::move(opening));
 }
 
-void WritePack(const Table& table, const std::filesystem::path& path,
-               const ConvertOptions& /*options*/, Outputs& outputs) {
-  WritePackTo(outputs.Add(path), table, table.metadata());
+void WritePack(const Table& table, const std::filesystem::path& path, const ConvertOptions& options,
+               Outputs& outputs) {
+  WritePackTo(outputs.Add(path), table, table.metadata(), options.codec);
 }
 
-void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata) {
+void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const CodecOptions& codec) {
   PackWriter writer(sink, *table.schema());
   const unsigned threads = WritingThreads(table);
   Pipeline<EncodedGroup> groups(
-      Then(ReadInOrder(table, kGroupBytes), [](const Batch& batch) { return EncodedGroup(batch); }),
+      Then(ReadInOrder(table, kGroupBytes),
+           [&](const Batch& batch) { return EncodedGroup(batch, codec); }),
       threads, threads > 1 ? threads + 1 : 1);
   while (const std::optional<EncodedGroup> group = groups.Next()) writer.Write(*group);
   writer.Finish(std::move(metadata));

@@ -14,8 +14,6 @@ namespace {
 constexpr uint64_t kPageBytes = 2048;
 // Short pages keep the codes of sorted columns and of list ends short.
 constexpr unsigned kLongestPageShift = 7;
-// The only one so far: reference, base and code.
-constexpr uint64_t kFramedEncoding = 0;
 
 BitField Place(unsigned width, size_t count, uint64_t& used_bits) {
   if (width > 56) {
@@ -33,12 +31,12 @@ void Put(BitField field, uint64_t value, std::byte* record) {
   Store(Load<uint64_t>(at) | value << (field.bit % 8), at);
 }
 
-struct Plan {
+struct FieldPlan {
   uint64_t reference = 0;
   unsigned code_width = 0;
   unsigned base_width = 0;
-  std::vector<uint64_t> bases;  // for each page, less the reference; empty if there are none
-  PageField field;
+  std::vector<uint64_t> bases{};  // for each page, less the reference; empty if there are none
+  PageField field{};
 };
 
 template <class T>
@@ -47,10 +45,23 @@ std::span<const T> ValuesOf(const FieldInput& input, Range rows) {
           rows.size() * input.count};
 }
 
+// Points `input` at the numbers of the map that it returns.
+FieldMap Map(FieldInput& input, uint64_t rows, Buffer& numbers) {
+  const size_t size = SizeOf(input.dtype);
+  FieldMap map =
+      FieldMap::Choose({{input.values, rows * input.count * size}, size, IsSigned(input.dtype)},
+                       input.dtype, numbers);
+  if (map.encoding() != EncodingId::kRaw) {
+    input.dtype = IntegerOfSize(size, map.encoding() == EncodingId::kDecimal);
+    input.values = numbers.data();
+  }
+  return map;
+}
+
 // One frame for the whole group; for lists, a guess from their mean length.
-Plan PlanWhole(const FieldInput& input, uint64_t rows) {
-  Plan plan;
-  if (input.is_list) {
+FieldPlan PlanWhole(const FieldInput& input, uint64_t rows) {
+  FieldPlan plan;
+  if (input.is_list()) {
     plan.code_width = BitWidth(CeilDiv(ValuesOf<uint64_t>(input, {0, rows + 1}).back(), rows)
                                << kLongestPageShift);
     return plan;
@@ -64,11 +75,12 @@ Plan PlanWhole(const FieldInput& input, uint64_t rows) {
 }
 
 // A base for each page.
-Plan PlanByPage(const FieldInput& input, uint64_t rows, uint64_t page_rows, uint64_t reference) {
-  Plan plan;
+FieldPlan PlanByPage(const FieldInput& input, uint64_t rows, uint64_t page_rows,
+                     uint64_t reference) {
+  FieldPlan plan;
   plan.reference = reference;
   for (uint64_t first = 0; first < rows; first += page_rows) {
-    const Range page{first, std::min(rows, first + page_rows) + (input.is_list ? 1 : 0)};
+    const Range page{first, std::min(rows, first + page_rows) + (input.is_list() ? 1 : 0)};
     VisitUnsigned(SizeOf(input.dtype), [&]<class T>(T) {
       const Frame<T> frame = FindFrame(ValuesOf<T>(input, page), IsSigned(input.dtype));
       plan.bases.push_back(static_cast<T>(frame.reference - reference));
@@ -79,16 +91,16 @@ Plan PlanByPage(const FieldInput& input, uint64_t rows, uint64_t page_rows, uint
   return plan;
 }
 
-uint64_t BitsPerPage(const FieldInput& input, const Plan& plan, uint64_t page_rows) {
+uint64_t BitsPerPage(const FieldInput& input, const FieldPlan& plan, uint64_t page_rows) {
   return plan.base_width + plan.code_width * input.count * page_rows;
 }
 
-void FillPage(const FieldInput& input, const Plan& plan, const PageLayout& layout, Range rows,
+void FillPage(const FieldInput& input, const FieldPlan& plan, const PageLayout& layout, Range rows,
               std::byte* page) {
   const uint64_t base = plan.bases.empty() ? 0 : plan.bases[layout.PageOf(rows.begin)];
   Put(plan.field.base, base, page);
   if (plan.code_width == 0) return;
-  const uint64_t skip = input.is_list ? 1 : 0;
+  const uint64_t skip = input.is_list() ? 1 : 0;
   const uint64_t origin = plan.reference + base;
   const uint64_t row_size = layout.row_size();
   VisitUnsigned(SizeOf(input.dtype), [&]<class T>(T) {
@@ -111,21 +123,28 @@ PageField PageLayout::Add(uint64_t reference, unsigned base_width, unsigned code
 }
 
 PageField PageLayout::Read(ByteCursor& descriptor, size_t count) {
-  if (const uint64_t id = descriptor.Varint("a field's encoding"); id != kFramedEncoding) {
-    throw DataError(fmt::format("field encoding {} is unknown; a newer headrace may read it", id));
-  }
   const uint64_t reference = descriptor.Varint("a field's reference");
   const auto base_width = static_cast<unsigned>(descriptor.VarintUpTo(64, "a base's width"));
   const auto code_width = static_cast<unsigned>(descriptor.VarintUpTo(64, "a code's width"));
   return Add(reference, base_width, code_width, count);
 }
 
-std::vector<uint64_t> EncodePages(std::span<const FieldInput> inputs, uint64_t rows,
-                                  Buffer& descriptor, Buffer& body) {
-  std::vector<Plan> plans;
+std::vector<StoredPart> EncodePages(std::vector<FieldInput> inputs, uint64_t rows, Codec codec,
+                                    Buffer& descriptor, Buffer& body) {
+  std::vector<FieldPlan> plans;
   uint64_t row_bits = 0;
-  for (const FieldInput& input : inputs) {
-    plans.push_back(PlanWhole(input, rows));
+  std::vector<FieldMap> maps(inputs.size());
+  std::vector<Buffer> numbers(inputs.size());
+  const auto is_raw = [codec](const FieldInput& input) {
+    return codec == Codec::kNone && input.role == FieldRole::kValues;
+  };
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    FieldInput& input = inputs[i];
+    if (codec == Codec::kAuto && input.role == FieldRole::kValues)
+      maps[i] = Map(input, rows, numbers[i]);
+    plans.push_back(is_raw(input)
+                        ? FieldPlan{.code_width = static_cast<unsigned>(8 * SizeOf(input.dtype))}
+                        : PlanWhole(input, rows));
     row_bits += plans.back().code_width * input.count;
   }
   unsigned shift = kLongestPageShift;
@@ -134,19 +153,24 @@ std::vector<uint64_t> EncodePages(std::span<const FieldInput> inputs, uint64_t r
 
   PageLayout layout(shift);
   const uint64_t page_rows = layout.rows_per_page();
-  std::vector<uint64_t> sizes;
+  std::vector<StoredPart> parts;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const FieldInput& input = inputs[i];
-    Plan& plan = plans[i];
-    Plan by_page = PlanByPage(input, rows, page_rows, plan.reference);
-    if (input.is_list ||
-        BitsPerPage(input, by_page, page_rows) < BitsPerPage(input, plan, page_rows)) {
+    FieldPlan& plan = plans[i];
+    FieldPlan by_page = PlanByPage(input, rows, page_rows, plan.reference);
+    if (input.is_list() || (!is_raw(input) && BitsPerPage(input, by_page, page_rows) <
+                                                  BitsPerPage(input, plan, page_rows))) {
       plan = std::move(by_page);
     }
     plan.field = layout.Add(plan.reference, plan.base_width, plan.code_width, input.count);
-    sizes.push_back(CeilDiv(BitsPerPage(input, plan, page_rows) * rows, 8 * page_rows));
+    const size_t start = descriptor.size();
+    if (input.role == FieldRole::kValues) maps[i].AppendTo(descriptor, SizeOf(input.dtype));
+    const EncodingSet mapping = SetOf({maps[i].encoding()}) & ~SetOf({EncodingId::kRaw});
+    parts.push_back({descriptor.size() - start +
+                         CeilDiv(BitsPerPage(input, plan, page_rows) * rows, 8 * page_rows),
+                     mapping | SetOf({is_raw(input) ? EncodingId::kRaw : EncodingId::kPacked})});
     for (const uint64_t number :
-         {kFramedEncoding, plan.reference, uint64_t{plan.base_width}, uint64_t{plan.code_width}}) {
+         {plan.reference, uint64_t{plan.base_width}, uint64_t{plan.code_width}}) {
       AppendVarint(number, descriptor);
     }
   }
@@ -160,7 +184,7 @@ std::vector<uint64_t> EncodePages(std::span<const FieldInput> inputs, uint64_t r
     for (size_t i = 0; i < inputs.size(); ++i) FillPage(inputs[i], plans[i], layout, page, bytes);
     Seal(start, layout.PageOf(first), body);
   }
-  return sizes;
+  return parts;
 }
 
 }  // namespace headrace

@@ -9,7 +9,8 @@
 
 #include "base/byte_cursor.h"
 #include "base/crc.h"
-#include "headrace/schema.h"
+#include "headrace/compressed_buffer.h"
+#include "pack/field_map.h"
 
 namespace headrace {
 
@@ -27,7 +28,7 @@ struct BitField {
   uint64_t mask = 0;
 };
 
-// A value is reference + the page's base + the row's code, wrapped to its type. Bases make sorted
+// A number is reference + the page's base + the row's code, wrapped to its type. Bases make sorted
 // and slowly changing columns small; other columns have a base of no bits.
 struct PageField {
   uint64_t reference = 0;
@@ -93,17 +94,30 @@ class PageLayout {
   uint64_t row_bits_ = 0;
 };
 
+enum class FieldRole : uint8_t {
+  kNumbers,  // of our own, such as validity
+  kList,     // int64 offsets, one more than there are rows
+  kValues,   // a column's, for which the descriptor has a FieldMap
+};
+
 // What one field holds for every row of a group.
 struct FieldInput {
   DType dtype;
   const std::byte* values;
-  size_t count = 1;      // in each row
-  bool is_list = false;  // `values` are int64 offsets, one more than there are rows
+  size_t count = 1;  // in each row
+  FieldRole role = FieldRole::kNumbers;
+
+  [[nodiscard]] bool is_list() const { return role == FieldRole::kList; }
+};
+
+struct StoredPart {
+  uint64_t size;
+  EncodingSet uses;
 };
 
 // Appends the page size and each field's description to `descriptor`, and the pages to `body`.
-// Returns the bytes that each field takes.
-std::vector<uint64_t> EncodePages(std::span<const FieldInput> inputs, uint64_t rows,
-                                  Buffer& descriptor, Buffer& body);
+// Returns how each field was stored.
+std::vector<StoredPart> EncodePages(std::vector<FieldInput> inputs, uint64_t rows, Codec codec,
+                                    Buffer& descriptor, Buffer& body);
 
 }  // namespace headrace

@@ -21,6 +21,11 @@ void AppendLength(uint64_t length, Buffer& offsets) {
   offsets.AppendValue(offsets.As<uint64_t>().back() + length);
 }
 
+void AppendString(ByteSpan characters, Column& out) {
+  out.values.Append(characters);
+  AppendLength(characters.size(), out.offsets.back());
+}
+
 }  // namespace
 
 PackSet::PackSet(std::vector<PackFile> files, Schema schema)
@@ -157,12 +162,16 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
     VisitUnsigned(layout.value_size, [&]<class T>(T) {
       T* values = out.values.Extend<T>(rows.size() * layout.width);
       if (layout.width == 1) {
-        for (const Row& row : rows) *values++ = static_cast<T>(row.at.Get(stored(row).values));
+        for (const Row& row : rows) {
+          const StoredColumn& column = stored(row);
+          *values++ = column.map.ValueOf<T>(row.at.Get(column.values));
+        }
         return;
       }
       for (const Row& row : rows) {
+        const StoredColumn& column = stored(row);
         for (size_t i = 0; i < layout.width; ++i)
-          *values++ = static_cast<T>(row.at.Get(stored(row).values, i));
+          *values++ = column.map.ValueOf<T>(row.at.Get(column.values, i));
       }
     });
     return;
@@ -171,6 +180,12 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
   const StoredColumn* pending_column = nullptr;
   Range pending;
   for (const Row& row : rows) {
+    if (layout.levels == 1 && stored(row).strings) {
+      if (pending_column != nullptr)
+        ReadArrays(*std::exchange(pending_column, nullptr), pending, layout, out);
+      AppendString(stored(row).strings->At(row.at.Get(stored(row).values)), out);
+      continue;
+    }
     Range items{row.number, row.number + 1};
     if (layout.levels > 0) {
       items = row.at.GetList(stored(row).lists);
@@ -191,7 +206,7 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
 
 void PackCursor::ReadArrays(const StoredColumn& stored, Range items, const Layout& layout,
                             Column& out) {
-  for (size_t level = 1; level < layout.levels && items.size() > 0; ++level) {
+  for (size_t level = 1; level <= stored.inner_offsets.size() && items.size() > 0; ++level) {
     const ChunkedArray& array = stored.inner_offsets[level - 1];
     offsets_.Clear();
     array.Read({items.begin, std::max(items.end, items.end + 1)}, scratch_, offsets_);
@@ -203,6 +218,11 @@ void PackCursor::ReadArrays(const StoredColumn& stored, Range items, const Layou
     items = {offsets.front(), offsets.back()};
   }
   if (!stored.array || items.size() == 0) return;
+  if (stored.strings) {
+    for (const uint32_t rank : ReadRanks(stored, items))
+      AppendString(stored.strings->At(rank), out);
+    return;
+  }
   uint64_t end = 0;
   if (__builtin_mul_overflow(items.end, layout.width, &end)) end = UINT64_MAX;
   stored.array->Read({items.begin * layout.width, end}, scratch_, out.values);
@@ -235,6 +255,12 @@ bool PackCursor::FindLists(size_t field, std::span<const uint64_t> rows, std::ve
   return true;
 }
 
+std::span<const uint32_t> PackCursor::ReadRanks(const StoredColumn& stored, Range items) {
+  offsets_.Clear();
+  stored.array->Read(items, scratch_, offsets_);
+  return offsets_.As<uint32_t>();
+}
+
 void PackCursor::Measure(std::span<const uint64_t> rows, uint64_t* sizes) {
   std::fill_n(sizes, rows.size(), 0);
   const auto is_fixed = [](const Field& field) { return Layout(field.type).levels == 0; };
@@ -247,6 +273,10 @@ void PackCursor::Measure(std::span<const uint64_t> rows, uint64_t* sizes) {
       for (size_t i = 0; i < block_.size(); ++i) {
         const StoredColumn& stored = *block_[i].group->columns[field];
         const Layout layout(stored.type);
+        if (layout.levels == 1 && stored.strings) {
+          sizes[first + i] += stored.strings->At(block_[i].at.Get(stored.values)).size();
+          continue;
+        }
         Range items = layout.levels > 0 ? block_[i].at.GetList(stored.lists) : Range{0, 1};
         for (const ChunkedArray& level : stored.inner_offsets) {
           sizes[first + i] += items.size() * sizeof(int64_t);
@@ -255,7 +285,13 @@ void PackCursor::Measure(std::span<const uint64_t> rows, uint64_t* sizes) {
           level.Read({items.end, items.end + 1}, scratch_, offsets_);
           items = {offsets_.As<uint64_t>().front(), offsets_.As<uint64_t>().back()};
         }
-        sizes[first + i] += items.size() * layout.width * wanted.value_size;
+        if (!stored.strings) {
+          sizes[first + i] += items.size() * layout.width * wanted.value_size;
+          continue;
+        }
+        for (const uint32_t rank : ReadRanks(stored, items)) {
+          sizes[first + i] += sizeof(int64_t) + stored.strings->At(rank).size();
+        }
       }
     }
   }

@@ -95,6 +95,8 @@ class PackCursor {
   void ReadAsStored(std::span<const Row> rows, size_t field, Column& out);
   void ReadArrays(const StoredColumn& stored, Range items, const Layout& layout, Column& out);
 
+  std::span<const uint32_t> ReadRanks(const StoredColumn& stored, Range items);
+
   const PackSet& packs_;
   std::vector<Row> block_;
   bool block_is_exact_ = true;

@@ -30,19 +30,28 @@ void RowGroup::ReadDescriptor(ByteCursor in, uint64_t rows, Range body) {
   if (const uint64_t own = in.Varint("the row count"); own != rows) {
     throw DataError(fmt::format("a row group has {} rows, but the footer says {}", own, rows));
   }
+  std::vector<bool> has_strings;
   for (size_t left = in.VarintUpTo(kMaxColumns, "the column count"); left > 0; --left) {
     StoredColumn& column = columns_.emplace_back();
     column.name = in.Text("a column's name");
     column.type = ReadType(in);
+    has_strings.push_back(IsText(column.type.dtype) && in.VarintUpTo(1, "a dictionary flag") == 1);
   }
 
   layout_ =
       PageLayout(static_cast<unsigned>(in.VarintUpTo(PageLayout::kMaxShift, "the page size")));
-  for (StoredColumn& column : columns_) {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    StoredColumn& column = columns_[i];
     const Layout layout(column.type);
     if (column.type.nullable) column.validity = layout_.Read(in, 1);
-    if (layout.levels > 0) column.lists = layout_.Read(in, 1);
-    if (PlacementOf(layout) == Placement::kPage) column.values = layout_.Read(in, layout.width);
+    if (layout.levels == 1 && has_strings[i]) {
+      column.values = layout_.Read(in, 1);
+    } else if (layout.levels > 0) {
+      column.lists = layout_.Read(in, 1);
+    } else if (PlacementOf(layout) == Placement::kPage) {
+      column.map = FieldMap::Read(in, layout.value_size);
+      column.values = layout_.Read(in, layout.width);
+    }
   }
   if (layout_.TotalSize(rows) > body.size())
     throw DataError("a row group's pages do not fit in it");
@@ -54,12 +63,16 @@ void RowGroup::ReadDescriptor(ByteCursor in, uint64_t rows, Range body) {
     checked_ = CheckedSet(CeilDiv(rows, layout_.rows_per_page()));
   }
 
-  for (StoredColumn& column : columns_) {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    StoredColumn& column = columns_[i];
     const Layout layout(column.type);
-    for (size_t level = 1; level < layout.levels; ++level) {
+    for (size_t level = has_strings[i] ? 2 : 1; level < layout.levels; ++level) {
       column.inner_offsets.emplace_back(in, sizeof(int64_t), source_, body);
     }
-    if (PlacementOf(layout) == Placement::kArray) {
+    if (has_strings[i]) {
+      if (layout.levels > 1) column.array.emplace(in, sizeof(uint32_t), source_, body);
+      column.strings = std::make_unique<StringDictionary>(in, source_, body);
+    } else if (PlacementOf(layout) == Placement::kArray) {
       column.array.emplace(in, layout.value_size, source_, body);
     }
   }

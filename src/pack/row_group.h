@@ -7,6 +7,7 @@
 #include "codec/chunked_array.h"
 #include "pack/format.h"
 #include "pack/page.h"
+#include "pack/string_dictionary.h"
 
 namespace headrace {
 
@@ -15,8 +16,11 @@ struct StoredColumn {
   PageField validity;
   PageField lists;
   PageField values;
+  FieldMap map;
   std::vector<ChunkedArray> inner_offsets;  // for each level but the first
   std::optional<ChunkedArray> array;
+  // If text has one, its last level is left out, and `values` or `array` holds uint32 ranks.
+  std::unique_ptr<const StringDictionary> strings;
   std::string name;
   Feature type;
 };

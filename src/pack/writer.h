@@ -4,20 +4,10 @@
 
 #include "column/summary.h"
 #include "headrace/sink.h"
+#include "pack/encoded_group.h"
 #include "pack/format.h"
 
 namespace headrace {
-
-// A row group, ready to be written. Encoding needs no writer, so it can run on any thread.
-struct EncodedGroup {
-  // `batch` has between 1 and 2^32 - 1 rows.
-  explicit EncodedGroup(const Batch& batch);
-
-  uint64_t rows;
-  std::vector<ColumnSummary> columns;
-  Buffer head;  // header and descriptor
-  Buffer body;
-};
 
 // Writes a pack in one pass. It holds 16 bytes for each row group and nothing else that grows.
 class PackWriter {

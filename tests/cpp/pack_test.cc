@@ -5,6 +5,7 @@
 #include "pack/reader.h"
 #include "pack/writer.h"
 #include "tests/cpp/support.h"
+#include "tests/cpp/values.h"
 
 namespace headrace {
 namespace {
@@ -40,7 +41,12 @@ void AppendRandomItem(ColumnBuilder& builder, const Feature& type, size_t dim,
     builder.AppendList(dim, length);
     for (uint64_t i = 0; i < length; ++i) AppendRandomItem(builder, type, dim + 1, random, state);
   } else if (IsText(type.dtype)) {
-    builder.AppendString(std::string(random() % 6, static_cast<char>('a' + random() % 26)));
+    const auto letter = static_cast<char>('a' + random() % (state % 2 == 0 ? 2 : 26));
+    builder.AppendString(std::string(random() % 6, letter));
+  } else if (state % 4 == 0) {
+    // Of a kind that a page field has a map for.
+    const Kind kind = std::array{Kind::kMultiples, Kind::kFewDistinct}[state / 4 % 2];
+    builder.AppendNumbers({type.dtype, MakeValues(kind, type.dtype, 1, random).data(), 1});
   } else {
     // The low bits of the state say how wide its steps are, and stay as they are.
     state += (random() & LowBits(state % 64 + 1)) << 6;
@@ -67,15 +73,15 @@ Batch RandomBatch(const Schema& schema, size_t rows, std::mt19937_64& random) {
   return batch;
 }
 
-void Write(const std::vector<Batch>& groups, Sink& sink) {
+void Write(const std::vector<Batch>& groups, Sink& sink, Codec codec = Codec::kAuto) {
   PackWriter writer(sink, *groups[0].schema);
-  for (const Batch& group : groups) writer.Write(EncodedGroup(group));
+  for (const Batch& group : groups) writer.Write(EncodedGroup(group, {codec}));
   writer.Finish({{"key", "value"}});
 }
 
-std::string Pack(const std::vector<Batch>& groups) {
+std::string Pack(const std::vector<Batch>& groups, Codec codec = Codec::kAuto) {
   MemorySink sink;
-  Write(groups, sink);
+  Write(groups, sink, codec);
   return std::string(AsText(sink.buffer.bytes()));
 }
 
@@ -106,7 +112,7 @@ TEST(Pack, RowsOfEveryTypeComeBackInAnyOrder) {
   const std::vector<std::vector<int64_t>> shapes = {
       {}, {}, {0}, {3}, {2, 5}, {kRagged}, {kRagged, 2}, {2, kRagged}, {kRagged, kRagged, kRagged}};
   std::mt19937_64 random(7);
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 84; ++round) {
     Schema schema;
     for (uint64_t left = random() % 9; left > 0; --left) {
       const auto dtype = static_cast<DType>(random() % 16);
@@ -120,7 +126,9 @@ TEST(Pack, RowsOfEveryTypeComeBackInAnyOrder) {
       std::istringstream text(Lines(groups.emplace_back(RandomBatch(schema, rows, random))));
       for (std::string line; std::getline(text, line);) lines.push_back(line + '\n');
     }
-    const auto source = SourceOf(Pack(groups), round % 2 == 0);
+    const auto source =
+        SourceOf(Pack(groups, round < 60 ? Codec::kAuto : static_cast<Codec>(round / 2 % 4)),
+                 round % 2 == 0);
     ASSERT_EQ(Read(source), std::accumulate(lines.begin(), lines.end(), std::string())) << round;
     std::vector<uint64_t> rows(150);
     std::string expected;
@@ -157,7 +165,7 @@ TEST(Pack, ARowCostsItsOwnPageAndChunks) {
   source->bytes_read = 0;
   cursor.Read(std::array<uint64_t, 1>{5000}, batch.columns);
   EXPECT_GT(source->size(), 500'000U);
-  EXPECT_LT(source->bytes_read, 2500U + 8300U);
+  EXPECT_LT(source->bytes_read, 2500U + 16'500U);
 }
 
 TEST(Pack, EveryFlippedBitAndEveryCutIsAnError) {

@@ -8,3 +8,6 @@ target_compile_options(dmlc_tests PRIVATE -O0)
 
 add_executable(recordio_bench EXCLUDE_FROM_ALL ../../bench/recordio_scan.cc)
 target_link_libraries(recordio_bench PRIVATE headrace headrace_internal dmlc)
+
+add_executable(packing_bench EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/packing.cc)
+target_link_libraries(packing_bench PRIVATE headrace headrace_internal ${HEADRACE_LIBRARIES})

@@ -39,9 +39,8 @@ def test_a_pack_has_the_same_info_and_rows(path, tmp_path):
     assert (converted.returncode, converted.stdout) == (0, "")
     ours, packed = (json.loads(cli("info", p, "--json").stdout) for p in (path, tmp_path / "a.hrp"))
     assert (packed["format"], packed["records"]) == ("pack", 2)
-    assert [c | {"bytes": 0} for c in ours["columns"]] == [
-        c | {"bytes": 0} for c in packed["columns"]
-    ]
+    storage = dict.fromkeys(["bytes", "decoded_bytes", "encodings"])
+    assert [c | storage for c in ours["columns"]] == [c | storage for c in packed["columns"]]
     assert (
         cli("cat", path).stdout
         == cli("cat", tmp_path / "a.hrp").stdout

@@ -43,7 +43,7 @@ void ToDecimalsKernel(const List& list, double power, std::byte* integers, uint8
   }
 }
 
-void FromDecimalsKernel(const ListPart& part, double power) {
+void FromDecimalsKernel(const ListSlice& part, double power) {
   if (part.value_size == 4) {
     for (uint32_t& value : part.As<uint32_t>()) value = FromDecimal(value, power);
   } else {
@@ -60,10 +60,6 @@ namespace {
 
 HWY_EXPORT(ToDecimalsKernel);
 HWY_EXPORT(FromDecimalsKernel);
-
-unsigned MaxExponent(size_t value_size) {
-  return value_size == 4 ? kMaxDecimalExponent<uint32_t> : kMaxDecimalExponent<uint64_t>;
-}
 
 Plan PlanDecimal(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
   using enum EncodingId;
@@ -82,9 +78,9 @@ Plan PlanDecimal(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Plan
   });
 }
 
-void DecodeDecimal(ListDecoder& decoder, const ListPart& part) {
+void DecodeDecimal(ListDecoder& decoder, const ListSlice& part) {
   const auto exponent = decoder.in.Read<uint8_t>("a decimal exponent");
-  if (part.value_size < 4 || exponent > MaxExponent(part.value_size)) {
+  if (part.value_size < 4 || exponent > MaxDecimalExponent(part.value_size)) {
     throw DataError(fmt::format("values of {} cannot have the decimal exponent {}",
                                 Counted(part.value_size, "byte"), exponent));
   }
@@ -104,7 +100,7 @@ std::optional<unsigned> FindDecimalExponent(const List& list) {
   }
   std::optional<unsigned> best;
   size_t best_cost = SIZE_MAX;
-  for (unsigned exponent = 0; exponent <= MaxExponent(size); ++exponent) {
+  for (unsigned exponent = 0; exponent <= MaxDecimalExponent(size); ++exponent) {
     const size_t digits_cost = kCount * exponent * 10 / 3;
     if (digits_cost >= best_cost) break;
     std::array<uint8_t, kCount> misses{};

@@ -14,8 +14,7 @@ template <class T>
 using FloatOf = std::conditional_t<sizeof(T) == 4, float, double>;
 
 // The greatest power of ten that the float holds exactly.
-template <class T>
-inline constexpr unsigned kMaxDecimalExponent = sizeof(T) == 4 ? 10 : 22;
+constexpr unsigned MaxDecimalExponent(size_t value_size) { return value_size == 4 ? 10 : 22; }
 
 inline constexpr std::array kPowersOfTen = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                             1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,

@@ -58,14 +58,14 @@ Plan PlanDelta(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planne
                     [&](const List& differences) { return within.Best(differences, inner); });
 }
 
-void DecodeDelta(ListDecoder& decoder, const ListPart& part) {
+void DecodeDelta(ListDecoder& decoder, const ListSlice& part) {
   VisitUnsigned(part.value_size, [&]<class T>(T) {
     // Every value up to the last one wanted is needed.
     const bool in_place = part.wanted.begin == 0 && part.wanted.end > 0;
     const std::span<T> values =
         in_place ? part.As<T>() : decoder.scratch.Take<T>(std::max<size_t>(part.wanted.end, 1));
     values[0] = decoder.in.Read<T>("a delta's first value");
-    ListPart differences = ListPart::Whole(values.subspan(1));
+    ListSlice differences = ListSlice::Whole(values.subspan(1));
     differences.count = part.count - 1;
     decoder.Inner(differences);
     DeltaDecode(values);

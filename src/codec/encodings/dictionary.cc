@@ -38,7 +38,7 @@ void LookUp(const T* entries, std::span<T> values) {
   for (T& value : values.subspan(whole)) value = entries[value];
 }
 
-void DecodeDictionary(ListDecoder& decoder, const ListPart& part) {
+void DecodeDictionary(ListDecoder& decoder, const ListSlice& part) {
   decoder.Inner(part);
   if (part.wanted.size() == 0) return;
   VisitUnsigned(part.value_size, [&]<class T>(T) {

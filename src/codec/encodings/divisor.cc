@@ -72,7 +72,7 @@ Plan PlanDivisor(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Plan
   });
 }
 
-void DecodeDivisor(ListDecoder& decoder, const ListPart& part) {
+void DecodeDivisor(ListDecoder& decoder, const ListSlice& part) {
   VisitUnsigned(part.value_size, [&]<class T>(T) {
     const T offset = decoder.in.Read<T>("an offset");
     const T divisor = decoder.in.Read<T>("a divisor");

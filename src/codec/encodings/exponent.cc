@@ -65,7 +65,7 @@ Plan PlanExponent(Survey& survey, EncodingSet allowed, uint64_t to_beat, Planner
   });
 }
 
-void DecodeExponent(ListDecoder& decoder, const ListPart& part) {
+void DecodeExponent(ListDecoder& decoder, const ListSlice& part) {
   VisitUnsigned(part.value_size, [&]<class T>(T) {
     const unsigned width = decoder.Width(1, 8 * sizeof(T) - 1);
     const ByteSpan codes = decoder.in.Take(PackedSize(part.count, width), "a list of mantissas");

@@ -20,7 +20,7 @@ Plan PlanPacked(Survey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
   });
 }
 
-void DecodePacked(ListDecoder& decoder, const ListPart& part) {
+void DecodePacked(ListDecoder& decoder, const ListSlice& part) {
   VisitUnsigned(part.value_size, [&]<class T>(T) {
     Frame<T> frame;
     frame.width = decoder.Width(0, 8 * sizeof(T));

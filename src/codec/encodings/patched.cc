@@ -90,7 +90,7 @@ Plan PlanPatched(Survey& survey, EncodingSet allowed, uint64_t to_beat, Planner&
   });
 }
 
-void DecodePatched(ListDecoder& decoder, const ListPart& part) {
+void DecodePatched(ListDecoder& decoder, const ListSlice& part) {
   VisitUnsigned(part.value_size, [&]<class T>(T) {
     const size_t count = decoder.Count(part.count, "the number of patches");
     const std::span<const uint16_t> gaps = decoder.Leaf<uint16_t>(count);

@@ -11,7 +11,7 @@ Plan PlanRaw(Survey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/, Plan
   return LeafPlan(EncodingId::kRaw, 8 * bytes.size(), [bytes](Buffer& out) { out.Append(bytes); });
 }
 
-void DecodeRaw(ListDecoder& decoder, const ListPart& part) {
+void DecodeRaw(ListDecoder& decoder, const ListSlice& part) {
   const size_t size = part.value_size;
   const ByteSpan values = decoder.in.Take(part.count * size, "a raw list");
   std::memcpy(part.out, values.data() + part.wanted.begin * size, part.wanted.size() * size);

@@ -47,7 +47,7 @@ Range Clip(std::span<uint16_t> lengths, Range wanted) {
   return runs;
 }
 
-void DecodeRuns(ListDecoder& decoder, const ListPart& part) {
+void DecodeRuns(ListDecoder& decoder, const ListSlice& part) {
   const size_t count = decoder.Count(part.count, "the number of runs");
   const std::span<uint16_t> lengths = decoder.Leaf<uint16_t>(count);
   if (!AreRunsOf(lengths, part.count)) {

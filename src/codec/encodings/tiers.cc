@@ -61,7 +61,7 @@ Plan PlanTiers(Survey& survey, EncodingSet /*allowed*/, uint64_t to_beat, Planne
   });
 }
 
-void DecodeTiers(ListDecoder& decoder, const ListPart& part) {
+void DecodeTiers(ListDecoder& decoder, const ListSlice& part) {
   VisitUnsigned(part.value_size, [&]<class T>(T) {
     ByteCursor& in = decoder.in;
     const T reference = in.Read<T>("a reference value");

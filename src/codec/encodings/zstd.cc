@@ -33,7 +33,7 @@ Plan PlanZstd(Survey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/, Pla
                   [frame = room.first(size)](Buffer& out) { AppendSized(frame, out); });
 }
 
-void DecodeZstd(ListDecoder& decoder, const ListPart& part) {
+void DecodeZstd(ListDecoder& decoder, const ListSlice& part) {
   const ByteSpan frame = decoder.in.Sized("a zstd frame");
   const size_t size = part.count * part.value_size;
   const bool in_place = part.wanted.size() == part.count;

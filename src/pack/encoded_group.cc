@@ -1,0 +1,100 @@
+#include "pack/encoded_group.h"
+
+#include "codec/array_encoder.h"
+#include "column/serialize.h"
+#include "column/summary.h"
+#include "pack/format.h"
+#include "pack/page.h"
+#include "pack/string_dictionary.h"
+
+namespace headrace {
+namespace {
+
+// What one column is stored as, in the order of docs/pack-format.md. It points into the column.
+struct Parts {
+  Parts(const Column& column, Codec codec) {
+    const Layout layout(column.type);
+    const DType dtype = column.type.dtype;
+    if (IsText(dtype) && codec == Codec::kAuto) strings = RankedStrings::Of(column);
+
+    if (column.type.nullable) fields.push_back({DType::kBool, column.validity.data()});
+    for (size_t level = 0; level < layout.levels - (strings ? 1 : 0); ++level) {
+      if (level == 0) {
+        fields.push_back({DType::kInt64, column.offsets[0].data(), 1, FieldRole::kList});
+      } else {
+        arrays.push_back({DType::kInt64, column.offsets[level].bytes()});
+      }
+    }
+    if (strings) {
+      const ByteSpan ranks = std::as_bytes(std::span(strings->ranks));
+      if (layout.levels == 1) {
+        fields.push_back({DType::kUInt32, ranks.data()});
+      } else {
+        arrays.push_back({DType::kUInt32, ranks});
+      }
+      arrays.push_back({DType::kInt64, std::as_bytes(std::span(strings->offsets))});
+      arrays.push_back({dtype, strings->characters.bytes(), strings->characters.size()});
+    } else if (PlacementOf(layout) == Placement::kPage) {
+      fields.push_back({dtype, column.values.data(), layout.width, FieldRole::kValues});
+    } else if (PlacementOf(layout) == Placement::kArray) {
+      arrays.push_back({dtype, column.values.bytes(), column.values.size() / column.rows});
+    }
+  }
+
+  std::optional<RankedStrings> strings;
+  std::vector<FieldInput> fields;
+  std::vector<ArrayInput> arrays;
+};
+
+uint64_t SizeInMemory(const Column& column) {
+  uint64_t size = column.validity.size() + column.values.size();
+  for (const Buffer& level : column.offsets) size += level.size() - sizeof(int64_t);
+  return size;
+}
+
+}  // namespace
+
+EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows(batch.num_rows) {
+  Buffer descriptor;
+  AppendVarint(rows, descriptor);
+  AppendVarint(batch.columns.size(), descriptor);
+  std::vector<Parts> parts;
+  parts.reserve(batch.columns.size());
+  std::vector<FieldInput> fields;
+  for (size_t i = 0; i < batch.columns.size(); ++i) {
+    const Column& column = *batch.columns[i];
+    const Parts& own = parts.emplace_back(column, codec.codec);
+    fields.insert(fields.end(), own.fields.begin(), own.fields.end());
+    columns.push_back(Summarize((*batch.schema)[i].name, column));
+    columns.back().decoded_bytes = SizeInMemory(column);
+    AppendText(columns.back().name, descriptor);
+    AppendType(column.type, descriptor);
+    if (IsText(column.type.dtype)) AppendVarint(own.strings ? 1 : 0, descriptor);
+  }
+
+  const std::vector<StoredPart> paged = EncodePages(fields, rows, codec.codec, descriptor, body);
+  auto field = paged.begin();
+  for (size_t i = 0; i < parts.size(); ++i) {
+    // The encodings that a summary names are those of the values, which come last.
+    EncodingSet uses = 0;
+    for (size_t left = parts[i].fields.size(); left > 0; --left, ++field) {
+      columns[i].stored_bytes += field->size;
+      uses = field->uses;
+    }
+    const size_t start = body.size();
+    for (const ArrayInput& array : parts[i].arrays) {
+      uses = EncodeArray(array, codec, 1, descriptor, body);
+    }
+    columns[i].stored_bytes += body.size() - start;
+    if (parts[i].strings) uses = SetOf({EncodingId::kDictionary});
+    for (const std::string_view name : NamesOf(uses)) columns[i].encodings.emplace(name);
+  }
+
+  Seal(0, 0, descriptor);
+  head.Append(AsBytes(kGroupMagic));
+  head.AppendValue<uint64_t>(descriptor.size());
+  Seal(0, 0, head);
+  head.Append(descriptor.bytes());
+}
+
+}  // namespace headrace

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "base/byte_cursor.h"
+#include "codec/encodings/decimal.h"
+#include "headrace/schema.h"
+
+namespace headrace {
+
+// How the numbers of a page field become values. These are the codec's encodings that need no
+// neighbour of a value, applied to a whole row group.
+class FieldMap {
+ public:
+  // The map that leaves the fewest bits a row. Unless that is none, writes the values' numbers.
+  static FieldMap Choose(const List& values, DType dtype, Buffer& numbers);
+
+  // Throws DataError.
+  static FieldMap Read(ByteCursor& descriptor, size_t value_size);
+  void AppendTo(Buffer& descriptor, size_t value_size) const;
+
+  // kRaw if the numbers are the values.
+  [[nodiscard]] EncodingId encoding() const { return encoding_; }
+
+  // Throws DataError.
+  template <class T>
+  [[nodiscard]] T ValueOf(uint64_t stored) const {
+    const auto number = static_cast<T>(stored);
+    if (encoding_ == EncodingId::kRaw) return number;
+    if (encoding_ == EncodingId::kDictionary) {
+      if (number >= entries_.size()) [[unlikely]]
+        ThrowNoEntry(number);
+      return static_cast<T>(entries_[number]);
+    }
+    if constexpr (sizeof(T) >= 4) {
+      if (encoding_ == EncodingId::kDecimal) {
+        return number == static_cast<T>(marker_) ? static_cast<T>(exception_)
+                                                 : FromDecimal(number, kPowersOfTen[exponent_]);
+      }
+    }
+    return static_cast<T>(offset_ + divisor_ * number);
+  }
+
+ private:
+  bool TryDivisor(const List& values, Buffer& numbers);
+  template <class T>
+  bool TryDecimal(const List& values, Buffer& numbers);
+  bool TryDictionary(const List& values, uint64_t bits_to_beat, Buffer& numbers);
+  [[noreturn]] void ThrowNoEntry(uint64_t rank) const;
+
+  EncodingId encoding_ = EncodingId::kRaw;
+  uint8_t exponent_ = 0;
+  uint64_t marker_ = 0;     // the number that stands for
+  uint64_t exception_ = 0;  // the one float that is no decimal, which is mostly a NaN
+  uint64_t offset_ = 0;
+  uint64_t divisor_ = 1;
+  std::vector<uint64_t> entries_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,46 @@
+// Text with few distinct values, such as labels and languages, is stored once for a row group, and
+// as ranks in its rows.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/lazy.h"
+#include "codec/chunked_array.h"
+#include "headrace/batch.h"
+
+namespace headrace {
+
+// The distinct strings of a column, the most frequent first.
+struct RankedStrings {
+  // Nothing unless they repeat enough, and are few and short enough for a reader to keep.
+  static std::optional<RankedStrings> Of(const Column& column);
+
+  std::vector<uint32_t> ranks;  // of every string in the column
+  std::vector<int64_t> offsets;
+  Buffer characters;
+};
+
+// Those strings as stored. They are decoded at their first use. Safe on many threads.
+class StringDictionary {
+ public:
+  // Reads two arrays, as ChunkedArray does.
+  StringDictionary(ByteCursor& header, const Source& source, Range& room);
+
+  // Throws DataError.
+  [[nodiscard]] ByteSpan At(uint64_t rank) const;
+
+ private:
+  struct Decoded {
+    Buffer offsets;
+    Buffer characters;
+  };
+
+  [[nodiscard]] Decoded Decode() const;
+
+  ChunkedArray offsets_;
+  ChunkedArray characters_;
+  Lazy<Decoded> decoded_;
+};
+
+}  // namespace headrace
