@@ -4,11 +4,13 @@ import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 
+ROUNDS = 5
+
 
 def rates(
     contenders: Mapping[str, Callable[[], int]],
     expected: int,
-    rounds: int = 5,
+    rounds: int = ROUNDS,
     shortest_round: float = 0.5,
 ) -> dict[str, float]:
     """Each contender's median items per second. A call does the job once and counts its items.

@@ -30,7 +30,7 @@ std::string_view CodecName(Codec codec);
 // Throws UsageError for an unknown name.
 Codec ParseCodec(std::string_view name);
 
-// Every codec is lossless, and adds at most 1% and a header to what it cannot shrink.
+// Every codec is lossless. To what it cannot shrink it adds a header, and about 10 bytes a chunk.
 struct CodecOptions {
   Codec codec = Codec::kAuto;
   CascadedOptions cascaded{};  // for that codec

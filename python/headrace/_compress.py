@@ -189,7 +189,7 @@ class CompressedBuffer:
         )
 
 
-def _is_integer(key: object) -> bool:
+def _is_integer(key: Any) -> bool:
     return hasattr(key, "__index__") and not isinstance(key, bool) and np.ndim(key) == 0
 
 

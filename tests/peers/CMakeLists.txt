@@ -1,4 +1,4 @@
-# These link dmlc-core, and are built only when asked for by name.
+# These are built only when asked for by name.
 find_package(GTest REQUIRED)
 
 add_executable(dmlc_tests EXCLUDE_FROM_ALL dmlc_test.cc ../cpp/support.cc)
@@ -9,5 +9,5 @@ target_compile_options(dmlc_tests PRIVATE -O0)
 add_executable(recordio_bench EXCLUDE_FROM_ALL ../../bench/recordio_scan.cc)
 target_link_libraries(recordio_bench PRIVATE headrace headrace_internal dmlc)
 
-add_executable(packing_bench EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/packing.cc)
+add_executable(packing_bench EXCLUDE_FROM_ALL ../../bench/packing.cc)
 target_link_libraries(packing_bench PRIVATE headrace headrace_internal ${HEADRACE_LIBRARIES})
