@@ -24,6 +24,7 @@ PUBLIC_HEADERS = {
     "sink.h": "io",
     "batch.h": "column",
     "schema.h": "column",
+    "varlen_array.h": "column",
     "cascaded.h": "codec",
     "compressed_buffer.h": "codec",
     "cuda.h": "cuda",

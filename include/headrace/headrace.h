@@ -16,3 +16,4 @@
 #include "headrace/recordio.h"
 #include "headrace/schema.h"
 #include "headrace/sink.h"
+#include "headrace/varlen_array.h"

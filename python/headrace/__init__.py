@@ -10,6 +10,7 @@ from headrace._errors import Damage, DataError
 from headrace._feature import Feature
 from headrace._loader import Loader
 from headrace._records import Records, records
+from headrace._varlen_array import VarLenArray
 from headrace._writer import RecordWriter
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Ragged",
     "RecordWriter",
     "Records",
+    "VarLenArray",
     "__version__",
     "compress",
     "convert",

@@ -2,6 +2,7 @@
 // np.int64, and no way to tag bfloat16.
 #include <array>
 
+#include "column/types.h"
 #include "python/src/bindings.h"
 
 namespace headrace::python {
@@ -11,13 +12,15 @@ using namespace nb::literals;
 
 // Offers bytes through the buffer protocol, and keeps their owner alive.
 struct Memory {
-  std::shared_ptr<void> owner;
-  std::span<std::byte> bytes;
+  std::shared_ptr<const void> owner;
+  ByteSpan bytes;
+  bool read_only = false;
 };
 
 int GetBuffer(PyObject* self, Py_buffer* view, int flags) {
-  const std::span<std::byte> bytes = nb::inst_ptr<Memory>(self)->bytes;
-  return PyBuffer_FillInfo(view, self, bytes.data(), static_cast<Py_ssize_t>(bytes.size()), 0,
+  const Memory& memory = *nb::inst_ptr<Memory>(self);
+  return PyBuffer_FillInfo(view, self, const_cast<std::byte*>(memory.bytes.data()),
+                           static_cast<Py_ssize_t>(memory.bytes.size()), memory.read_only ? 1 : 0,
                            flags);
 }
 
@@ -35,6 +38,12 @@ nb::object Array(std::shared_ptr<void> owner, Buffer& buffer, DType dtype,
   for (const size_t length : shape) dimensions.append(length);
   return ndarray_type(dimensions, NumpyDType(dtype),
                       Memory{std::move(owner), buffer.As<std::byte>()});
+}
+
+nb::object ReadOnlyView(std::shared_ptr<const void> owner, ByteSpan bytes, DType dtype) {
+  const nb::object memory = nb::cast(Memory{std::move(owner), bytes, true});
+  if (IsText(dtype)) return nb::handle(reinterpret_cast<PyObject*>(&PyMemoryView_Type))(memory);
+  return ndarray_type(bytes.size() / SizeOf(dtype), NumpyDType(dtype), memory);
 }
 
 void BindArrays(nb::module_& module) {

@@ -38,6 +38,7 @@ void BindDataset(nb::module_& module);
 void BindMxnet(nb::module_& module);
 void BindNd4j(nb::module_& module);
 void BindNvcomp(nb::module_& module);
+void BindVarLenArray(nb::module_& module);
 void BindWriter(nb::module_& module);
 
 // Paths and other text that need not be UTF-8, as os.fsdecode() gives them.
@@ -46,6 +47,9 @@ nb::str DecodePath(std::string_view path);
 // A number, bytes, a str, or a flat list of one of those.
 Default ToDefault(nb::handle value);
 nb::list FromDefault(const Default& values);
+
+// A flat array over `bytes`, or for text a memoryview, which keeps `owner` alive.
+nb::object ReadOnlyView(std::shared_ptr<const void> owner, ByteSpan bytes, DType dtype);
 
 // bfloat16 is a tagged uint16.
 nb::handle NumpyDType(DType dtype);

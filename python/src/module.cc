@@ -54,6 +54,7 @@ NB_MODULE(_core, module) {
   BindMxnet(module);
   BindNd4j(module);
   BindNvcomp(module);
+  BindVarLenArray(module);
 }
 
 }  // namespace headrace::python

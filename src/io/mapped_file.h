@@ -1,0 +1,58 @@
+// Memory that is changed in place. A mapping lasts as long as any copy of its pointer.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "io/descriptor.h"
+
+namespace headrace {
+
+using Mapping = std::shared_ptr<std::byte>;
+
+// Zeros, on huge pages where offered. Throws std::bad_alloc.
+Mapping MapRam(uint64_t size);
+
+// A file that grows, and is read and written through mappings. Methods throw IoError.
+class MappedFile {
+ public:
+  // One who creates or writes holds the file's lock; another writer then fails with EBUSY.
+  enum class Access : uint8_t { kRead, kWrite, kCreate };
+
+  MappedFile(const std::filesystem::path& path, Access access);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  // False in a forked child of the writer.
+  [[nodiscard]] bool IsWriter() const;
+  [[nodiscard]] uint64_t Size() const;
+
+  // Returns false if the file ends too soon.
+  [[nodiscard]] bool Read(uint64_t offset, std::span<std::byte> out) const;
+  // With MAP_SYNC on a DAX mount. The bytes must exist, and be reserved if they are to be written.
+  [[nodiscard]] Mapping Map(uint64_t offset, uint64_t size) const;
+
+  // Gives those bytes blocks on the disk, so that a store to them cannot fail for lack of room.
+  void Reserve(uint64_t offset, uint64_t size) const;
+  void Truncate(uint64_t size) const;
+  // Waits until every store so far is on the disk. Once it has failed, it always does.
+  void Sync();
+
+ private:
+  [[noreturn]] void Fail(int errnum) const;
+
+  std::string name_;
+  Descriptor descriptor_;
+  Descriptor unsynced_folder_;  // of a new file
+  pid_t writer_ = 0;
+  int sync_failure_ = 0;
+};
+
+}  // namespace headrace
