@@ -58,7 +58,8 @@ nb::object Export(nb::pointer_and_handle<cuda::Array> self, std::optional<intptr
 class Imported {
  public:
   explicit Imported(nb::handle array) {
-    if (!nb::try_cast(array.attr("__dlpack__")("stream"_a = kLegacyStream), array_, false))
+    const nb::object capsule = array.attr("__dlpack__")("stream"_a = kLegacyStream);
+    if (!nb::try_cast(capsule, array_, false))
       throw UsageError("expected an array on a GPU, contiguous and in row-major order");
   }
 

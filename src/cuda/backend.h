@@ -49,8 +49,8 @@ struct Piece {
 
 // Decodes chunks that Check() has passed. The pieces and tables lie in device memory.
 void DecodePieces(const Piece* pieces, uint64_t count, Stream stream);
-// Values `first` to `end` of one such table, which has `chunk_values` in a chunk.
-void DecodeRange(const ChunkTable* table, uint32_t chunk_values, uint64_t first, uint64_t end,
+// Values `first` to `end` of one such `table`, of which `array` is the host's copy.
+void DecodeRange(const ChunkTable& array, const ChunkTable* table, uint64_t first, uint64_t end,
                  void* to, Stream stream);
 
 // Checks each chunk's seal and decodes it, to `to` if that is not null. Each that fails lowers

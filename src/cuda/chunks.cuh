@@ -114,14 +114,15 @@ HEADRACE_DEVICE Status DecodeChain(Cursor in, uint32_t count, const ChunkTable& 
   uint32_t note = 0;
   uint32_t depth = 0;
   uint32_t longest = 0;
-  for (uint32_t left = count; left > 0 && in.is_sound; ++depth) {
+  for (uint32_t left = count; left > 0 && in.is_sound(); ++depth) {
     if (Lane() == depth) note = in.at << 16 | left;
     // Outermost runs are expanded straight into device memory.
-    if (longest == 0 && (depth > 0 || outermost != EncodingId::kRuns)) longest = left;
+    if (longest == 0 && (depth > 0 || outermost != EncodingId::kRuns))
+      longest = std::min(count, left + kStep);
     in.Require(depth < kMaxListDepth);
     const Layer<T> skipped(in, left);
   }
-  if (!in.is_sound || in.at != in.end) return Status::kDamaged;
+  if (in.at != in.end) return Status::kDamaged;
 
   const SharedList<T> list(in, longest, count);
   if (!list.fits()) return kNoRoom;
@@ -211,7 +212,7 @@ HEADRACE_DEVICE Status DecodeNvcompLayers(Cursor in, const NvcompLayout& layout,
     in.Require(in.at == in.end);
   }
   const Leaf<T> final = NvcompArray<T>(in, final_start, final_size, layout.is_packed);
-  if (!in.is_sound || final.count > count) return Status::kDamaged;
+  if (!in.is_sound() || final.count > count) return Status::kDamaged;
   list.Fill(final);
 
   uint32_t made = final.count;
@@ -223,7 +224,8 @@ HEADRACE_DEVICE Status DecodeNvcompLayers(Cursor in, const NvcompLayout& layout,
     if (i < layout.rles) {
       lengths_end -= RoundUp(array_size(i), 4);
       const auto lengths = NvcompArray<uint16_t>(in, lengths_end, array_size(i), layout.is_packed);
-      if (!in.is_sound || lengths.count != made || !list.Expand(lengths, count, made, i == 0, out))
+      if (!in.is_sound() || lengths.count != made ||
+          !list.Expand(lengths, count, made, i == 0, out))
         return Status::kDamaged;
     }
   }

@@ -70,8 +70,7 @@ void CompressedBuffer::DecompressOnDevice(uint64_t first, std::span<std::byte> o
   SyncToDevice();
   const auto copy = std::static_pointer_cast<const Resident>(*state_->device.peek());
   const OnDevice on(copy->device());
-  backend::DecodeRange(copy->table(), copy->chunk_values(), first, first + count, out.data(),
-                       stream);
+  backend::DecodeRange(copy->layout(), copy->table(), first, first + count, out.data(), stream);
 }
 
 }  // namespace headrace

@@ -19,9 +19,9 @@ constexpr uint32_t kGroup = 16;
 // Calls `work(arena, warp, warps)` on that many warps. If any lacks room, half as many start over,
 // each with twice the memory.
 template <class Work>
-HEADRACE_DEVICE Status ShareBlock(uint32_t warps, Work work) {
+HEADRACE_DEVICE Status ShareBlock(uint32_t warps, uint32_t shared_bytes, Work work) {
   const uint32_t warp = FromLane(threadIdx.x / kWarpSize, 0);  // so known to be uniform
-  for (uint32_t size = kSharedBytes / warps;; warps /= 2, size *= 2) {
+  for (uint32_t size = shared_bytes / warps;; warps /= 2, size *= 2) {
     const Arena arena{reinterpret_cast<uint8_t*>(shared_memory) + warp * size, size};
     const Status status = warp < warps ? work(arena, warp, warps) : Status::kOk;
     if (warps == 1) return status == kNoRoom ? Status::kUnsupported : status;
@@ -97,7 +97,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
     }
     return Status::kOk;
   };
-  Report(ShareBlock(chunk_size > 8192 - 1024 ? kWarps / 2 : kWarps, work), results);
+  Report(ShareBlock(chunk_size > 8192 - 1024 ? kWarps / 2 : kWarps, kSharedBytes, work), results);
 }
 
 // A chunk is found only by the sizes of those before it, so each warp walks them all.
@@ -131,7 +131,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
     }
     return at == stream.size ? Status::kOk : Status::kDamaged;
   };
-  Report(ShareBlock(kWarps, work), results);
+  Report(ShareBlock(kWarps, kSharedBytes, work), results);
 }
 
 // Chunks of arrays that stay in device memory: those of `pieces`, or else a range of one `table`.
@@ -155,22 +155,25 @@ struct Job {
   uint64_t end = 0;
   void* to = nullptr;
   uint64_t* fault = nullptr;  // if seals are to be checked
+  uint32_t warps = kWarps;
+  uint32_t shared_bytes = kSharedBytes;
 };
 
 __global__ void __launch_bounds__(kThreads, kBlocksAtOnce) ResidentKernel(Job job) {
   uint64_t i = 0;
-  const Status status = ShareBlock(kWarps, [&](Arena arena, uint32_t warp, uint32_t warps) {
-    for (uint32_t turn = warp; turn < kWarps; turn += warps) {
-      i = uint64_t{blockIdx.x} * kWarps + turn;
-      if (i >= job.count) break;
-      const Piece piece = job[i];
-      const ChunkTable table = *piece.table;
-      const Status outcome = DecodeChunk(table, piece.chunk, {piece.first, piece.end, piece.to},
-                                         job.fault != nullptr, arena);
-      if (outcome != Status::kOk) return outcome;
-    }
-    return Status::kOk;
-  });
+  const Status status =
+      ShareBlock(job.warps, job.shared_bytes, [&](Arena arena, uint32_t warp, uint32_t warps) {
+        for (uint32_t turn = warp; turn < kWarps; turn += warps) {
+          i = uint64_t{blockIdx.x} * kWarps + turn;
+          if (i >= job.count) break;
+          const Piece piece = job[i];
+          const ChunkTable table = *piece.table;
+          const Status outcome = DecodeChunk(table, piece.chunk, {piece.first, piece.end, piece.to},
+                                             job.fault != nullptr, arena);
+          if (outcome != Status::kOk) return outcome;
+        }
+        return Status::kOk;
+      });
   if (status == Status::kOk) return;
   // These very bytes have passed before, so something has overwritten them. Nobody waits for a
   // status, and a failed kernel is better than wrong values.
@@ -181,7 +184,21 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce) ResidentKernel(Job jo
 
 void Run(const Job& job, Stream stream) {
   const auto blocks = static_cast<unsigned>((job.count + kWarps - 1) / kWarps);
-  Launch(ResidentKernel, {blocks, kThreads, kSharedBytes}, stream, job);
+  Launch(ResidentKernel, {blocks, job.warps * kWarpSize, job.shared_bytes}, stream, job);
+}
+
+// Gives each warp the memory that the array's typical chunk takes, with some to spare.
+void RunSized(Job job, const ChunkTable& array, Stream stream) {
+  if (job.count == 0) return;
+  constexpr uint64_t kLargestChunk = 16 << 10;  // any larger is at most 1,024 runs
+  const uint64_t chunk_size = array.chunk_values * array.value_size;
+  const uint64_t values = chunk_size > kLargestChunk ? 1152 * array.value_size : chunk_size;
+  const uint64_t stored = std::min(array.chunks_size / array.chunks * 5 / 4, kLargestChunk);
+  const auto share =
+      RoundUp(static_cast<uint32_t>(values + stored + array.chunk_values / 8 + 512), 64);
+  while (job.warps * share > kMostSharedBytes) job.warps /= 2;
+  job.shared_bytes = std::max(job.warps * share, kSharedBytes);
+  Run(job, stream);
 }
 
 }  // namespace
@@ -210,12 +227,11 @@ void DecodePieces(const Piece* pieces, uint64_t count, Stream stream) {
   Run({count, pieces}, stream);
 }
 
-void DecodeRange(const ChunkTable* table, uint32_t chunk_values, uint64_t first, uint64_t end,
+void DecodeRange(const ChunkTable& array, const ChunkTable* table, uint64_t first, uint64_t end,
                  void* to, Stream stream) {
-  if (first == end) return;
-  const uint64_t first_chunk = first / chunk_values;
-  Run({(end - 1) / chunk_values + 1 - first_chunk, nullptr, table, first_chunk, first, end, to},
-      stream);
+  const uint64_t first_chunk = first / array.chunk_values;
+  const uint64_t count = first == end ? 0 : (end - 1) / array.chunk_values + 1 - first_chunk;
+  RunSized({count, nullptr, table, first_chunk, first, end, to}, array, stream);
 }
 
 void Check(const ChunkTable* table, uint64_t chunks, void* to, uint64_t* fault, Stream stream) {

@@ -85,17 +85,21 @@ void Gather::AddRows(const ColumnStore& store, std::span<const uint64_t> rows) {
 void Gather::AddValues(const ColumnStore& store, std::span<const Range> values,
                        headrace::Column outline) {
   const size_t value_size = SizeOf(outline.type.dtype);
-  auto* to = static_cast<std::byte*>(Add(std::move(outline)).values.bytes.data);
+  const Array array = NewArray(outline.type.dtype, ShapeOfValues(outline));
+  AddColumn(std::move(outline));
+  columns_.back()->values = array;
+  std::byte* to = array.memory->data();
   const uint32_t block_values = 1U << store.block_bits_;
   for (Range rest : values) {
     while (rest.size() > 0) {
       const Resident& block = *store.blocks_[rest.begin >> store.block_bits_];
+      const uint32_t chunk_values = block.layout().chunk_values;
       const uint32_t place = static_cast<uint32_t>(rest.begin) & (block_values - 1);
-      const uint32_t first = place % block.chunk_values();
-      const auto count = static_cast<uint32_t>(std::min<uint64_t>(
-          rest.size(), std::min(block.chunk_values() - first, block_values - place)));
+      const uint32_t first = place % chunk_values;
+      const auto count = static_cast<uint32_t>(
+          std::min<uint64_t>(rest.size(), std::min(chunk_values - first, block_values - place)));
       upload_.AppendValue(
-          backend::Piece{block.table(), place / block.chunk_values(), to, first, first + count});
+          backend::Piece{block.table(), place / chunk_values, to, first, first + count});
       to += count * value_size;
       rest.begin += count;
     }
@@ -103,14 +107,7 @@ void Gather::AddValues(const ColumnStore& store, std::span<const Range> values,
 }
 
 void Gather::AddColumn(headrace::Column column) {
-  const Buffer values = std::move(column.values);
-  backend::Copy(Add(std::move(column)).values.bytes.data, values.data(), values.size(), nullptr);
-}
-
-Column& Gather::Add(headrace::Column outline) {
-  Array values = NewArray(outline.type.dtype, ShapeOfValues(outline));
-  return *columns_.emplace_back(
-      std::make_shared<Column>(Column{.outline = std::move(outline), .values = std::move(values)}));
+  columns_.push_back(std::make_shared<Column>(Column{std::move(column)}));
 }
 
 std::vector<std::shared_ptr<const Column>> Gather::Run() {
@@ -125,7 +122,11 @@ std::vector<std::shared_ptr<const Column>> Gather::Run() {
     array = {{nullptr, bytes.size()}, dtype, {bytes.size() / SizeOf(dtype)}};
   };
   for (const std::shared_ptr<Column>& column : columns_) {
-    const headrace::Column& outline = column->outline;
+    headrace::Column& outline = column->outline;
+    if (!column->values.memory) {
+      send(std::exchange(outline.values, {}), outline.type.dtype, column->values);
+      column->values.shape = ShapeOfValues(outline);
+    }
     if (outline.type.nullable) send(outline.validity, DType::kBool, column->validity);
     column->offsets.resize(outline.offsets.size());
     for (size_t level = 0; level < outline.offsets.size(); ++level)

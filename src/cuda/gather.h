@@ -47,8 +47,6 @@ class Gather {
   std::vector<std::shared_ptr<const Column>> Run();
 
  private:
-  Column& Add(headrace::Column outline);
-
   std::vector<std::shared_ptr<Column>> columns_;
   Buffer upload_;  // the pieces, to which Run() adds what else goes to the device
   std::vector<Range> stretches_;

@@ -10,6 +10,9 @@ namespace headrace::cuda::backend {
 // Throws CudaError unless that is success. `doing` is like "copy memory".
 void Require(cudaError_t result, const char* doing);
 
+// What a block can have on every GPU that we support.
+constexpr int kMostSharedBytes = 64 << 10;
+
 struct Grid {
   dim3 blocks;
   unsigned threads;
@@ -24,8 +27,9 @@ void Launch(void (*kernel)(Parameters...), const Grid& grid, Stream stream,
             const Arguments&... arguments) {
   if (grid.blocks.x == 0) return;
   if (grid.shared_bytes > 48 << 10) {
-    Require(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 64 << 10),
-            "give a kernel its shared memory");
+    Require(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes),
+        "give a kernel its shared memory");
   }
   cudaLaunchConfig_t config{};
   config.gridDim = grid.blocks;

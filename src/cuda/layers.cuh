@@ -2,6 +2,8 @@
 // undoes each layer on it in place. Steps that return false have found damage.
 #pragma once
 
+#include <algorithm>
+
 #include "cuda/leaf.cuh"
 
 namespace headrace::cuda {
@@ -16,7 +18,8 @@ struct Output {
 template <class T>
 class SharedList {
  public:
-  // For lists of up to `longest` values, and runs that add up to at most `expanded`.
+  // For lists of up to `longest` values, and runs that add up to at most `expanded`. If that is
+  // more, `longest` includes a step to spare.
   HEADRACE_DEVICE SharedList(const Cursor& in, uint32_t longest, uint32_t expanded)
       : arena_(in.arena),
         marks_(in.free()),
@@ -27,9 +30,20 @@ class SharedList {
   [[nodiscard]] HEADRACE_DEVICE bool fits() const { return end_ <= arena_.size; }
 
   HEADRACE_DEVICE bool Fill(Leaf<T> leaf) const {
-    for (uint32_t step = 0; step < leaf.count; step += kStep) {
-      const uint32_t first = step + 4 * Lane();
-      Put(first, leaf.Next(arena_, first));
+    if (leaf.tiers != 0) {
+      for (uint32_t step = 0; step < leaf.count; step += kStep)
+        Put(step + 4 * Lane(), leaf.Next(arena_, step + 4 * Lane()));
+    } else {
+      // A step's codes fill whole words, so a lane's shifts are the same at each.
+      const uint32_t start = leaf.bit + 4 * Lane() * leaf.width;
+      leaf.VisitDensity([&](auto density) {
+        Arena codes = arena_;
+#pragma unroll 2
+        for (uint32_t first = 4 * Lane(); first < leaf.count; first += kStep) {
+          Put(first, leaf.template Unpack<density>(codes, start));
+          codes.bytes += kStep / 8 * leaf.width;
+        }
+      });
     }
     __syncwarp();
     return leaf.was_sound();
@@ -100,20 +114,32 @@ class SharedList {
   HEADRACE_DEVICE bool Expand(Leaf<uint16_t> lengths, uint32_t most, uint32_t& count, bool is_last,
                               const Output& out) const {
     count = lengths.count;
-    const bool has_repeats =
-        count > 0 && (lengths.tiers != 0 || lengths.width != 0 || lengths.reference != 1);
-    if (has_repeats && (!MarkEnds(lengths, most, count) || CountMarks(count + 1) != lengths.count))
-      return false;
-    if (is_last && count != most) return false;
-    if (!has_repeats) {
-      if (is_last) Write(out);
-    } else if (is_last) {
-      T* to = static_cast<T*>(out.to);
-      Spread(out.first, out.end, [&](uint32_t index, T value) {
-        if (index - out.first < out.end - out.first) to[index - out.first] = value;
+    const bool starts_at_one = lengths.tiers == 0 && lengths.reference == 1;
+    if (count == 0 || (starts_at_one && lengths.width == 0)) {
+      if (is_last && count == most) Write(out);
+      return !is_last || count == most;
+    }
+    const bool is_sound = starts_at_one && lengths.width <= kWidestSparse
+                              ? UnmarkRepeats(lengths, most, count)
+                              : MarkEnds(lengths, most, count);
+    if (!is_sound || (is_last && count != most)) return false;
+    if (is_last) {
+      T* to = InDeviceMemory<T>(out.to) + Lane() - out.first;
+      Spread(out.first, out.end, [&](uint32_t step, const T(&found)[4]) {
+        const bool is_whole = step >= out.first && step + kStep <= out.end;
+        const uint32_t place = step + Lane() - out.first;
+#pragma unroll
+        for (uint32_t i = 0; i < 4; ++i) {
+          if (is_whole || place + i * kWarpSize < out.end - out.first)
+            (to + step)[i * kWarpSize] = found[i];
+        }
       });
     } else {
-      Spread(0, count, [&](uint32_t index, T value) { values()[index] = value; });
+      Spread(0, count, [&](uint32_t step, const T(&found)[4]) {
+        __syncwarp();
+#pragma unroll
+        for (uint32_t i = 0; i < 4; ++i) (values() + step + Lane())[i * kWarpSize] = found[i];
+      });
       __syncwarp();
     }
     return true;
@@ -121,7 +147,7 @@ class SharedList {
 
   HEADRACE_DEVICE void Write(const Output& out) const {
     const T* from = values() + out.first;
-    T* to = static_cast<T*>(out.to);
+    T* to = InDeviceMemory<T>(out.to);
     const uint32_t count = out.end - out.first;
     constexpr uint32_t kPerVector = sizeof(uint4) / sizeof(T);
     uint32_t vectors = 0;
@@ -135,6 +161,8 @@ class SharedList {
   }
 
  private:
+  static constexpr uint32_t kWidestSparse = 4;
+
   struct alignas(4 * sizeof(T)) Stored {
     T at[4];
   };
@@ -159,12 +187,56 @@ class SharedList {
                                           static_cast<T>(quad.at[2]), static_cast<T>(quad.at[3])}};
   }
 
-  // Sets a bit at the position that follows each run. An empty run adds none.
-  HEADRACE_DEVICE bool MarkEnds(Leaf<uint16_t>& lengths, uint32_t most, uint32_t& total) const {
+  HEADRACE_DEVICE void ResetMarks(uint32_t count, uint32_t word) const {
 #pragma unroll 1
-    for (uint32_t i = Lane(); i < MarksSize(most) / 16; i += kWarpSize)
-      reinterpret_cast<uint4*>(marks())[i] = {};
+    for (uint32_t i = Lane(); i < MarksSize(count) / 16; i += kWarpSize)
+      reinterpret_cast<uint4*>(marks())[i] = {i == 0 ? word & ~1U : word, word, word, word};
     __syncwarp();
+  }
+
+  // As MarkEnds(), for short runs, most of which tend to be single values with a code of 0. So all
+  // positions start out marked, a lane takes a whole word of codes, and visits only the others.
+  HEADRACE_DEVICE bool UnmarkRepeats(const Leaf<uint16_t>& lengths, uint32_t most,
+                                     uint32_t& total) const {
+    ResetMarks(most, ~0U);
+    const uint32_t width = lengths.width;
+    // Dividing a number up to 32 by the width is multiplying by this, over 256.
+    const uint32_t inverse = 1 + (width == 3 ? 85 : 256 >> width / 2);
+    const uint32_t lowest_bits =
+        width < 3 ? (width == 1 ? ~0U : 0x55555555) : (width == 3 ? 0x49249249 : 0x11111111);
+    const uint32_t per_lane = 32 * inverse / 256;
+    total = 0;
+    for (uint32_t step = 0; step < lengths.count; step += per_lane * kWarpSize) {
+      const uint32_t first = std::min(step + per_lane * Lane(), lengths.count);
+      const uint32_t runs = std::min(per_lane, lengths.count - first);
+      uint32_t codes = arena_.Bits(lengths.bit + first * width) & LowMask(runs * width);
+      uint32_t repeats = 0;
+#pragma unroll
+      for (uint32_t bit = 0; bit < kWidestSparse; ++bit) {
+        if (bit < width) repeats += __popc(codes & lowest_bits << bit) << bit;
+      }
+      const uint32_t end = total + RunningSum(runs + repeats);
+      total = FromLane(end, kWarpSize - 1);
+      if (total > most) return false;
+      // From the last run back. A run's first repeat follows the runs and repeats before it.
+      for (uint32_t shift = end - runs + 1; codes != 0;) {
+        const uint32_t run = (31 - __clz(codes)) * inverse / 256;
+        const uint32_t code = codes >> (run * width);
+        codes &= LowMask(run * width);
+        shift -= code;
+        const uint32_t place = shift + run;
+        atomicAnd(marks() + place / 32, ~(LowMask(code) << place % 32));
+        const uint32_t spilt = __funnelshift_l(LowMask(code), 0, place);
+        if (spilt != 0) atomicAnd(marks() + place / 32 + 1, ~spilt);
+      }
+    }
+    __syncwarp();
+    return true;
+  }
+
+  // Sets a bit at the position that follows each run. An empty run is found by its adding none.
+  HEADRACE_DEVICE bool MarkEnds(Leaf<uint16_t>& lengths, uint32_t most, uint32_t& total) const {
+    ResetMarks(most, 0);
     total = 0;
     for (uint32_t step = 0; step < lengths.count; step += kStep) {
       const uint32_t first = step + 4 * Lane();
@@ -189,7 +261,7 @@ class SharedList {
       }
     }
     __syncwarp();
-    return lengths.was_sound() && marks()[0] % 2 == 0;
+    return lengths.was_sound() && marks()[0] % 2 == 0 && CountMarks(total + 1) == lengths.count;
   }
 
   // Those in the steps that hold the first `count` positions.
@@ -201,8 +273,9 @@ class SharedList {
     return SumOfLanes(found);
   }
 
-  // Calls `put(index, value)` for the steps that hold positions `first` to `end`. A position's run
-  // is the number of marks up to it, which is never beyond it, so this can go backwards in place.
+  // Calls `put(step, values)` for the steps that hold positions `first` to `end`; a lane's values
+  // lie a warp apart. A position's run is the number of marks up to it, which is never beyond it,
+  // so this can go backwards in place.
   template <class Emit>
   HEADRACE_DEVICE void Spread(uint32_t first, uint32_t end, Emit put) const {
     const uint32_t up_to_lane = LowMask(Lane() + 1);
@@ -217,9 +290,7 @@ class SharedList {
         run -= __popc(words[i]);
         found[i] = run[__popc(words[i] & up_to_lane)];
       }
-      __syncwarp();
-#pragma unroll
-      for (uint32_t i = 0; i < 4; ++i) put(step + i * kWarpSize + Lane(), found[i]);
+      put(step, found);
     }
   }
 

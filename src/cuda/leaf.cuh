@@ -4,6 +4,8 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include <algorithm>
+
 #include "cuda/layout.h"
 #include "cuda/warp.cuh"
 
@@ -31,19 +33,19 @@ struct Arena {
   uint32_t size;
 };
 
-// Reads staged bytes. A fault is remembered rather than returned; nothing that is read after it
-// means anything, but it lies within the arena.
+// Reads staged bytes. A fault leaves it just past the end for good, where what it reads means
+// nothing but lies within the arena.
 struct Cursor {
   // Reading the last values of a leaf touches up to this many bytes after it.
   static constexpr uint32_t kSlack = 48;
 
-  HEADRACE_DEVICE void Require(bool condition) { is_sound = is_sound && condition; }
+  [[nodiscard]] HEADRACE_DEVICE bool is_sound() const { return at <= end; }
+  HEADRACE_DEVICE void Require(bool condition) { at = condition ? at : end + 1; }
 
   // Returns where those bytes start.
   HEADRACE_DEVICE uint32_t Take(uint32_t size) {
     const uint32_t start = at;
-    Require(size <= end - at);
-    if (is_sound) at += size;
+    at = std::min(at + std::min(size, 1U << 31), end + 1);
     return start;
   }
   template <class T>
@@ -57,7 +59,7 @@ struct Cursor {
       const uint32_t byte = Read<uint8_t>();
       Require(shift < 28 || byte < 16);
       number |= byte % 128 << shift;
-      if (byte < 128 || !is_sound) return number;
+      if (byte < 128 || !is_sound()) return number;
     }
   }
   // Where the arena is free.
@@ -66,7 +68,6 @@ struct Cursor {
   Arena arena;
   uint32_t at;
   uint32_t end;
-  bool is_sound = true;
 };
 
 HEADRACE_DEVICE bool CanStage(uint64_t size, Arena arena) {
@@ -106,39 +107,37 @@ struct Leaf {
     if (tiers != 0) {
       ReadTiers(arena, first, quad);
     } else if (first < count) {
-      ReadPacked(arena, bit + first * width, quad);
+      VisitDensity([&](auto density) { quad = Unpack<density>(arena, bit + first * width); });
     }
-#pragma unroll
-    for (Word<T>& value : quad.at) value += reference;
     return quad;
   }
 
   // After the last step: whether the codes lay within their stated size.
   [[nodiscard]] HEADRACE_DEVICE bool was_sound() const { return tiers == 0 || bit <= end_bit; }
 
-  HEADRACE_DEVICE void ReadPacked(Arena arena, uint32_t start, Quad<T>& quad) const {
-    const uint32_t mask = LowMask(width);
-    if (sizeof(T) == 1 || width <= 8) {
-      const uint32_t codes = arena.Bits(start);
+  // Calls `visit` with how many codes one read of 32 bits is sure to hold: 4, 2 or 1.
+  template <class Visit>
+  HEADRACE_DEVICE void VisitDensity(Visit visit) const {
+    if (sizeof(T) == 1 || width <= 8) return visit(std::integral_constant<uint32_t, 4>());
+    if (sizeof(T) == 2 || width <= 16) return visit(std::integral_constant<uint32_t, 2>());
+    visit(std::integral_constant<uint32_t, 1>());
+  }
+
+  // Four packed values, whose codes start at that bit.
+  template <uint32_t kDensity>
+  [[nodiscard]] HEADRACE_DEVICE Quad<T> Unpack(Arena arena, uint32_t start) const {
+    Quad<T> quad;
 #pragma unroll
-      for (uint32_t i = 0; i < 4; ++i) quad.at[i] = codes >> (i * width) & mask;
-    } else if (sizeof(T) == 2 || width <= 16) {
-#pragma unroll
-      for (uint32_t i = 0; i < 4; i += 2) {
-        const uint32_t codes = arena.Bits(start + i * width);
-        quad.at[i] = codes & mask;
-        quad.at[i + 1] = codes >> width & mask;
-      }
-    } else {
-#pragma unroll
-      for (uint32_t i = 0; i < 4; ++i) quad.at[i] = arena.Bits(start + i * width) & mask;
-      if constexpr (sizeof(T) == 8) {
-        if (width <= 32) return;
-#pragma unroll
-        for (uint32_t i = 0; i < 4; ++i)
+    for (uint32_t i = 0; i < 4; ++i) {
+      const uint32_t codes = arena.Bits(start + i / kDensity * kDensity * width);
+      quad.at[i] = codes >> (i % kDensity * width) & LowMask(width);
+      if constexpr (sizeof(T) == 8 && kDensity == 1) {
+        if (width > 32)
           quad.at[i] |= uint64_t{arena.Bits(start + i * width + 32) & LowMask(width - 32)} << 32;
       }
+      quad.at[i] += reference;
     }
+    return quad;
   }
 
   HEADRACE_DEVICE void ReadTiers(Arena arena, uint32_t first, Quad<T>& quad) {
@@ -156,7 +155,8 @@ struct Leaf {
 #pragma unroll
     for (uint32_t i = 0; i < 4; ++i) {
       const uint32_t code = arena.Bits(start + (ends << 8 >> (8 * i) & 255));
-      quad.at[i] = FromLane(base, pairs >> (2 * i)) + (code & LowMask(widths >> (8 * i) & 255));
+      const uint32_t mask = LowMask(widths >> (8 * i) & 255);
+      quad.at[i] = reference + (FromLane(base, pairs >> (2 * i)) + (code & mask));
     }
   }
 

@@ -28,7 +28,9 @@ void Decompress(const Span*, const Span*, BatchResult*, size_t, const Decompress
   Refuse();
 }
 void DecodePieces(const Piece*, uint64_t, Stream) { Refuse(); }
-void DecodeRange(const ChunkTable*, uint32_t, uint64_t, uint64_t, void*, Stream) { Refuse(); }
+void DecodeRange(const ChunkTable&, const ChunkTable*, uint64_t, uint64_t, void*, Stream) {
+  Refuse();
+}
 void Check(const ChunkTable*, uint64_t, void*, uint64_t*, Stream) { Refuse(); }
 void Pad(const Padding&, Stream) { Refuse(); }
 

@@ -34,7 +34,7 @@ Resident::Resident(std::shared_ptr<Memory> bytes, ByteSpan header) : bytes_(std:
     throw DataError("the buffer's header does not fit its body");
   }
   header_.Append(header.first(layout.header_size + kSealBytes));
-  chunk_values_ = layout.values.chunk_values;
+  layout_ = layout.values;
 
   if (layout.dictionary.count > std::min(layout.values.count, kMaxDictionarySize))
     throw DataError("the buffer's dictionary is too large");

@@ -18,15 +18,15 @@ class Resident final : public DeviceCopy {
   [[nodiscard]] Buffer Download() const override;
   [[nodiscard]] std::shared_ptr<const DeviceCopy> Copy() const override;
 
-  // In device memory.
+  [[nodiscard]] const ChunkTable& layout() const { return layout_; }
+  // The same in device memory, and with its dictionary.
   [[nodiscard]] const ChunkTable* table() const { return tables_->data<ChunkTable>(); }
-  [[nodiscard]] uint32_t chunk_values() const { return chunk_values_; }
 
  private:
   std::shared_ptr<Memory> bytes_;
   Buffer header_;
   std::shared_ptr<Memory> tables_;  // the values' table, the dictionary's, and its entries
-  uint32_t chunk_values_ = 0;
+  ChunkTable layout_;
 };
 
 }  // namespace headrace::cuda

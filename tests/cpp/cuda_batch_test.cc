@@ -141,6 +141,20 @@ TEST_F(GpuBatch, UnpacksEveryWidth) {
   }
 }
 
+TEST_F(GpuBatch, ExpandsRunsOfEveryWidthBeTheyRareOrCommon) {
+  std::mt19937 random(7);
+  Strings inputs;
+  for (unsigned width = 1; width <= 7; ++width) {
+    for (const unsigned rarity : {1, 3, 40}) {
+      std::string& input = inputs.emplace_back();
+      for (char value = 0; input.size() < 5000; ++value)
+        input.append(1 + (random() % rarity == 0 ? random() & LowBits(width) : 0), value);
+    }
+  }
+  for (const StreamFormat format : {kHeadrace, kNvcomp22})
+    ExpectSameAsCpu(inputs, {format, DType::kUInt8}, 3);
+}
+
 TEST_F(GpuBatch, TakesEveryChunkSizeAndTheDeepestLayers) {
   for (const size_t chunk_size : {512, 1000, 8192, 16384}) {
     for (const DType type : {DType::kBool, DType::kFloat16, DType::kFloat64}) {

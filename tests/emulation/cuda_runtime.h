@@ -69,6 +69,7 @@ inline int __syncthreads_or(bool vote) {
 
 // Only one fiber runs at a time.
 inline void atomicOr(unsigned* word, unsigned bits) { *word |= bits; }
+inline void atomicAnd(unsigned* word, unsigned bits) { *word &= bits; }
 inline void atomicMin(unsigned long long* word, unsigned long long value) {
   *word = std::min(*word, value);
 }
@@ -90,6 +91,7 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned nibbles) {
   return picked;
 }
 inline int __popc(unsigned word) { return std::popcount(word); }
+inline int __clz(unsigned word) { return std::countl_zero(word); }
 inline int __clzll(uint64_t word) { return std::countl_zero(word); }
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
 inline long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }
@@ -97,6 +99,8 @@ template <class T>
 T __ldg(const T* value) {
   return *value;
 }
+inline void* __cvta_generic_to_global(void* pointer) { return pointer; }
+inline void* __cvta_global_to_generic(void* pointer) { return pointer; }
 inline void __trap() { std::abort(); }
 
 enum cudaError_t : uint8_t { cudaSuccess };
