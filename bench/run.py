@@ -9,7 +9,7 @@ from pathlib import Path
 
 import workloads
 
-SUITES = ("reading", "writing", "recordio", "memory", "codec")
+SUITES = ("reading", "writing", "recordio", "memory", "codec", "resume")
 
 
 def main() -> None:

@@ -84,3 +84,15 @@ def varint(value, padding=0):
 def field(number, content):
     """A length-delimited protobuf field."""
     return varint(number << 3 | 2) + varint(len(content)) + content
+
+
+def reads_during(action):
+    """The bytes and the calls that this process reads with while `action` runs."""
+
+    def counters():
+        fields = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
+        return np.array([int(fields["rchar"]), int(fields["syscr"])])
+
+    before = counters()
+    action()
+    return (counters() - before).tolist()

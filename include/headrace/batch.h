@@ -80,6 +80,8 @@ struct PadOptions {
   bool left = false;  // fill before the values rather than after them
 };
 Column Padded(const Column& column, const PadOptions& options = {});
+// Bools of (rows, length), true where Padded() has a row's own items.
+Column Mask(const Column& column, const PadOptions& options = {});
 
 // A nullable column with `fill` in its missing rows.
 Column Filled(const Column& column, const Default& fill);

@@ -63,8 +63,9 @@ struct Column {
   Array values{};  // of (rows, *shape), or below offsets (items, *the fixed dimensions)
 };
 
-// As headrace::Padded() and headrace::Filled().
+// As headrace::Padded(), headrace::Mask() and headrace::Filled().
 Array Padded(const Column& column, const PadOptions& options = {});
+Array Mask(const Column& column, const PadOptions& options = {});
 Array Filled(const Column& column, const Default& fill);
 
 // The calls of headrace/cascaded.h, with the same bytes and statuses. They only queue work on

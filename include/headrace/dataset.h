@@ -81,6 +81,12 @@ class Dataset {
   static Dataset Open(const std::vector<std::filesystem::path>& paths,
                       const OpenOptions& options = {});
 
+  // `length` rows, by default as many as all have, drawn from `datasets` in the proportions of
+  // `weights`. The sources take turns evenly, each in its own order, and one that runs out starts
+  // again. Throws UsageError unless they have the same columns and dtypes.
+  static Dataset Mix(const std::vector<Dataset>& datasets, std::span<const double> weights,
+                     std::optional<uint64_t> length = {}, uint64_t seed = 0);
+
   explicit Dataset(std::shared_ptr<const internal::Table> table);
 
   [[nodiscard]] uint64_t size() const;

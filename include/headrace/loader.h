@@ -1,7 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "headrace/dataset.h"
 
@@ -22,29 +27,70 @@ struct LoaderOptions {
   uint64_t rank = 0;
   uint64_t world_size = 1;
   Remainder remainder = Remainder::kKeep;
+  // Shuffles blocks of so many consecutive rows, which makes for large reads. 0 leaves the size to
+  // the row count.
+  std::optional<uint64_t> block_size{};
+};
+
+// How far training has come. It is the same on all ranks, and fits any number of them.
+struct LoaderState {
+  bool shuffle = false;
+  uint64_t block_size = 0;  // 0 unless blocks are shuffled
+  uint64_t seed = 0;
+  uint64_t epoch = 0;
+  uint64_t position = 0;  // rows of that epoch that all ranks together have taken
+  uint64_t rows = 0;
+  // Of the rows' content. Without one, the state fits any data with that many rows.
+  std::optional<uint64_t> fingerprint{};
+
+  bool operator==(const LoaderState&) const = default;
+};
+
+// An epoch's batches for a consumer that has a queue of its own: the loader's state moves on only
+// with `count`, which is to be called for each result of `batches` as it is used, the end included.
+struct UncountedPass {
+  BatchStream batches;
+  std::function<void()> count;
 };
 
 // Cuts a data set into batches. The order of rows is a pure function of their count, the seed and
 // the epoch: the same for any format, thread count and machine. With G = batch_size * world_size,
 // step s covers positions [s G, (s + 1) G), and rank r takes those equal to r modulo world_size.
-// Methods may run on many threads at once.
+// Copies share their state. Methods may run on many threads at once.
 class Loader {
  public:
   // Throws UsageError.
   Loader(const Dataset& dataset, const LoaderOptions& options);
 
-  // Steps in an epoch, the same on all ranks.
+  // Steps in a whole epoch, the same on all ranks.
   [[nodiscard]] uint64_t size() const;
 
-  // A step of the current epoch. Throws IndexError.
+  // A step of the current epoch. It leaves the state as it is. Throws IndexError.
   [[nodiscard]] Batch operator[](uint64_t step) const;
 
-  // The current epoch from its start. Once the stream has given every step, the next call gives
-  // the next epoch. The stream may outlive the loader.
+  // The current epoch from its start, or from a state just loaded. Once the stream has given every
+  // step, the next call gives the next epoch. The stream may outlive the loader.
   [[nodiscard]] BatchStream Iterate();
+  // The same, but only the steps number skip, skip + stride, ... of that pass.
+  [[nodiscard]] UncountedPass IterateUncounted(uint64_t skip = 0, uint64_t stride = 1);
 
   [[nodiscard]] uint64_t epoch() const;
+  // Setting the current epoch keeps a state just loaded.
   void SetEpoch(uint64_t epoch);
+
+  // Counts the batches that were taken, and none that were only prepared.
+  [[nodiscard]] LoaderState state() const;
+  // Also takes the state's seed and block size. Throws UsageError if it is of other data or another
+  // kind of order.
+  void LoadState(const LoaderState& state);
+
+  // Advice, such as that this order is slow on this data.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  [[nodiscard]] unsigned threads() const;
+
+  // As Dataset's, with the options and the state.
+  [[nodiscard]] std::string Serialize() const;
+  static Loader Deserialize(std::string_view serialized);
 
  private:
   class Impl;

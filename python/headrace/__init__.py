@@ -9,6 +9,7 @@ from headrace._dataset import Dataset, open
 from headrace._errors import Damage, DataError
 from headrace._feature import Feature
 from headrace._loader import Loader
+from headrace._mix import mix
 from headrace._records import Records, records
 from headrace._varlen_array import VarLenArray
 from headrace._writer import RecordWriter
@@ -32,6 +33,7 @@ __all__ = [
     "compress",
     "convert",
     "cuda",
+    "mix",
     "nd4j",
     "nvcomp",
     "open",

@@ -17,7 +17,7 @@ from headrace._arguments import (
 )
 from headrace._batch import Batch
 from headrace._feature import Feature
-from headrace._loader import Loader
+from headrace._loader import Loader, Transform
 from headrace._rows import Rows
 
 
@@ -92,39 +92,55 @@ class Dataset(Rows[dict[str, Any]]):
         self,
         batch_size: int,
         *,
-        shuffle: bool = False,
+        shuffle: bool | Literal["blocks"] = False,
         seed: int = 0,
         epoch: int = 0,
         rank: int = 0,
         world_size: int = 1,
         remainder: Literal["keep", "drop", "pad"] = "keep",
+        transform: Transform | None = None,
+        block_size: int | None = None,
     ) -> Loader:
         """Cuts the rows into batches of `batch_size` for each of `world_size` ranks.
 
         Args:
             batch_size: Rows in each rank's batch.
             shuffle: Shuffles all rows. The order depends only on their count, `seed` and the epoch.
+                "blocks" shuffles blocks of rows, for files that are slow to read at random.
             seed: Must be the same on all ranks.
             epoch: The first epoch.
             rank: Which of the ranks this is.
             world_size: How many ranks share the rows. All take the same number of steps.
             remainder: A short last step is kept (a rank's batch may be empty), dropped, or padded
                 with repeats, which `Batch.repeats` counts.
+            transform: Called on each batch, ahead of time and on several threads at once. The
+                loader gives what it returns, in order.
+            block_size: The rows in a block. By default it follows from the row count.
         """
         if remainder not in _core.Remainder.__members__:
             raise ValueError(f'remainder must be "keep", "drop" or "pad", got {remainder!r}')
-        return Loader(
-            _core.Loader(
-                self._core,
-                whole_number("batch_size", batch_size, least=1),
-                flag("shuffle", shuffle),
-                whole_number("seed", seed),
-                whole_number("epoch", epoch),
-                whole_number("rank", rank),
-                whole_number("world_size", world_size, least=1),
-                _core.Remainder[remainder],
-            )
+        if transform is not None and not callable(transform):
+            raise TypeError(f"transform must be callable, got {type(transform).__name__}")
+        if isinstance(shuffle, str):
+            if shuffle != "blocks":
+                raise ValueError(f'shuffle must be True, False or "blocks", got {shuffle!r}')
+            block_size = 0 if block_size is None else whole_number("block_size", block_size, 1)
+        elif block_size is not None:
+            raise ValueError('block_size is an option of shuffle="blocks"')
+        core = _core.Loader(
+            self._core,
+            whole_number("batch_size", batch_size, least=1),
+            block_size is not None or flag("shuffle", shuffle),
+            whole_number("seed", seed),
+            whole_number("epoch", epoch),
+            whole_number("rank", rank),
+            whole_number("world_size", world_size, least=1),
+            _core.Remainder[remainder],
+            block_size,
         )
+        for message in core.warnings():
+            warnings.warn(message, stacklevel=2)
+        return Loader(core, transform)
 
 
 def open_core(

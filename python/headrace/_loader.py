@@ -1,39 +1,134 @@
-from collections.abc import Iterator
-from typing import SupportsIndex
+import collections
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, SupportsIndex
 
 from headrace import _core
-from headrace._arguments import position, whole_number
-from headrace._batch import Batch, drain
+from headrace._arguments import flag, position, whole_number
+from headrace._batch import Batch
+from headrace._errors import DataError
+
+Transform = Callable[[Batch], Any]
+
+_STATE_VERSION = 1
+_STATE_NUMBERS = ("block_size", "seed", "epoch", "position", "rows")
 
 
 class Loader:
-    """The batches of a data set, made by `Dataset.batches`.
+    """The batches of a data set, made by `Dataset.batches`. It pickles with its state.
 
-    Iterating gives the current epoch from its start, prepared ahead on threads that do not hold
-    the GIL. A pass that runs to its end moves the loader to the next epoch.
+    Iterating gives the current epoch from its start, or from a state just loaded, prepared ahead on
+    other threads. A pass that gives every step moves the loader to the next epoch.
     """
 
     __module__ = "headrace"
 
-    def __init__(self, core: _core.Loader) -> None:
+    def __init__(self, core: _core.Loader, transform: Transform | None = None) -> None:
         self._core = core
+        self._transform = transform
 
     def __len__(self) -> int:
-        """The steps in an epoch, the same on every rank."""
+        """The steps in a whole epoch, the same on every rank."""
         return len(self._core)
 
-    def __getitem__(self, step: SupportsIndex) -> Batch:
-        """That step of the current epoch."""
-        return Batch(self._core.read(position(step, len(self), "step")))
+    def __getitem__(self, step: SupportsIndex) -> Any:
+        """That step of the current epoch. The state stays as it is."""
+        batch = Batch(self._core.read(position(step, len(self), "step")))
+        return batch if self._transform is None else self._transform(batch)
 
-    def __iter__(self) -> Iterator[Batch]:
-        return map(Batch, drain(self._core.iterate()))
+    def __iter__(self) -> Iterator[Any]:
+        return self._iterate()
+
+    def _iterate(self, skip: int = 0, stride: int = 1) -> Iterator[Any]:
+        """Only the steps number skip, skip + stride, ... of the next pass."""
+        stream = self._core.iterate(skip, stride)
+        if self._transform is None:
+            return _counted(stream)
+        return _transformed(stream, self._transform, self._core.threads)
 
     @property
     def epoch(self) -> int:
-        """The epoch that the next pass will give."""
+        """The current epoch. It moves on when a pass ends, or when the one after it starts."""
         return self._core.epoch
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes `epoch` the current one. A pass that is under way is not affected."""
+        """Makes `epoch` the current one. If it is that already, a state just loaded is kept."""
         self._core.epoch = whole_number("epoch", epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """How far training has come: a small dict that JSON can hold, equal on all ranks.
+
+        It counts the batches that were taken, and none that were only prepared.
+        """
+        state = self._core.state()
+        return {
+            "version": _STATE_VERSION,
+            "shuffle": state.shuffle,
+            **{name: getattr(state, name) for name in _STATE_NUMBERS},
+            "fingerprint": f"{state.fingerprint:016x}",
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next pass go on from `state`, with its seed, on any world and batch size.
+
+        Raises ValueError if the state is of other data, or of another kind of shuffle.
+        """
+        if not isinstance(state, Mapping):
+            raise TypeError(f"expected the dict that state_dict gave, got {type(state).__name__}")
+        if state.get("version", _STATE_VERSION) != _STATE_VERSION:
+            raise ValueError(
+                f"state version {state['version']!r} is unknown; a newer headrace may read it"
+            )
+        if missing := [key for key in ("version", "shuffle", *_STATE_NUMBERS) if key not in state]:
+            raise ValueError(f"this is not a loader's state: it lacks {', '.join(missing)}")
+        core = _core.LoaderState()
+        core.shuffle = flag("shuffle", state["shuffle"])
+        for name in _STATE_NUMBERS:
+            setattr(core, name, whole_number(name, state[name]))
+        if state.get("fingerprint") is not None:
+            core.fingerprint = whole_number("fingerprint", int(state["fingerprint"], 16))
+        self._core.load_state(core)
+
+
+def _counted(stream: _core.Stream) -> Iterator[Batch]:
+    try:
+        while (core := stream.next()) is not None:
+            batch = [Batch(core)]
+            del core
+            stream.count()
+            yield batch.pop()  # keeps no hold on it, so that the next can have its memory
+        stream.count()
+    finally:
+        del stream  # a traceback would keep its threads
+
+
+def _transformed(stream: _core.Stream, transform: Transform, threads: int) -> Iterator[Any]:
+    from concurrent.futures import Future, ThreadPoolExecutor  # slow to import
+
+    process = os.getpid()
+    pool = ThreadPoolExecutor(threads, "headrace-transform")
+    ahead: collections.deque[Future[Any]] = collections.deque()
+    has_ended = False
+    try:
+        while True:
+            if os.getpid() != process:
+                raise ValueError("this pass began before a fork; start a new one in the child")
+            while not has_ended and len(ahead) <= 2 * threads:
+                try:
+                    core = stream.next()
+                except (OSError, DataError) as fault:  # it waits for its turn
+                    core = None
+                    ahead.append(Future())
+                    ahead[-1].set_exception(fault)
+                has_ended = core is None
+                if core is not None:
+                    ahead.append(pool.submit(transform, Batch(core)))
+            if not ahead:
+                break
+            result = [ahead.popleft().result()]
+            stream.count()
+            yield result.pop()
+        stream.count()
+    finally:
+        del stream
+        pool.shutdown(cancel_futures=True)

@@ -35,6 +35,7 @@ void BindColumns(nb::module_& module);
 void BindCompressedBuffer(nb::module_& module);
 void BindCuda(nb::module_& module);
 void BindDataset(nb::module_& module);
+void BindLoader(nb::module_& module);
 void BindMxnet(nb::module_& module);
 void BindNd4j(nb::module_& module);
 void BindNvcomp(nb::module_& module);

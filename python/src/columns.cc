@@ -236,7 +236,15 @@ void BindColumns(nb::module_& module) {
           },
           "length"_a = nb::none(), "fill"_a = 0, "side"_a = "right",
           "A new array of (rows, length), filled on that side. `length` is the longest row's by "
-          "default; a longer row raises ValueError.");
+          "default; a longer row raises ValueError.")
+      .def(
+          "mask",
+          [](const Ragged& level, std::optional<int64_t> length, std::string_view side) {
+            const PadOptions options = ToPadOptions(length, nb::int_(0), side);
+            return Transformed(level, [&](const Column& column) { return Mask(column, options); });
+          },
+          "length"_a = nb::none(), "side"_a = "right",
+          "A bool array of (rows, length): True where `padded` has a row's own items.");
 }
 
 }  // namespace headrace::python

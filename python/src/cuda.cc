@@ -254,7 +254,15 @@ void BindCuda(nb::module_& module) {
             const ReleaseGil released;
             return cuda::Padded(*level.column, options);
           },
-          "length"_a = nb::none(), "fill"_a = 0, "side"_a = "right");
+          "length"_a = nb::none(), "fill"_a = 0, "side"_a = "right")
+      .def(
+          "mask",
+          [](const DeviceRagged& level, std::optional<int64_t> length, std::string_view side) {
+            const PadOptions options = ToPadOptions(length, nb::int_(0), side);
+            const ReleaseGil released;
+            return cuda::Mask(*level.column, options);
+          },
+          "length"_a = nb::none(), "side"_a = "right");
 
   module.def("has_gpu", cuda::IsAvailable, WithoutGil());
   module.def("compress_on_device", Compress);

@@ -7,11 +7,10 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
-#include <mutex>
-
 #include "column/types.h"
 #include "headrace/headrace.h"
 #include "python/src/bindings.h"
+#include "python/src/stream.h"
 
 namespace headrace::python {
 namespace {
@@ -105,21 +104,6 @@ nb::object StepOf(const Batch& batch) {
                         batch.step->repeats);
 }
 
-// Python threads may share an iterator.
-class Stream {
- public:
-  explicit Stream(BatchStream batches) : batches_(std::move(batches)) {}
-
-  std::optional<Batch> Next() {
-    const std::lock_guard lock(mutex_);
-    return batches_.Next();
-  }
-
- private:
-  std::mutex mutex_;
-  BatchStream batches_;
-};
-
 }  // namespace
 
 void BindDataset(nb::module_& module) {
@@ -136,7 +120,9 @@ void BindDataset(nb::module_& module) {
       .def_ro("size", &Damage::size)
       .def_ro("problem", &Damage::problem);
 
-  nb::class_<Stream>(module, "Stream").def("next", &Stream::Next, WithoutGil());
+  nb::class_<Stream>(module, "Stream")
+      .def("next", &Stream::Next, WithoutGil())
+      .def("count", &Stream::Count);
 
   nb::class_<Dataset>(module, "Dataset")
       .def("__len__", &Dataset::size, WithoutGil())
@@ -173,6 +159,12 @@ void BindDataset(nb::module_& module) {
             return dataset.Cache(memory);
           },
           WithoutGil())
+      .def_static(
+          "mix",
+          [](const std::vector<Dataset>& datasets, const std::vector<double>& weights,
+             std::optional<uint64_t> length,
+             uint64_t seed) { return Dataset::Mix(datasets, weights, length, seed); },
+          WithoutGil())
       .def("with_columns", WithColumns, "columns"_a.none(), "schema"_a.none())
       .def("__getstate__",
            [](const Dataset& dataset) {
@@ -184,26 +176,6 @@ void BindDataset(nb::module_& module) {
         const ReleaseGil release;
         new (&dataset) Dataset(Dataset::Deserialize(serialized));
       });
-
-  nb::enum_<Remainder>(module, "Remainder")
-      .value("keep", Remainder::kKeep)
-      .value("drop", Remainder::kDrop)
-      .value("pad", Remainder::kPad);
-
-  nb::class_<Loader>(module, "Loader")
-      .def("__init__",
-           [](Loader* loader, const Dataset& dataset, uint64_t batch_size, bool shuffle,
-              uint64_t seed, uint64_t epoch, uint64_t rank, uint64_t world_size,
-              Remainder remainder) {
-             new (loader)
-                 Loader(dataset, {batch_size, shuffle, seed, epoch, rank, world_size, remainder});
-           })
-      .def("__len__", &Loader::size, WithoutGil())
-      .def("read", &Loader::operator[], WithoutGil())
-      .def(
-          "iterate", [](Loader& loader) { return std::make_unique<Stream>(loader.Iterate()); },
-          WithoutGil())
-      .def_prop_rw("epoch", &Loader::epoch, &Loader::SetEpoch);
 
   module.def("open", Open, "paths"_a, "columns"_a.none(), "schema"_a.none(), "defaults"_a,
              "format"_a, "payload"_a, "threads"_a, "split"_a, "root"_a.none(), "skip_damage"_a);

@@ -50,6 +50,7 @@ NB_MODULE(_core, module) {
   BindCompressedBuffer(module);
   BindCuda(module);
   BindDataset(module);
+  BindLoader(module);
   BindWriter(module);
   BindMxnet(module);
   BindNd4j(module);

@@ -86,6 +86,25 @@ Column Padded(const Column& column, const PadOptions& options) {
   return padded;
 }
 
+Column Mask(const Column& column, const PadOptions& options) {
+  const int64_t length = PaddedType(column, options).shape[0];
+  Column mask({DType::kBool, {length}});
+  mask.rows = column.rows;
+  for (size_t row = 0; row < column.rows; ++row) {
+    const size_t own = ItemsBelow(column, 0, {row, row + 1}).size();
+    bool* flags = mask.values.Extend<bool>(length);
+    std::fill_n(flags, length, false);
+    std::fill_n(options.left ? flags + length - own : flags, own, true);
+  }
+  return mask;
+}
+
+uint64_t SizeInMemory(const Column& column) {
+  uint64_t size = column.validity.size() + column.values.size();
+  for (const Buffer& level : column.offsets) size += level.size() - sizeof(int64_t);
+  return size;
+}
+
 Column Filled(const Column& column, const Default& fill) {
   const DType dtype = column.type.dtype;
   Column filled = FillRow({dtype == DType::kNull ? DTypeOf(fill) : dtype, column.type.shape}, fill);

@@ -68,4 +68,7 @@ Range ValuesBelow(const Column& column, size_t dim, Range items);
 // A batch with no rows.
 Batch EmptyBatch(std::shared_ptr<const Schema> schema);
 
+// Its validity, offsets and values, in bytes.
+uint64_t SizeInMemory(const Column& column);
+
 }  // namespace headrace

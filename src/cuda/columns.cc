@@ -48,6 +48,13 @@ Array Padded(const Column& column, const PadOptions& options) {
   return PadRows(column, type, padding);
 }
 
+Array Mask(const Column& column, const PadOptions& options) {
+  const headrace::Column mask = headrace::Mask(column.outline, options);
+  const OnDevice on(column.values.device());
+  return UploadArray(mask.values.bytes(), DType::kBool,
+                     {mask.rows, static_cast<uint64_t>(mask.type.shape[0])});
+}
+
 Array Filled(const Column& column, const Default& fill) {
   const Feature& type = column.outline.type;
   if (!type.nullable || !column.offsets.empty()) {

@@ -89,6 +89,12 @@ Batch BatchReader::Serve(std::span<const uint64_t> rows) const {
   return {table_->schema(), {}, rows.size(), {}, gather.Run()};
 }
 
+Batch BatchReader::Serve(Step step) const {
+  Batch batch = Serve(step.indices);
+  batch.step = std::move(step);
+  return batch;
+}
+
 void BatchReader::Measure(std::span<const uint64_t> rows, uint64_t* sizes) const {
   readers_.Lease()->Measure(rows, sizes);
 }

@@ -33,6 +33,7 @@ class BatchReader {
   [[nodiscard]] Batch Read(std::span<const uint64_t> rows) const;
   // The same, but on the table's GPU if it has one.
   [[nodiscard]] Batch Serve(std::span<const uint64_t> rows) const;
+  [[nodiscard]] Batch Serve(Step step) const;
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes) const;
 
  private:

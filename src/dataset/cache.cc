@@ -1,6 +1,6 @@
 #include "dataset/cache.h"
 
-#include "base/permutation.h"
+#include "base/fingerprint.h"
 #include "base/text.h"
 #include "column/serialize.h"
 #include "dataset/pack_format.h"
@@ -17,15 +17,6 @@ OpenOptions OptionsLike(const Table& table) {
   return {.schema = *table.schema(), .format = "pack", .threads = table.opening().options.threads};
 }
 
-// Not a CRC, which is blind to the content of blocks that end in their own.
-uint64_t Hash(ByteSpan bytes) {
-  uint64_t hash = bytes.size();
-  for (; bytes.size() >= 8; bytes = bytes.subspan(8))
-    hash = Mix(hash + Load<uint64_t>(bytes.data()));
-  for (const std::byte byte : bytes) hash = Mix(hash + static_cast<uint8_t>(byte));
-  return hash;
-}
-
 // Changes with all that decides the table's rows: files and their versions, options and views.
 std::string KeyOf(const Table& table) {
   Opening opening = table.opening();
@@ -33,7 +24,7 @@ std::string KeyOf(const Table& table) {
   Buffer recipe;
   if (opening.pack_in_ram) {
     const Source& pack = *opening.pack_in_ram;
-    recipe.AppendValue(Hash({pack.memory(), pack.size()}));
+    recipe.AppendValue(HashBytes({pack.memory(), pack.size()}));
     opening.pack_in_ram = nullptr;
   }
   opening.AppendTo(recipe);
@@ -46,7 +37,7 @@ std::string KeyOf(const Table& table) {
     AppendText(file->path().native(), recipe);
     recipe.AppendValue(file->version());
   }
-  return fmt::format("{} {:016x}", HEADRACE_VERSION, Hash(recipe.bytes()));
+  return fmt::format("{} {:016x}", HEADRACE_VERSION, HashBytes(recipe.bytes()));
 }
 
 std::optional<std::string> StoredKey(const std::shared_ptr<const FileSource>& file) {
@@ -80,7 +71,7 @@ std::shared_ptr<const Table> OpenCurrent(const Table& table, const std::filesyst
 
 std::shared_ptr<const Table> CacheInRam(const Table& table) {
   RamSink sink;
-  WritePackTo(sink, table, table.metadata());
+  WritePackTo(sink, table, table.metadata(), {}, table.fingerprint());
   Opening opening({}, OptionsLike(table));
   opening.pack_in_ram = sink.Finish(std::string(Opening::kRamName));
   return OpenPacks(std::move(opening));
@@ -97,7 +88,7 @@ std::shared_ptr<const Table> CacheInFile(const Table& table, const std::filesyst
   Outputs outputs(std::move(inputs));
   PackMetadata metadata = table.metadata();
   metadata[std::string(kCacheKey)] = key;
-  WritePackTo(outputs.Add(path), table, std::move(metadata));
+  WritePackTo(outputs.Add(path), table, std::move(metadata), {}, table.fingerprint());
   outputs.Commit();
   if (auto cache = OpenCurrent(table, path, key)) return cache;
   throw DataError({path}, "another process replaced the cache with that of other rows");

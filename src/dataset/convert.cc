@@ -45,10 +45,10 @@ std::vector<std::filesystem::path> Convert(const Dataset& source,
   const std::shared_ptr<const Table> table =
       options.shuffle ? ShuffleRows(source.table(), options.seed) : source.table();
   const std::string& from = table->opening().options.format;
-  std::vector<std::filesystem::path> inputs;
+  std::vector<std::filesystem::path> inputs = table->OtherFiles();
   for (const auto& file : table->opening().files) {
     inputs.push_back(file->path());
-    if (from == "recordio" || from == "megatron") inputs.push_back(IdxPath(file->path()));
+    if (from == "recordio") inputs.push_back(IdxPath(file->path()));
   }
   Outputs outputs(std::move(inputs));
   const auto shards = paths.size() == 1 ? std::vector{table} : table->Table::Split(paths.size());

@@ -8,13 +8,14 @@ namespace headrace {
 class DerivedTable : public Table {
  public:
   [[nodiscard]] const Opening& opening() const final { return base_->opening(); }
-  [[nodiscard]] DatasetInfo Describe() const final { return base_->Describe(); }
-  [[nodiscard]] std::vector<Damage> damage() const final { return base_->damage(); }
-  [[nodiscard]] std::vector<std::string> warnings() const final { return base_->warnings(); }
-  [[nodiscard]] std::vector<std::filesystem::path> OtherFiles() const final {
+  [[nodiscard]] DatasetInfo Describe() const override { return base_->Describe(); }
+  [[nodiscard]] std::vector<Damage> damage() const override { return base_->damage(); }
+  [[nodiscard]] std::vector<std::string> warnings() const override { return base_->warnings(); }
+  [[nodiscard]] std::vector<std::filesystem::path> OtherFiles() const override {
     return base_->OtherFiles();
   }
   [[nodiscard]] std::optional<int> device() const override { return base_->device(); }
+  [[nodiscard]] uint64_t fingerprint() const override { return base_->fingerprint(); }
   [[nodiscard]] uint64_t RunRows() const override { return base_->RunRows(); }
 
   // The files need not have its columns, so by default it picks and casts them as it reads.

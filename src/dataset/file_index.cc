@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise this whenever the same file would be indexed or surveyed differently.
-constexpr int kIndexVersion = 1;
+constexpr int kIndexVersion = 2;
 
 // Named by the file's path, so that a new version of the file replaces the old one's index.
 std::optional<fs::path> CachePath(const RecordFile& file) {
@@ -149,6 +149,7 @@ const std::shared_ptr<const Schema>& FileIndex::seek_schema() {
 void FileIndex::Notes::AppendTo(Buffer& out) const {
   survey.AppendTo(out);
   AppendVarint(offset_sum, out);
+  out.AppendValue(content);
   AppendVarint(damage.size(), out);
   for (const Damage& each : damage) {
     AppendVarint(each.offset, out);
@@ -158,7 +159,7 @@ void FileIndex::Notes::AppendTo(Buffer& out) const {
 }
 
 FileIndex::Notes FileIndex::Notes::Read(ByteCursor& in, const std::string& file) {
-  Notes notes{Survey::Read(in), {}, in.Varint("a hash")};
+  Notes notes{Survey::Read(in), {}, in.Varint("a hash"), in.Read<ListHash>("a hash")};
   for (size_t left = in.Count("the damage count"); left > 0; --left) {
     notes.damage.push_back(
         {file, in.Varint("an offset"), in.Varint("a size"), std::string(in.Text("a message"))});

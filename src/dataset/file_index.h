@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "base/permutation.h"
+#include "base/fingerprint.h"
 #include "dataset/record_file.h"
 #include "pack/file.h"
 #include "payload/payloads.h"
@@ -32,6 +32,7 @@ struct FileIndex {
     Survey survey;
     std::vector<Damage> damage;
     uint64_t offset_sum = 0;  // of HashOffset(), to compare with an .idx that has its own order
+    ListHash content{};       // of the records' checks
   };
 
   // The sidecar, or else the cached index if there is a whole one for this version of the file.

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <set>
 
+#include "base/fingerprint.h"
+#include "base/lazy.h"
 #include "base/text.h"
 #include "column/by_column.h"
 #include "io/paths.h"
@@ -96,6 +98,20 @@ class ImageTable final : public Table {
     return paths;
   }
 
+  // Of every name and label, and of a few of the images.
+  [[nodiscard]] uint64_t fingerprint() const override {
+    return fingerprint_.Get([&] {
+      ListHash hash;
+      for (size_t i = 0; i < images_.size(); ++i) {
+        const ImageFile& image = images_[i];
+        hash.Add(HashBytes(std::as_bytes(std::span(image.labels)),
+                           HashBytes(AsBytes(image.path.filename().native()), image.id)));
+        if (i % (images_.size() / 16 + 1) == 0) hash.Add(HashSample(*FileSource::Open(image.path)));
+      }
+      return hash.value;
+    });
+  }
+
   [[nodiscard]] DatasetInfo Describe() const override {
     std::vector<ColumnSummary> columns = stored_;
     for (const ImageFile& image : images_)
@@ -167,6 +183,7 @@ class ImageTable final : public Table {
   }
 
   Opening opening_;
+  Lazy<uint64_t> fingerprint_;
   std::vector<ImageFile> images_;
   std::vector<std::string> classes_;
   bool has_other_files_ = false;

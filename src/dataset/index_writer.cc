@@ -83,6 +83,7 @@ class IndexWriter {
       if (file_.is_compressed()) AddSeekPoint(record.offset);
     }
     group_.columns[FileIndex::kCheck]->values.Append(std::as_bytes(std::span(block.checks)));
+    for (const uint32_t check : block.checks) notes_.content.Add(check);
     group_.num_rows += block.records.size();
     if (group_.num_rows >= kGroupRows || group_.columns.back()->values.size() >= kGroupSeekBytes)
       WriteGroup();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/fingerprint.h"
+#include "base/lazy.h"
 #include "base/partition.h"
 #include "base/text.h"
 #include "column/by_column.h"
@@ -54,6 +56,18 @@ class MegatronTable final : public Table {
   }
   [[nodiscard]] PackMetadata metadata() const override {
     return {{std::string(kDocumentsKey), std::to_string(documents_.total())}};
+  }
+
+  // These files have no checksums, and are too large to read through.
+  [[nodiscard]] uint64_t fingerprint() const override {
+    return fingerprint_.Get([&] {
+      ListHash hash;
+      for (size_t i = 0; i < indexes_.size(); ++i) {
+        hash.Add(HashSample(indexes_[i].source()));
+        hash.Add(HashSample(*opening_.files[i]));
+      }
+      return hash.value;
+    });
   }
 
   [[nodiscard]] DatasetInfo Describe() const override {
@@ -220,6 +234,7 @@ class MegatronTable final : public Table {
   }
 
   Opening opening_;
+  Lazy<uint64_t> fingerprint_;
   std::vector<MegatronIndex> indexes_;
   Partition rows_;
   Partition documents_;

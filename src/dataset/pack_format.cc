@@ -96,6 +96,13 @@ class PackTable final : public Table {
     return kept;
   }
 
+  [[nodiscard]] uint64_t fingerprint() const override {
+    if (packs_->files().size() == 1) return packs_->files()[0].footer.fingerprint;
+    ListHash hash;
+    for (const PackFile& pack : packs_->files()) hash.Add(pack.footer.fingerprint);
+    return hash.value;
+  }
+
   [[nodiscard]] DatasetInfo Describe() const override {
     MergedColumns merged;
     for (const PackFile& pack : packs_->files())
@@ -143,7 +150,8 @@ void WritePack(const Table& table, const std::filesystem::path& path, const Conv
   WritePackTo(outputs.Add(path), table, table.metadata(), options.codec);
 }
 
-void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const CodecOptions& codec) {
+void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const CodecOptions& codec,
+                 std::optional<uint64_t> fingerprint) {
   PackWriter writer(sink, *table.schema());
   const unsigned threads = WritingThreads(table);
   Pipeline<EncodedGroup> groups(
@@ -151,7 +159,7 @@ void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const Co
            [&](const Batch& batch) { return EncodedGroup(batch, codec); }),
       threads, threads > 1 ? threads + 1 : 1);
   while (const std::optional<EncodedGroup> group = groups.Next()) writer.Write(*group);
-  writer.Finish(std::move(metadata));
+  writer.Finish(std::move(metadata), fingerprint);
 }
 
 }  // namespace headrace

@@ -13,7 +13,7 @@ std::shared_ptr<const Table> OpenPacks(Opening opening);
 void WritePack(const Table& table, const std::filesystem::path& path, const ConvertOptions& options,
                Outputs& outputs);
 
-void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata,
-                 const CodecOptions& codec = {});
+void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const CodecOptions& codec,
+                 std::optional<uint64_t> fingerprint = {});
 
 }  // namespace headrace

@@ -33,6 +33,7 @@ RecordIndex::RecordIndex(std::span<const RecordFile> files, unsigned threads) {
     }
     rows.Add(index.pack.rows);
     survey.Append(index.notes.survey);
+    content.Append(index.notes.content);
     std::ranges::move(index.notes.damage, std::back_inserter(damage));
     packs.push_back(std::move(index.pack));
   }

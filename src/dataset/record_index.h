@@ -16,6 +16,7 @@ struct RecordIndex {
 
   Partition rows;  // by file
   Survey survey;
+  ListHash content;
   std::vector<Damage> damage;
   std::unique_ptr<PackSet> entries;
   std::unique_ptr<PackSet> seeks;  // if any file is compressed

@@ -18,6 +18,7 @@ class RecordTable final : public Table {
   [[nodiscard]] std::vector<Damage> damage() const override;
   [[nodiscard]] std::vector<std::string> warnings() const override;
   [[nodiscard]] uint64_t rows() const override;
+  [[nodiscard]] uint64_t fingerprint() const override { return records_->index().content.value; }
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override {
     return reading().schema;
   }

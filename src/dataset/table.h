@@ -76,6 +76,10 @@ class Table : public std::enable_shared_from_this<Table> {
   [[nodiscard]] virtual const std::shared_ptr<const Schema>& schema() const = 0;
   [[nodiscard]] virtual std::unique_ptr<TableReader> NewReader() const = 0;
 
+  // Tells these rows, in this order, from others, wherever their files lie and whichever columns
+  // are read. A cache has its source's. Saved states hold it, so it must never change.
+  [[nodiscard]] virtual uint64_t fingerprint() const = 0;
+
   [[nodiscard]] virtual std::vector<Damage> damage() const { return {}; }
   [[nodiscard]] virtual std::vector<std::string> warnings() const;
   // What is true of exactly these rows in this order, and a pack of them should keep.

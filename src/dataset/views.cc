@@ -2,10 +2,12 @@
 
 #include <array>
 
-#include "base/permutation.h"
+#include "base/fingerprint.h"
+#include "base/lazy.h"
 #include "base/text.h"
 #include "column/serialize.h"
 #include "dataset/derived_table.h"
+#include "dataset/mix.h"
 #include "dataset/windows.h"
 
 namespace headrace {
@@ -15,8 +17,13 @@ namespace {
 struct RowMap {
   uint64_t rows;
   std::function<uint64_t(uint64_t)> base_row;
-  std::function<void(Buffer&)> save;
+  ViewKind kind;
+  std::shared_ptr<const std::vector<uint64_t>> numbers;  // from which ApplyViews() makes it again
 };
+
+std::shared_ptr<const std::vector<uint64_t>> Numbers(std::vector<uint64_t> numbers) {
+  return std::make_shared<const std::vector<uint64_t>>(std::move(numbers));
+}
 
 class ViewReader final : public TableReader {
  public:
@@ -88,18 +95,24 @@ class View final : public DerivedTable {
   [[nodiscard]] std::shared_ptr<const Table> WithColumns(
       std::optional<std::vector<std::string>> columns, Schema schema) const override {
     Buffer own;
-    map_.save(own);
+    SaveView(map_.kind, *map_.numbers, own);
     ByteCursor in(own.bytes());
     return ApplyViews(base()->WithColumns(std::move(columns), std::move(schema)), in);
   }
 
+  [[nodiscard]] uint64_t fingerprint() const override {
+    return fingerprint_.Get(
+        [&] { return FingerprintOfView(base()->fingerprint(), map_.kind, *map_.numbers); });
+  }
+
   void SaveViews(Buffer& out) const override {
     base()->SaveViews(out);
-    map_.save(out);
+    SaveView(map_.kind, *map_.numbers, out);
   }
 
  private:
   RowMap map_;
+  Lazy<uint64_t> fingerprint_;
 };
 
 }  // namespace
@@ -108,6 +121,10 @@ void SaveView(ViewKind kind, std::span<const uint64_t> numbers, Buffer& out) {
   out.AppendValue(kind);
   AppendVarint(numbers.size(), out);
   for (const uint64_t number : numbers) AppendVarint(number, out);
+}
+
+uint64_t FingerprintOfView(uint64_t of_base, ViewKind kind, std::span<const uint64_t> numbers) {
+  return HashBytes(std::as_bytes(numbers), Mix(of_base + static_cast<uint64_t>(kind) + 1));
 }
 
 void CheckRows(std::span<const uint64_t> rows, uint64_t count) {
@@ -128,28 +145,24 @@ std::shared_ptr<const Table> SliceRows(std::shared_ptr<const Table> base, uint64
     CheckRows(std::array{start, start + static_cast<uint64_t>(span)}, base->rows());
   }
   const auto stride = static_cast<uint64_t>(step);
-  return std::make_shared<View>(
-      std::move(base), RowMap{count, [=](uint64_t row) { return start + row * stride; },
-                              [=](Buffer& out) {
-                                SaveView(ViewKind::kSlice, std::array{start, count, stride}, out);
-                              }});
+  return std::make_shared<View>(std::move(base),
+                                RowMap{count, [=](uint64_t row) { return start + row * stride; },
+                                       ViewKind::kSlice, Numbers({start, count, stride})});
 }
 
 std::shared_ptr<const Table> SelectRows(std::shared_ptr<const Table> base,
                                         std::vector<uint64_t> rows) {
   CheckRows(rows, base->rows());
-  const auto list = std::make_shared<const std::vector<uint64_t>>(std::move(rows));
+  const auto list = Numbers(std::move(rows));
   return std::make_shared<View>(
-      std::move(base), RowMap{list->size(), [list](uint64_t row) { return (*list)[row]; },
-                              [list](Buffer& out) { SaveView(ViewKind::kSelect, *list, out); }});
+      std::move(base),
+      RowMap{list->size(), [list](uint64_t row) { return (*list)[row]; }, ViewKind::kSelect, list});
 }
 
 std::shared_ptr<const Table> ShuffleRows(std::shared_ptr<const Table> base, uint64_t seed) {
   const uint64_t rows = base->rows();
-  return std::make_shared<View>(std::move(base),
-                                RowMap{rows, Permutation(rows, seed, 0), [seed](Buffer& out) {
-                                         SaveView(ViewKind::kShuffle, std::array{seed}, out);
-                                       }});
+  return std::make_shared<View>(std::move(base), RowMap{rows, Permutation(rows, seed, 0),
+                                                        ViewKind::kShuffle, Numbers({seed})});
 }
 
 std::shared_ptr<const Table> ApplyViews(std::shared_ptr<const Table> base, ByteCursor& in) {
@@ -165,6 +178,8 @@ std::shared_ptr<const Table> ApplyViews(std::shared_ptr<const Table> base, ByteC
       base = ShuffleRows(base, numbers[0]);
     } else if (kind == ViewKind::kWindows && numbers.size() == 5) {
       base = WindowRows(base, numbers[0], {numbers[1], numbers[2], numbers[3], numbers[4]});
+    } else if (kind == ViewKind::kMix && numbers.size() >= 2) {
+      base = ReadMix(base, numbers, in);
     } else if (kind == ViewKind::kCast) {
       base = base->WithColumns(std::nullopt, ReadSchema(in));
     } else {

@@ -8,7 +8,8 @@
 
 namespace headrace {
 
-enum class ViewKind : uint8_t { kSlice, kSelect, kShuffle, kWindows, kCast };
+// Fingerprints hold these numbers: never renumber or reuse one.
+enum class ViewKind : uint8_t { kSlice, kSelect, kShuffle, kWindows, kCast, kMix };
 
 // These two throw IndexError.
 std::shared_ptr<const Table> SliceRows(std::shared_ptr<const Table> base, uint64_t start,
@@ -21,6 +22,9 @@ std::shared_ptr<const Table> ShuffleRows(std::shared_ptr<const Table> base, uint
 
 // For Table::SaveViews().
 void SaveView(ViewKind kind, std::span<const uint64_t> numbers, Buffer& out);
+
+// For Table::fingerprint().
+uint64_t FingerprintOfView(uint64_t of_base, ViewKind kind, std::span<const uint64_t> numbers);
 
 // Makes again the views that Table::SaveViews() described.
 std::shared_ptr<const Table> ApplyViews(std::shared_ptr<const Table> base, ByteCursor& in);

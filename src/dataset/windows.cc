@@ -1,5 +1,6 @@
 #include "dataset/windows.h"
 
+#include "base/fingerprint.h"
 #include "base/text.h"
 #include "cuda/gather.h"
 #include "dataset/derived_table.h"
@@ -92,6 +93,13 @@ class WindowTable final : public DerivedTable {
       pieces.push_back(WindowRows(SliceRows(base(), own.begin, own.size(), 1), field_, options));
     }
     return pieces;
+  }
+
+  // By the column's name, since its number depends on which others are read.
+  [[nodiscard]] uint64_t fingerprint() const override {
+    return FingerprintOfView(base()->fingerprint(), ViewKind::kWindows,
+                             std::array{HashBytes(AsBytes(schema_->front().name)), options_.length,
+                                        options_.stride, options_.skip, options_.most});
   }
 
   void SaveViews(Buffer& out) const override {

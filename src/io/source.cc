@@ -1,5 +1,6 @@
 #include "io/source.h"
 
+#include "base/fingerprint.h"
 #include "base/text.h"
 #include "headrace/error.h"
 
@@ -17,6 +18,18 @@ void Source::Fetch(uint64_t offset, std::span<std::byte> out) const {
 void Source::ThrowPastEnd(uint64_t offset, uint64_t size) const {
   throw DataError({name_, offset}, fmt::format("expected {} here, but the file ends at byte {}",
                                                Counted(size, "byte"), size_));
+}
+
+uint64_t HashSample(const Source& source) {
+  constexpr uint64_t kStretches = 32;
+  const uint64_t size = std::min<uint64_t>(source.size(), 4096);
+  uint64_t hash = source.size();
+  Buffer scratch;
+  for (uint64_t i = 0; i < kStretches; ++i) {
+    hash =
+        HashBytes(source.View((source.size() - size) * i / (kStretches - 1), size, scratch), hash);
+  }
+  return hash;
 }
 
 }  // namespace headrace

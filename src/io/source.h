@@ -52,6 +52,10 @@ class Source {
   const std::byte* memory_;
 };
 
+// Of the size and of 32 stretches of 4 kB, spread evenly; so of every byte of a small source. Saved
+// states hold it, so it must never change.
+uint64_t HashSample(const Source& source);
+
 class MemorySource final : public Source {
  public:
   MemorySource(std::string name, Buffer bytes)

@@ -1,137 +1,254 @@
 #include "headrace/loader.h"
 
-#include <atomic>
-#include <numeric>
+#include <deque>
+#include <mutex>
 
-#include "base/permutation.h"
+#include "base/crc.h"
 #include "base/text.h"
 #include "dataset/batches.h"
+#include "dataset/opening.h"
+#include "loader/passes.h"
 
 namespace headrace {
+namespace {
 
-class Loader::Impl : public std::enable_shared_from_this<Impl> {
+// All of a loader that changes.
+struct Progress {
+  LoaderOptions options;  // with the current seed and epoch
+  uint64_t position = 0;
+  bool resumes = false;    // the next pass starts at that position
+  bool all_taken = false;  // the pass gave its last step, and is finished even if not asked again
+  uint64_t jumps = 0;      // a pass that began before the latest no longer counts
+
+  void StartEpoch(uint64_t epoch) {
+    options.epoch = epoch;
+    position = 0;
+    resumes = all_taken = false;
+    ++jumps;
+  }
+};
+
+// What taking one result of a pass does to the progress.
+struct Mark {
+  std::optional<uint64_t> position;  // nothing for the end
+  bool is_last = false;
+};
+
+std::string_view OrderName(bool shuffle, bool in_blocks) {
+  if (!shuffle) return "does not shuffle";
+  return in_blocks ? "shuffles blocks" : "shuffles all rows";
+}
+
+}  // namespace
+
+class Loader::Impl {
  public:
-  Impl(std::shared_ptr<const Table> table, const LoaderOptions& options)
-      : epoch(options.epoch), table_(std::move(table)), options_(options) {
-    if (options.batch_size == 0) throw UsageError("batch_size must be at least 1");
-    if (options.rank >= options.world_size) {
-      throw UsageError(fmt::format("rank {} is out of range for world_size {}", options.rank,
-                                   options.world_size));
-    }
-    if (options.batch_size > (uint64_t{1} << 62) / options.world_size) {
-      throw UsageError("batch_size times world_size is too large");
-    }
+  Impl(const Dataset& source, const LoaderOptions& options)
+      : dataset(source), table(source.table()), progress_{options} {}
+
+  [[nodiscard]] Progress Now() const {
+    const std::lock_guard lock(mutex_);
+    return progress_;
   }
 
-  [[nodiscard]] uint64_t Steps() const {
-    const uint64_t rows = table_->rows();
-    return options_.remainder == Remainder::kDrop ? rows / GlobalSize()
-                                                  : CeilDiv(rows, GlobalSize());
+  template <class Change>
+  Progress Update(Change change) {
+    const std::lock_guard lock(mutex_);
+    change(progress_);
+    return progress_;
   }
 
-  [[nodiscard]] Batch Read(uint64_t step) const {
-    if (step >= Steps()) {
-      throw IndexError(fmt::format("step {} is out of range for {}", static_cast<int64_t>(step),
-                                   Counted(Steps(), "step")));
-    }
-    return Read(BatchReader(table_, 0), table_->rows(), epoch, step);
-  }
-
-  [[nodiscard]] BatchStream Iterate() {
-    // A pass that gave all its steps is finished, even if nobody asked it for one more.
-    if (all_taken.exchange(false)) ++epoch;
-    const uint64_t current = epoch;
-    uint64_t run = 1;
-    uint64_t steps = UINT64_MAX;
-    TaskSource<Batch> tasks = Unindexed(current);
-    if (!tasks) {
-      steps = Steps();
-      if (!options_.shuffle) run = CeilDiv(table_->RunRows(), GlobalSize());
-      // More than can be under way: the consumer holds some while it asks for the next.
-      const auto reader =
-          std::make_shared<BatchReader>(table_, (PrefetchDepth(*table_) + 1) * run + 1);
-      tasks = NumberedTasks(
-          steps, [self = shared_from_this(), reader, rows = table_->rows(),
-                  current](uint64_t step) { return self->Read(*reader, rows, current, step); });
-    }
-    struct Pass {
-      BatchStream batches;
-      bool is_over = false;
-    };
-    const auto pass = std::make_shared<Pass>(Pass{Prefetch(std::move(tasks), *table_, run)});
-    return BatchStream([self = shared_from_this(), pass, current, steps]() -> std::optional<Batch> {
-      if (std::exchange(pass->is_over, true)) return std::nullopt;
-      std::optional<Batch> batch = pass->batches.Next();
-      if (batch && self->options_.remainder == Remainder::kDrop &&
-          batch->num_rows < self->options_.batch_size)
-        batch.reset();
-      pass->is_over = !batch;
-      // An epoch that was set during the pass stands.
-      if (self->epoch != current) return batch;
-      self->all_taken = batch && batch->step->number + 1 == steps;
-      if (!batch) ++self->epoch;
-      return batch;
-    });
-  }
-
-  std::atomic<uint64_t> epoch;
-  std::atomic<bool> all_taken = false;
+  const Dataset dataset;
+  const std::shared_ptr<const Table> table;
 
  private:
-  [[nodiscard]] uint64_t GlobalSize() const { return options_.batch_size * options_.world_size; }
-
-  [[nodiscard]] Batch Read(const BatchReader& reader, uint64_t rows, uint64_t of_epoch,
-                           uint64_t number) const {
-    Step step{of_epoch, number, {}};
-    const Permutation shuffled(rows, options_.seed, of_epoch);
-    uint64_t end = (number + 1) * GlobalSize();
-    if (options_.remainder != Remainder::kPad) end = std::min(end, rows);
-    step.indices.reserve(std::min(options_.batch_size, rows));
-    for (uint64_t position = number * GlobalSize() + options_.rank; position < end;
-         position += options_.world_size) {
-      const bool is_repeat = position >= rows;
-      const uint64_t place = is_repeat ? position % rows : position;
-      step.indices.push_back(options_.shuffle ? shuffled(place) : place);
-      step.repeats += is_repeat ? 1 : 0;
-    }
-    Batch batch = reader.Serve(step.indices);
-    batch.step = std::move(step);
-    return batch;
-  }
-
-  // One rank that reads in order needs no row count, so it need not wait for an index.
-  [[nodiscard]] TaskSource<Batch> Unindexed(uint64_t of_epoch) const {
-    if (options_.shuffle || options_.world_size > 1 || options_.remainder == Remainder::kPad)
-      return {};
-    TaskSource<Batch> stream = table_->Stream({.rows = options_.batch_size});
-    if (!stream) return {};
-    return [stream, of_epoch, size = options_.batch_size,
-            next = uint64_t{0}]() mutable -> Task<Batch> {
-      Task<Batch> read = stream();
-      if (!read) return {};
-      return [read, of_epoch, size, number = next++] {
-        Batch batch = read();
-        batch.step = {of_epoch, number, std::vector<uint64_t>(batch.num_rows)};
-        std::iota(batch.step->indices.begin(), batch.step->indices.end(), number * size);
-        return batch;
-      };
-    };
-  }
-
-  std::shared_ptr<const Table> table_;
-  LoaderOptions options_;
+  mutable std::mutex mutex_;
+  Progress progress_;
 };
 
 Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
-    : impl_(std::make_shared<Impl>(dataset.table(), options)) {}
+    : impl_(std::make_shared<Impl>(dataset, options)) {
+  if (options.batch_size == 0) throw UsageError("batch_size must be at least 1");
+  if (options.rank >= options.world_size) {
+    throw UsageError(
+        fmt::format("rank {} is out of range for world_size {}", options.rank, options.world_size));
+  }
+  if (options.batch_size > (uint64_t{1} << 62) / options.world_size) {
+    throw UsageError("batch_size times world_size is too large");
+  }
+  if (options.block_size && !options.shuffle) {
+    throw UsageError("block_size is for a loader that shuffles");
+  }
+}
 
-uint64_t Loader::size() const { return impl_->Steps(); }
-Batch Loader::operator[](uint64_t step) const { return impl_->Read(step); }
-BatchStream Loader::Iterate() { return impl_->Iterate(); }
-uint64_t Loader::epoch() const { return impl_->epoch; }
+uint64_t Loader::size() const {
+  return Schedule(impl_->Now().options, impl_->table->rows()).size();
+}
+
+Batch Loader::operator[](uint64_t step) const {
+  const Schedule schedule(impl_->Now().options, impl_->table->rows());
+  if (step >= schedule.size()) {
+    throw IndexError(fmt::format("step {} is out of range for {}", static_cast<int64_t>(step),
+                                 Counted(schedule.size(), "step")));
+  }
+  return BatchReader(impl_->table, 0).Serve(schedule[step]);
+}
+
+BatchStream Loader::Iterate() {
+  return BatchStream([pass = std::make_shared<UncountedPass>(IterateUncounted())] {
+    std::optional<Batch> batch = pass->batches.Next();
+    pass->count();
+    return batch;
+  });
+}
+
+UncountedPass Loader::IterateUncounted(uint64_t skip, uint64_t stride) {
+  if (stride == 0) throw UsageError("stride must be at least 1");
+  const Progress from = impl_->Update([](Progress& now) {
+    if (now.all_taken) now.StartEpoch(now.options.epoch + 1);
+    if (!now.resumes) now.position = 0;
+  });
+
+  struct Pass {
+    std::optional<BatchStream> batches;  // until it has ended or thrown
+    std::optional<Schedule> schedule;    // unless the row count is not known
+    uint64_t given = 0;
+    std::mutex mutex;
+    std::deque<Mark> uncounted;
+  };
+  const auto pass = std::make_shared<Pass>();
+  const std::shared_ptr<const Table>& table = impl_->table;
+  if (from.position == 0 && skip == 0 && stride == 1)
+    pass->batches = ReadUnindexed(*table, from.options);
+  if (!pass->batches) {
+    pass->schedule.emplace(from.options, table->rows(), from.position, skip, stride);
+    pass->batches = ReadSchedule(table, *pass->schedule);
+  }
+
+  // The table is kept because a stream only points to it.
+  const auto next = [table, pass]() -> std::optional<Batch> {
+    std::optional<BatchStream> batches = std::exchange(pass->batches, {});
+    if (!batches) return std::nullopt;
+    std::optional<Batch> batch = batches->Next();
+    Mark mark;
+    if (batch) {
+      pass->batches = std::move(batches);
+      const std::optional<Schedule>& schedule = pass->schedule;
+      mark.position = schedule ? std::min(schedule->Positions(pass->given).end, schedule->rows())
+                               : batch->step->indices.back() + 1;
+      mark.is_last = schedule && ++pass->given == schedule->size();
+    }
+    const std::lock_guard lock(pass->mutex);
+    pass->uncounted.push_back(mark);
+    return batch;
+  };
+  const auto count = [impl = impl_, pass, jumps = from.jumps] {
+    const std::lock_guard lock(pass->mutex);
+    if (pass->uncounted.empty()) return;
+    impl->Update([&, mark = pass->uncounted.front()](Progress& now) {
+      if (now.jumps != jumps) return;
+      if (!mark.position) return now.StartEpoch(now.options.epoch + 1);
+      now.position = *mark.position;
+      now.resumes = false;
+      now.all_taken = mark.is_last;
+    });
+    pass->uncounted.pop_front();
+  };
+  return {BatchStream(next), count};
+}
+
+uint64_t Loader::epoch() const { return impl_->Now().options.epoch; }
+
 void Loader::SetEpoch(uint64_t epoch) {
-  impl_->epoch = epoch;
-  impl_->all_taken = false;
+  impl_->Update([epoch](Progress& now) {
+    if (epoch != now.options.epoch) now.StartEpoch(epoch);
+    now.all_taken = false;
+  });
+}
+
+LoaderState Loader::state() const {
+  const Progress now = impl_->Now();
+  const uint64_t rows = impl_->table->rows();
+  return {now.options.shuffle,
+          BlockSize(now.options, rows),
+          now.options.seed,
+          now.options.epoch,
+          now.position,
+          rows,
+          impl_->table->fingerprint()};
+}
+
+void Loader::LoadState(const LoaderState& state) {
+  const LoaderState own = this->state();
+  if (state.rows != own.rows) {
+    throw UsageError(fmt::format("the state is of other data: it has {}, and this data set has {}",
+                                 Counted(state.rows, "row"), own.rows));
+  }
+  if (state.fingerprint && state.fingerprint != own.fingerprint) {
+    throw UsageError(
+        "the state is of other data: the row counts agree, but the fingerprints do not. If these "
+        "are the same rows in another format, remove the state's fingerprint");
+  }
+  const std::string_view theirs = OrderName(state.shuffle, state.block_size > 0);
+  if (const std::string_view ours = OrderName(own.shuffle, own.block_size > 0); theirs != ours) {
+    throw UsageError(
+        fmt::format("the state is of a loader that {}, but this one {}", theirs, ours));
+  }
+  if (state.position > state.rows) {
+    throw UsageError(fmt::format("the state's position, {}, is past its {}", state.position,
+                                 Counted(state.rows, "row")));
+  }
+  impl_->Update([&](Progress& now) {
+    now.StartEpoch(state.epoch);
+    now.options.seed = state.seed;
+    if (now.options.block_size) now.options.block_size = state.block_size;
+    now.position = state.position;
+    now.resumes = true;
+  });
+}
+
+std::vector<std::string> Loader::warnings() const {
+  const LoaderOptions options = impl_->Now().options;
+  if (!options.shuffle || options.block_size || impl_->table->RunRows() == 1) return {};
+  return {
+      R"(shuffling compressed files is slow, since each row costs the inflating of those before it; use shuffle="blocks", cache() the data set, or convert it to a pack)"};
+}
+
+unsigned Loader::threads() const { return impl_->table->opening().threads(); }
+
+std::string Loader::Serialize() const {
+  const Progress now = impl_->Now();
+  const LoaderOptions& options = now.options;
+  Buffer out;
+  AppendText(impl_->dataset.Serialize(), out);
+  for (const uint64_t number : std::initializer_list<uint64_t>{
+           options.batch_size, options.shuffle, options.seed, options.epoch, options.rank,
+           options.world_size, static_cast<uint64_t>(options.remainder),
+           options.block_size.has_value(), options.block_size.value_or(0), now.position,
+           now.resumes, now.all_taken}) {
+    AppendVarint(number, out);
+  }
+  Seal(0, 0, out);
+  return std::string(AsText(out.bytes()));
+}
+
+Loader Loader::Deserialize(std::string_view serialized) {
+  ByteCursor in(Unseal(AsBytes(serialized), 0, "a serialized loader's"));
+  const Dataset dataset = Dataset::Deserialize(in.Text("a data set"));
+  const auto number = [&] { return in.Varint("a loader's options"); };
+  LoaderOptions options{number(),
+                        number() != 0,
+                        number(),
+                        number(),
+                        number(),
+                        number(),
+                        static_cast<Remainder>(number())};
+  const bool in_blocks = number() != 0;
+  if (const uint64_t block_size = number(); in_blocks) options.block_size = block_size;
+  Loader loader(dataset, options);
+  loader.impl_->Update(
+      [&](Progress& now) { now = {options, number(), number() != 0, number() != 0}; });
+  return loader;
 }
 
 }  // namespace headrace

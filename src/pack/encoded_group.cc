@@ -1,6 +1,8 @@
 #include "pack/encoded_group.h"
 
+#include "base/fingerprint.h"
 #include "codec/array_encoder.h"
+#include "column/builder.h"
 #include "column/serialize.h"
 #include "column/summary.h"
 #include "pack/format.h"
@@ -46,12 +48,6 @@ struct Parts {
   std::vector<ArrayInput> arrays;
 };
 
-uint64_t SizeInMemory(const Column& column) {
-  uint64_t size = column.validity.size() + column.values.size();
-  for (const Buffer& level : column.offsets) size += level.size() - sizeof(int64_t);
-  return size;
-}
-
 }  // namespace
 
 EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows(batch.num_rows) {
@@ -95,6 +91,7 @@ EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows
   head.AppendValue<uint64_t>(descriptor.size());
   Seal(0, 0, head);
   head.Append(descriptor.bytes());
+  hash = HashBytes(body.bytes(), HashBytes(head.bytes()));
 }
 
 }  // namespace headrace

@@ -16,6 +16,7 @@ struct EncodedGroup {
   std::vector<ColumnSummary> columns;
   Buffer head;  // header and descriptor
   Buffer body;
+  uint64_t hash = 0;  // of both
 };
 
 }  // namespace headrace

@@ -17,6 +17,7 @@ void PackFooter::AppendTo(Buffer& out) const {
     AppendText(key, out);
     AppendText(value, out);
   }
+  out.AppendValue(fingerprint);
 }
 
 PackFooter PackFooter::Read(ByteCursor& in) {
@@ -32,6 +33,7 @@ PackFooter PackFooter::Read(ByteCursor& in) {
     const std::string key(in.Text("a metadata key"));
     footer.metadata[key] = in.Text("a metadata value");
   }
+  footer.fingerprint = in.Read<uint64_t>("the fingerprint");
   return footer;
 }
 

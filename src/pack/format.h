@@ -49,6 +49,7 @@ struct PackFooter {
   std::vector<ColumnSummary> columns;
   std::vector<Group> groups;
   PackMetadata metadata;
+  uint64_t fingerprint = 0;
 };
 
 }  // namespace headrace

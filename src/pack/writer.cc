@@ -19,13 +19,16 @@ PackWriter::PackWriter(Sink& sink, const Schema& schema) : sink_(sink) {
 void PackWriter::Write(const EncodedGroup& group) {
   columns_.Add(group.columns, group.rows);
   groups_.push_back({group.rows, group.head.size() + group.body.size()});
+  hash_.Add(group.hash);
   sink_.Write(group.head.bytes());
   sink_.Write(group.body.bytes());
 }
 
-void PackWriter::Finish(PackMetadata metadata) {
+void PackWriter::Finish(PackMetadata metadata, std::optional<uint64_t> fingerprint) {
   Buffer tail;
-  PackFooter{columns_.columns(), std::move(groups_), std::move(metadata)}.AppendTo(tail);
+  PackFooter{columns_.columns(), std::move(groups_), std::move(metadata),
+             fingerprint.value_or(hash_.value)}
+      .AppendTo(tail);
   Seal(0, 0, tail);
   const size_t footer_size = tail.size();
   tail.AppendValue<uint64_t>(footer_size);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/fingerprint.h"
 #include "column/summary.h"
 #include "headrace/sink.h"
 #include "pack/encoded_group.h"
@@ -19,13 +20,14 @@ class PackWriter {
   // Groups may differ in their columns. Throws DataError if one changes a column's dtype.
   void Write(const EncodedGroup& group);
 
-  // Without this the output is not a pack.
-  void Finish(PackMetadata metadata = {});
+  // Without this the output is not a pack. By default its fingerprint is that of its own bytes.
+  void Finish(PackMetadata metadata = {}, std::optional<uint64_t> fingerprint = {});
 
  private:
   Sink& sink_;
   MergedColumns columns_;
   std::vector<PackFooter::Group> groups_;
+  ListHash hash_;
 };
 
 }  // namespace headrace

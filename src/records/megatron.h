@@ -18,6 +18,7 @@ class MegatronIndex {
  public:
   MegatronIndex(std::shared_ptr<const Source> index, const Source& data);
 
+  [[nodiscard]] const Source& source() const { return *index_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] uint64_t sequences() const { return sequences_; }
   [[nodiscard]] uint64_t documents() const { return listed_documents_ + unlisted_sequences(); }

@@ -159,3 +159,26 @@ def test_damage_found_ahead_is_raised_at_its_own_step(tmp_path):
 def test_a_wrong_argument_is_named(path, options, error):
     with pytest.raises(error, match=next(iter(options))):
         hr.open(path).batches(**{"batch_size": 1} | options)
+
+
+@pytest.mark.parametrize("shuffle", [True, "blocks"])
+def test_three_shuffled_epochs_of_large_records_take_flat_memory(tmp_path, shuffle):
+    path = write(tmp_path / "a", ({"image": bytes([i]) * 2**20} for i in range(64)), atomic=False)
+    code = f"""if True:
+        import sys, headrace as hr
+        loader = hr.open([sys.argv[1]] * 8, threads=2).batches(4, shuffle={shuffle!r})
+        for epoch in range(3):
+            assert sum(batch.num_rows for batch in loader) == 512
+            print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10)"""
+    first, _, last = map(int, run_python(code, path).split())
+    assert last < min(first + 100, 150 if shuffle is True else 450)
+
+
+def test_a_mask_matches_the_padding(path):
+    ids = hr.open(path).take([3, 4, 1])["ids"]
+    assert ids.mask().tolist() == [[True] * 3, [False] * 3, [True, False, False]]
+    mask = ids.mask(5, side="left")
+    assert mask.dtype == bool
+    np.testing.assert_array_equal(mask, ids.padded(5, fill=-1, side="left") != -1)
+    with pytest.raises(ValueError, match="the longest row has 3"):
+        ids.mask(2)

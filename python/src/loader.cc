@@ -1,0 +1,61 @@
+#include "headrace/loader.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include "base/bytes.h"
+#include "python/src/bindings.h"
+#include "python/src/stream.h"
+
+namespace headrace::python {
+
+void BindLoader(nb::module_& module) {
+  nb::enum_<Remainder>(module, "Remainder")
+      .value("keep", Remainder::kKeep)
+      .value("drop", Remainder::kDrop)
+      .value("pad", Remainder::kPad);
+
+  nb::class_<LoaderState>(module, "LoaderState")
+      .def(nb::init<>())
+      .def_rw("shuffle", &LoaderState::shuffle)
+      .def_rw("block_size", &LoaderState::block_size)
+      .def_rw("seed", &LoaderState::seed)
+      .def_rw("epoch", &LoaderState::epoch)
+      .def_rw("position", &LoaderState::position)
+      .def_rw("rows", &LoaderState::rows)
+      .def_rw("fingerprint", &LoaderState::fingerprint);
+
+  nb::class_<Loader>(module, "Loader")
+      .def("__init__",
+           [](Loader* loader, const Dataset& dataset, uint64_t batch_size, bool shuffle,
+              uint64_t seed, uint64_t epoch, uint64_t rank, uint64_t world_size,
+              Remainder remainder, std::optional<uint64_t> block_size) {
+             new (loader) Loader(dataset, {batch_size, shuffle, seed, epoch, rank, world_size,
+                                           remainder, block_size});
+           })
+      .def("__len__", &Loader::size, WithoutGil())
+      .def("read", &Loader::operator[], WithoutGil())
+      .def(
+          "iterate",
+          [](Loader& loader, uint64_t skip, uint64_t stride) {
+            UncountedPass pass = loader.IterateUncounted(skip, stride);
+            return std::make_unique<Stream>(std::move(pass.batches), std::move(pass.count));
+          },
+          WithoutGil())
+      .def_prop_rw("epoch", &Loader::epoch, &Loader::SetEpoch)
+      .def_prop_ro("threads", &Loader::threads)
+      .def("state", &Loader::state, WithoutGil())
+      .def("load_state", &Loader::LoadState, WithoutGil())
+      .def("warnings", &Loader::warnings, WithoutGil())
+      .def("__getstate__",
+           [](const Loader& loader) { return ToBytes(AsBytes(loader.Serialize())); })
+      .def("__setstate__", [](Loader& loader, const nb::bytes& state) {
+        const std::string_view serialized = AsText(FromBytes(state));
+        const ReleaseGil release;
+        new (&loader) Loader(Loader::Deserialize(serialized));
+      });
+}
+
+}  // namespace headrace::python

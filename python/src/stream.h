@@ -1,0 +1,30 @@
+#pragma once
+
+#include <mutex>
+
+#include "headrace/dataset.h"
+
+namespace headrace::python {
+
+// Batches for Python, whose threads may share an iterator.
+class Stream {
+ public:
+  explicit Stream(
+      BatchStream batches, std::function<void()> count = [] {})
+      : batches_(std::move(batches)), count_(std::move(count)) {}
+
+  std::optional<Batch> Next() {
+    const std::lock_guard lock(mutex_);
+    return batches_.Next();
+  }
+
+  // As UncountedPass::count.
+  void Count() const { count_(); }
+
+ private:
+  std::mutex mutex_;
+  BatchStream batches_;
+  std::function<void()> count_;
+};
+
+}  // namespace headrace::python
