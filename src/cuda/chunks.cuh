@@ -143,11 +143,24 @@ HEADRACE_DEVICE Status DecodeChain(Cursor in, uint32_t count, const ChunkTable& 
   return Status::kOk;
 }
 
+// Its directory entry and the one before, of which each of 16 lanes reads a byte.
+HEADRACE_DEVICE Range FindChunk(const ChunkTable& table, uint64_t chunk) {
+  const uint32_t byte = Lane() % 8;
+  const bool is_start = Lane() % 16 < 8;
+  uint32_t word = 0;
+  if (byte < table.entry_size && (chunk > 0 || !is_start))
+    word = uint32_t{table.directory[(chunk - is_start) * table.entry_size + byte]}
+           << (byte % 4 * 8);
+  word |= __shfl_xor_sync(kAllLanes, word, 1);
+  word |= __shfl_xor_sync(kAllLanes, word, 2);
+  return {FromLane(word, 0) | uint64_t{FromLane(word, 4)} << 32,
+          FromLane(word, 8) | uint64_t{FromLane(word, 12)} << 32};
+}
+
 // Of our format. Wanted values past the chunk's last are left out.
 HEADRACE_DEVICE Status DecodeChunk(const ChunkTable& table, uint64_t chunk, Output out, bool verify,
                                    Arena arena) {
-  const uint64_t start = chunk == 0 ? 0 : table.End(chunk - 1);
-  const uint64_t end = table.End(chunk);
+  const auto [start, end] = FindChunk(table, chunk);
   if (end > table.chunks_size || start > end || end - start <= kSealBytes) return Status::kDamaged;
   if (chunk + 1 == table.chunks && end != table.chunks_size) return Status::kDamaged;
   const uint8_t* bytes = table.first_chunk() + start;
@@ -156,8 +169,10 @@ HEADRACE_DEVICE Status DecodeChunk(const ChunkTable& table, uint64_t chunk, Outp
   Cursor in = Stage(bytes, size + kSealBytes, arena);
   in.end -= kSealBytes;
   if (verify) {
-    const auto word_at = [&](uint32_t at) { return arena.Load<uint32_t>(in.at + at); };
-    if (SealOf(size, chunk, word_at) != word_at(size)) return Status::kDamaged;
+    const auto word_at = [&](uint32_t round) {
+      return arena.After(round).Load<uint32_t>(in.at + 4 * Lane());
+    };
+    if (SealOf(size, chunk, word_at) != arena.Load<uint32_t>(in.end)) return Status::kDamaged;
   }
   const uint64_t left = table.count - chunk * table.chunk_values;
   const uint32_t count =

@@ -31,19 +31,21 @@ class SharedList {
 
   HEADRACE_DEVICE bool Fill(Leaf<T> leaf) const {
     if (leaf.tiers != 0) {
+#pragma unroll 1
       for (uint32_t step = 0; step < leaf.count; step += kStep)
         Put(step + 4 * Lane(), leaf.Next(arena_, step + 4 * Lane()));
+    } else if (sizeof(T) == 1 || leaf.width <= 8) {
+      FillByFours<4>(leaf);
+    } else if (sizeof(T) == 2 || leaf.width <= 16) {
+      FillByFours<2>(leaf);
     } else {
-      // A step's codes fill whole words, so a lane's shifts are the same at each.
-      const uint32_t start = leaf.bit + 4 * Lane() * leaf.width;
-      leaf.VisitDensity([&](auto density) {
-        Arena codes = arena_;
-#pragma unroll 2
-        for (uint32_t first = 4 * Lane(); first < leaf.count; first += kStep) {
-          Put(first, leaf.template Unpack<density>(codes, start));
-          codes.bytes += kStep / 8 * leaf.width;
-        }
-      });
+      // Lanes that took four wide codes each would meet in the same banks of shared memory.
+      Arena codes = arena_;
+#pragma unroll 4
+      for (uint32_t i = Lane(); i < leaf.count; i += kWarpSize) {
+        values()[i] = static_cast<T>(leaf.UnpackOne(codes, leaf.bit + Lane() * leaf.width));
+        codes = codes.After(kWarpSize / 8 * leaf.width);
+      }
     }
     __syncwarp();
     return leaf.was_sound();
@@ -156,7 +158,7 @@ class SharedList {
 #pragma unroll 4
     for (uint32_t i = Lane(); i < vectors; i += kWarpSize)
       reinterpret_cast<uint4*>(to)[i] = reinterpret_cast<const uint4*>(from)[i];
-#pragma unroll 4
+#pragma unroll 1
     for (uint32_t i = vectors * kPerVector + Lane(); i < count; i += kWarpSize) to[i] = from[i];
   }
 
@@ -185,6 +187,16 @@ class SharedList {
     *reinterpret_cast<Stored*>(values() +
                                first) = {{static_cast<T>(quad.at[0]), static_cast<T>(quad.at[1]),
                                           static_cast<T>(quad.at[2]), static_cast<T>(quad.at[3])}};
+  }
+
+  template <uint32_t kPerWord>
+  HEADRACE_DEVICE void FillByFours(const Leaf<T>& leaf) const {
+    Arena codes = arena_;
+#pragma unroll 2
+    for (uint32_t first = 4 * Lane(); first < leaf.count; first += kStep) {
+      Put(first, leaf.template Unpack<kPerWord>(codes, leaf.bit + 4 * Lane() * leaf.width));
+      codes = codes.After(kStep / 8 * leaf.width);
+    }
   }
 
   HEADRACE_DEVICE void ResetMarks(uint32_t count, uint32_t word) const {
@@ -280,6 +292,7 @@ class SharedList {
   HEADRACE_DEVICE void Spread(uint32_t first, uint32_t end, Emit put) const {
     const uint32_t up_to_lane = LowMask(Lane() + 1);
     const T* run = values() + CountMarks(end);
+#pragma unroll 2
     for (uint32_t step = RoundUp(end, kStep); step > first;) {
       step -= kStep;
       const uint4 vector = reinterpret_cast<const uint4*>(marks())[step / kStep];

@@ -12,7 +12,7 @@ namespace headrace::cuda {
 // A little-endian number of `size` bytes, at any address.
 constexpr uint64_t LoadBytes(const uint8_t* bytes, uint32_t size) {
   uint64_t number = 0;
-  for (uint32_t i = 0; i < size; ++i) number |= uint64_t{bytes[i]} << (8 * i);
+  for (uint32_t i = 0; i < 8 && i < size; ++i) number |= uint64_t{bytes[i]} << (8 * i);
   return number;
 }
 

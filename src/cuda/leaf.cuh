@@ -29,6 +29,12 @@ struct Arena {
     }
   }
 
+  // For a loop that moves by whole words. Reading the same place in each of these, its shifts are
+  // worked out only once.
+  [[nodiscard]] HEADRACE_DEVICE Arena After(uint32_t skipped) const {
+    return {bytes + skipped, size - skipped};
+  }
+
   uint8_t* bytes;  // aligned to 16
   uint32_t size;
 };
@@ -107,7 +113,8 @@ struct Leaf {
     if (tiers != 0) {
       ReadTiers(arena, first, quad);
     } else if (first < count) {
-      VisitDensity([&](auto density) { quad = Unpack<density>(arena, bit + first * width); });
+      const uint32_t start = bit + first * width;
+      quad = sizeof(T) <= 2 || width <= 16 ? Unpack<2>(arena, start) : Unpack<1>(arena, start);
     }
     return quad;
   }
@@ -115,27 +122,27 @@ struct Leaf {
   // After the last step: whether the codes lay within their stated size.
   [[nodiscard]] HEADRACE_DEVICE bool was_sound() const { return tiers == 0 || bit <= end_bit; }
 
-  // Calls `visit` with how many codes one read of 32 bits is sure to hold: 4, 2 or 1.
-  template <class Visit>
-  HEADRACE_DEVICE void VisitDensity(Visit visit) const {
-    if (sizeof(T) == 1 || width <= 8) return visit(std::integral_constant<uint32_t, 4>());
-    if (sizeof(T) == 2 || width <= 16) return visit(std::integral_constant<uint32_t, 2>());
-    visit(std::integral_constant<uint32_t, 1>());
+  // The packed value whose code starts at that bit.
+  [[nodiscard]] HEADRACE_DEVICE Word<T> UnpackOne(Arena arena, uint32_t start) const {
+    Word<T> code = arena.Bits(start) & LowMask(width);
+    if constexpr (sizeof(T) == 8) {
+      if (width > 32) code |= uint64_t{arena.Bits(start + 32) & LowMask(width - 32)} << 32;
+    }
+    return reference + code;
   }
 
-  // Four packed values, whose codes start at that bit.
-  template <uint32_t kDensity>
+  // Four of them, if 32 bits hold `kPerWord` codes.
+  template <uint32_t kPerWord>
   [[nodiscard]] HEADRACE_DEVICE Quad<T> Unpack(Arena arena, uint32_t start) const {
     Quad<T> quad;
 #pragma unroll
     for (uint32_t i = 0; i < 4; ++i) {
-      const uint32_t codes = arena.Bits(start + i / kDensity * kDensity * width);
-      quad.at[i] = codes >> (i % kDensity * width) & LowMask(width);
-      if constexpr (sizeof(T) == 8 && kDensity == 1) {
-        if (width > 32)
-          quad.at[i] |= uint64_t{arena.Bits(start + i * width + 32) & LowMask(width - 32)} << 32;
+      if constexpr (kPerWord == 1) {
+        quad.at[i] = UnpackOne(arena, start + i * width);
+      } else {
+        const uint32_t codes = arena.Bits(start + i / kPerWord * kPerWord * width);
+        quad.at[i] = reference + (codes >> (i % kPerWord * width) & LowMask(width));
       }
-      quad.at[i] += reference;
     }
     return quad;
   }

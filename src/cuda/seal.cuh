@@ -50,28 +50,36 @@ HEADRACE_DEVICE uint64_t CarrylessProduct(uint32_t a, uint32_t b) {
   return product;
 }
 
-// The seal of block `number`, whose `size` bytes, at least 1, `word_at(offset)` reads four at a
-// time. What that gives for bytes past the end is ignored.
+// The seal of block `number`, which has `size` bytes, at least 1. `word_at(round)` reads the four
+// that start 4 times the lane after that offset. What it gives for bytes past the end is ignored.
 template <class WordAt>
 HEADRACE_DEVICE uint32_t SealOf(uint32_t size, uint64_t number, WordAt word_at) {
   uint32_t table[kCrcDigits];
 #pragma unroll
   for (uint32_t digit = 0; digit < kCrcDigits; ++digit)
     table[digit] = kCrcTables.digit_past_round[digit][Lane()];
-
-  uint32_t at = 4 * Lane();
-  uint32_t word = at < size ? word_at(at) : 0;
-  uint32_t part = Lane() == 0 ? word ^ ~static_cast<uint32_t>(number + 1) : word;
-  for (uint32_t round = kCrcRound; round < size; round += kCrcRound) {
+  const auto past_round = [&](uint32_t part) {
     uint32_t moved = 0;
 #pragma unroll
     for (uint32_t digit = 0; digit < kCrcDigits; ++digit)
       moved ^= FromLane(table[digit], part >> (5 * digit));  // a lane's number wraps at 32
-    if (at + kCrcRound < size) {
-      at += kCrcRound;
-      word = word_at(at);
-      part = moved ^ word;
-    }
+    return moved;
+  };
+
+  uint32_t word = 4 * Lane() < size ? word_at(0) : 0;
+  uint32_t part = Lane() == 0 ? word ^ ~static_cast<uint32_t>(number + 1) : word;
+  uint32_t round = kCrcRound;
+#pragma unroll 2
+  for (; round + kCrcRound <= size; round += kCrcRound) {
+    word = word_at(round);
+    part = past_round(part) ^ word;
+  }
+  uint32_t at = round - kCrcRound + 4 * Lane();  // of this lane's last word
+  const uint32_t moved = past_round(part);
+  if (at + kCrcRound < size) {
+    at += kCrcRound;
+    word = word_at(round);
+    part = moved ^ word;
   }
   const uint32_t rest = at < size ? size - at : 0;
   part ^= word & ~LowMask(8 * rest);
@@ -83,8 +91,9 @@ HEADRACE_DEVICE uint32_t SealOf(uint32_t size, uint64_t number, WordAt word_at) 
 
 // Of a block in device memory, which its seal or the room for it follows.
 HEADRACE_DEVICE uint32_t SealOf(const uint8_t* block, uint32_t size, uint64_t number) {
-  return SealOf(size, number,
-                [&](uint32_t at) { return static_cast<uint32_t>(LoadBytes(block + at, 4)); });
+  return SealOf(size, number, [&](uint32_t round) {
+    return static_cast<uint32_t>(LoadBytes(block + round + 4 * Lane(), 4));
+  });
 }
 
 }  // namespace headrace::cuda

@@ -33,7 +33,8 @@ HEADRACE_DEVICE uint32_t LowMask(uint32_t bits) { return __funnelshift_lc(~0U, 0
 // Says that a pointer is not to shared memory, so that the two kinds of access may be reordered.
 template <class T>
 HEADRACE_DEVICE T* InDeviceMemory(void* pointer) {
-  return static_cast<T*>(__cvta_global_to_generic(__cvta_generic_to_global(pointer)));
+  __builtin_assume(__isGlobal(pointer));
+  return static_cast<T*>(pointer);
 }
 
 HEADRACE_DEVICE uint32_t Lane() { return threadIdx.x % kWarpSize; }

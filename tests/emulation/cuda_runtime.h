@@ -14,6 +14,7 @@
 #define __shared__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __builtin_assume(...)
 #define __CUDA_ARCH__ 750
 
 struct alignas(16) uint4 {
@@ -99,8 +100,6 @@ template <class T>
 T __ldg(const T* value) {
   return *value;
 }
-inline void* __cvta_generic_to_global(void* pointer) { return pointer; }
-inline void* __cvta_global_to_generic(void* pointer) { return pointer; }
 inline void __trap() { std::abort(); }
 
 enum cudaError_t : uint8_t { cudaSuccess };
