@@ -193,6 +193,17 @@ def test_a_cache_on_the_gpu_gives_the_batches_and_rows_of_the_cpu(dataset, view)
 
 
 @needs_gpu
+def test_a_state_saved_on_the_cpu_resumes_on_the_gpu(dataset):
+    theirs = dataset.batches(16, shuffle=True, seed=2)
+    batches = iter(theirs)
+    next(batches)
+    ours = dataset.cache("cuda").batches(16, shuffle=True)
+    ours.load_state_dict(theirs.state_dict())
+    assert [listed(batch) for batch in ours] == [listed(batch) for batch in batches]
+    assert ours.state_dict() == theirs.state_dict()
+
+
+@needs_gpu
 def test_columns_on_the_gpu_have_the_parts_of_those_on_the_host(dataset):
     ours, theirs = (ds.take([9, 4, 4, 0]) for ds in (dataset.cache("cuda"), dataset))
     for name, part in [
@@ -202,6 +213,7 @@ def test_columns_on_the_gpu_have_the_parts_of_those_on_the_host(dataset):
         ("tokens", lambda column: column.valid),
         ("tokens", lambda column: column.padded()),
         ("tokens", lambda column: column.padded(100, -1, "left")),
+        ("tokens", lambda column: column.mask()),
         ("weight", lambda column: column.values),
         ("weight", lambda column: column.valid),
         ("weight", lambda column: column.filled(2.5)),
