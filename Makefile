@@ -54,6 +54,8 @@ test-sanitized: system-packages
 test-peers: peer-programs $(VENV)/.peers $(MXNET_VENV)/.ready
 	build/release/tests/peers/dmlc_tests --gtest_brief=1
 	$(BIN)/pytest -q tests/peers
+# A process for each file: it is not safe to fork once JAX or TensorFlow has started threads.
+	for file in tests/frameworks/test_*.py; do $(BIN)/pytest -q $$file || exit; done
 
 bench: peer-programs $(VENV)/.peers $(VENV)/.bench
 	$(BIN)/python bench/run.py build/bench $(ARGS)

@@ -3,6 +3,8 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
+import numpy as np
+
 from headrace import _core, _feature
 from headrace._arguments import (
     Indices,
@@ -47,6 +49,22 @@ class Dataset(Rows[dict[str, Any]]):
     @staticmethod
     def _items(batch: _core.Batch) -> list[dict[str, Any]]:
         return batch.rows()
+
+    def __repr__(self) -> str:
+        # Grain's checkpoints know a source by this, so it must be the same in every process.
+        return f"<headrace.Dataset: {len(self)} rows of {list(self.schema)}>"
+
+    def __getitems__(self, indices: Indices) -> list[dict[str, Any]]:
+        """Those rows, in one read. PyTorch's `DataLoader` calls this.
+
+        It cannot collate uint64 scalars, such as MXNet's ids, so here they are 0-d arrays.
+        """
+        rows = super().__getitems__(indices)
+        for name, dtype, shape, _, _ in self._core.schema():
+            if dtype == "uint64" and not shape:
+                for row in rows:
+                    row[name] = None if row[name] is None else np.asarray(row[name])
+        return rows
 
     def take(self, indices: Indices) -> Batch:
         """Reads those rows, which may repeat, as one batch."""

@@ -12,6 +12,9 @@ class Records(Rows[bytes]):
     __module__ = "headrace"
     _noun = "record"
 
+    def __repr__(self) -> str:
+        return f"<headrace.Records: {len(self)} records>"
+
     @staticmethod
     def _items(batch: _core.Batch) -> list[bytes]:
         return batch.first_column()

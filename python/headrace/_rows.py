@@ -2,7 +2,7 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar, SupportsIndex, TypeVar, overload
 
 from headrace import _core
-from headrace._arguments import position
+from headrace._arguments import Indices, position, row_numbers
 from headrace._batch import drain
 from headrace._errors import Damage
 
@@ -42,6 +42,10 @@ class Rows(Sequence[_Item]):
             step = rows.step if len(rows) > 1 else 1
             return type(self)(self._core.slice(max(rows.start, 0), len(rows), step))
         return self._items(self._core.take_one(position(index, len(self), self._noun)))[0]
+
+    def __getitems__(self, indices: Indices) -> list[_Item]:
+        """Those items, in one read. PyTorch's `DataLoader` calls this."""
+        return self._items(self._core.take_to_host(row_numbers(indices, len(self))))
 
     def __iter__(self) -> Iterator[_Item]:
         for batch in drain(self._core.scan()):

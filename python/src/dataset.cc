@@ -78,8 +78,8 @@ nb::dict ColumnsOf(const Batch& batch) {
 }
 
 // A row is made of NumPy's values wherever the data set is.
-Batch TakeOne(const Dataset& dataset, uint64_t row) {
-  Batch batch = dataset.Take({&row, 1});
+Batch TakeToHost(const Dataset& dataset, std::span<const uint64_t> rows) {
+  Batch batch = dataset.Take(rows);
   for (const auto& column : std::exchange(batch.device_columns, {}))
     batch.columns.push_back(std::make_shared<Column>(column->ToHost()));
   return batch;
@@ -134,7 +134,16 @@ void BindDataset(nb::module_& module) {
             return dataset.Take({rows.data(), rows.size()});
           },
           WithoutGil())
-      .def("take_one", TakeOne, WithoutGil())
+      .def(
+          "take_to_host",
+          [](const Dataset& dataset, const Rows& rows) {
+            return TakeToHost(dataset, {rows.data(), rows.size()});
+          },
+          WithoutGil())
+      .def(
+          "take_one",
+          [](const Dataset& dataset, uint64_t row) { return TakeToHost(dataset, {&row, 1}); },
+          WithoutGil())
       .def(
           "scan", [](const Dataset& dataset) { return std::make_unique<Stream>(dataset.Scan()); },
           WithoutGil())

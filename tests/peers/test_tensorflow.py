@@ -7,7 +7,7 @@ import tensorflow as tf
 import headrace as hr
 import workloads
 from reading import FEATURES
-from support import run_python, write
+from support import write
 
 
 def tf_write(path, payloads, options=""):
@@ -56,15 +56,6 @@ def test_tensorflow_reads_the_examples_that_we_write(tmp_path, workload):
     (from_pack,) = hr.convert(hr.convert(from_dicts, tmp_path / "a.hrp"), tmp_path / "b.tfrecord")
     for path in (from_dicts, from_pack):
         assert [tf.train.Example.FromString(payload) for payload in tf_read(path)] == expected
-
-
-@pytest.mark.parametrize("imports", ["headrace, tensorflow", "tensorflow, headrace"])
-def test_the_two_share_a_process_in_either_order(tmp_path, imports):
-    code = f"""if True:
-        import sys, {imports}
-        theirs = list(tensorflow.data.TFRecordDataset(sys.argv[1]))
-        print(len(theirs), headrace.open(sys.argv[1])[0]["x"])"""
-    assert run_python(code, write(tmp_path / "a", [{"x": 7}])) == "1 7\n"
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ ROOT = Path(__file__).parents[2]
 SAMPLES = {
     page.name: code
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if page.name != "training.md"  # it needs the frameworks: see tests/frameworks
     if (code := re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
 }
 

@@ -1,0 +1,73 @@
+"""The training examples learn, and the training guide's samples run."""
+
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import corpus, write
+
+ROOT = Path(__file__).parents[2]
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def torchrun(ranks, *arguments, **options):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    launch = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
+    return python(
+        "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *launch, *arguments, **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("torch_classifier.py", "tfrecord/tfx-mnist/mnist.tfrecord"),
+        ("jax_classifier.py", "tfrecord/tfx-mnist/mnist.tfrecord"),
+        ("torch_images.py", "recordio/glyphs/train.rec"),
+    ],
+)
+def test_a_classifier_learns(name, data):
+    assert float(python(ROOT / "examples" / name, corpus(data)).split()[-1]) > 0.75
+
+
+def test_a_language_model_stopped_on_two_ranks_goes_on_the_same_on_one(tmp_path):
+    script = ROOT / "examples/torch_language_model.py"
+    data = corpus("megatron/openwebtext/meg-gpt2-openwebtext_text_document.bin")
+
+    def train(ranks, checkpoint, steps):
+        output = torchrun(ranks, script, data, tmp_path / checkpoint, f"--steps={steps}")
+        return re.findall(r"^(epoch .*), loss (.*)$", output, re.MULTILINE)
+
+    places, losses = zip(*train(2, "unbroken.pt", 16), strict=True)
+    resumed = train(2, "broken.pt", 7) + train(1, "broken.pt", 9)
+    assert len(places) == 16
+    assert [place for place, _ in resumed] == list(places)
+    losses = [float(loss) for loss in losses]
+    assert [float(loss) for _, loss in resumed] == pytest.approx(losses, abs=0.01)
+    assert losses[-1] < losses[0] - 1
+
+
+def test_the_guide_runs_and_then_resumes_on_other_ranks(tmp_path):
+    page = (ROOT / "docs/training.md").read_text()
+    samples = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    (job,) = (sample for sample in samples if sample.startswith("# train.py"))
+    rows = ({"label": i % 2, "input_ids": [i % 2] * (i % 5 + 1)} for i in range(3001))
+    write(tmp_path / "train-0.tfrecord", rows)
+    (tmp_path / "rest.py").write_text("\n".join(sample for sample in samples if sample != job))
+    python("rest.py", cwd=tmp_path)
+
+    (tmp_path / "train.py").write_text(job)
+    assert re.findall(r"epoch (\d)", torchrun(2, "train.py", cwd=tmp_path)) == ["0", "1", "2"]
+    # The last checkpoint is from the middle of the last epoch.
+    assert re.findall(r"epoch (\d)", torchrun(1, "train.py", cwd=tmp_path)) == ["2"]
