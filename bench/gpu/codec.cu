@@ -1,6 +1,9 @@
 // Times the GPU codec beside nvCOMP and a plain copy. Each line is JSON, which report.py tabulates.
 //
-//   gpu_codec_bench [PEER.so ...] COLUMN.npy ...
+//   gpu_codec_bench [--exchange] [PEER.so ...] COLUMN.npy ...
+//
+// With --exchange it tries each side's streams in the other's decoder instead. nvCOMP's is not safe
+// on a foreign stream, so give each peer a process of its own for that.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -118,10 +121,8 @@ class Bench {
     for (const bool only_pack : {false, true}) {
       only_pack_ = only_pack;
       RunOurs(StreamFormat::kHeadrace);
+      RunOurs(StreamFormat::kNvcomp22);
       for (const Peer* peer : peers) RunPeer(*peer);
-      const std::vector<Span> streams = RunOurs(StreamFormat::kNvcomp22);
-      for (const Peer* peer : peers)
-        PrintExchange("headrace", peer->name, PeerDecodes(*peer, streams));
     }
     const size_t count = kTotal / ValueSize(dtype_);
     const CompressedBuffer buffer =
@@ -130,7 +131,25 @@ class Bench {
           Decoding([&] { buffer.DecompressOnDevice(0, {out_.data(), kTotal}, nullptr); }));
   }
 
+  void Exchange(const std::filesystem::path& path, const Peer& peer) {
+    Load(path);
+    for (const bool only_pack : {false, true}) {
+      only_pack_ = only_pack;
+      const std::vector<Span> theirs = PeerWrites(peer, kBufferSize, 0).streams;
+      PrintExchange(peer.name, "headrace", Restores(OurDecoder(theirs, {StreamFormat::kNvcomp22})));
+      PrintExchange("headrace", peer.name,
+                    PeerDecodes(peer, WeWrite(StreamFormat::kNvcomp22).streams));
+    }
+  }
+
  private:
+  struct Written {
+    [[nodiscard]] double ratio() const { return 1.0 * kTotal / SizeOfAll(streams); }
+
+    std::vector<Span> streams;
+    double rate = 0;
+  };
+
   void Load(const std::filesystem::path& path) {
     name_ = path.stem().stem();
     std::ifstream in(path, std::ios::binary);
@@ -175,7 +194,7 @@ class Bench {
     };
   }
 
-  std::vector<Span> RunOurs(StreamFormat format) {
+  Written WeWrite(StreamFormat format) {
     constexpr size_t kCount = kTotal / kBufferSize;
     const BatchOptions options{format, integer_,
                                only_pack_ ? CascadedOptions{4096, 0, 0} : CascadedOptions{}};
@@ -187,14 +206,18 @@ class Bench {
         });
     const std::vector<BatchResult> results = Fetch(results_.data<BatchResult>(), kCount);
     for (size_t i = 0; i < kCount; ++i) streams[i].size = results[i].size;
+    return {streams, compression};
+  }
+
+  void RunOurs(StreamFormat format) {
+    const Written written = WeWrite(format);
     const auto report = [&](const char* who, bool verify) {
-      Print(layers(), who, 1.0 * kTotal / SizeOfAll(streams), compression,
-            Decoding(OurDecoder(streams, {format, verify})));
+      Print(layers(), who, written.ratio(), written.rate,
+            Decoding(OurDecoder(written.streams, {format, verify})));
     };
     const bool is_ours = format == StreamFormat::kHeadrace;
     report(is_ours ? "headrace" : "headrace, nvCOMP's format", true);
     if (is_ours) report("headrace, no checksums", false);
-    return streams;
   }
 
   std::function<void()> PeerDecoder(const Peer& peer, const std::vector<Span>& streams,
@@ -205,30 +228,45 @@ class Bench {
     };
   }
 
+  // No streams if the peer has no such variant.
+  Written PeerWrites(const Peer& peer, size_t size, int variant) {
+    size_t most = 0;
+    if (peer.largest_stream(size, ForPeer(variant), &most) != 0) {
+      if (variant > 0) return {};
+      throw Error("nvCOMP refused its options");
+    }
+    const size_t count = kTotal / size;
+    if ((most + 255) * count > streams_.span().size) throw Error("nvCOMP wants more room");
+    std::vector<Span> streams = Cut(streams_, count, most);
+    const PeerLists lists(Cut(in_, count, size), streams);
+    const double compression = Rate([&] {
+      RequirePeer(peer.compress(lists.batch(), ForPeer(variant), temporary_.data(), kTotal));
+    });
+    const std::vector<size_t> sizes = Fetch(lists.batch().stream_sizes, count);
+    for (size_t i = 0; i < count; ++i) streams[i].size = sizes[i];
+    return {streams, compression};
+  }
+
   // At several buffer sizes and in each mode, of which the report takes the quickest.
   void RunPeer(const Peer& peer) {
     for (const size_t size : {kBufferSize / 4, kBufferSize, kBufferSize * 4}) {
-      size_t most = 0;
-      for (int variant = 0; peer.largest_stream(size, ForPeer(variant), &most) == 0; ++variant) {
-        const size_t count = kTotal / size;
-        if ((most + 255) * count > streams_.span().size) throw Error("nvCOMP wants more room");
-        std::vector<Span> streams = Cut(streams_, count, most);
-        const PeerLists lists(Cut(in_, count, size), streams);
-        const double compression = Rate([&] {
-          RequirePeer(peer.compress(lists.batch(), ForPeer(variant), temporary_.data(), kTotal));
-        });
-        const std::vector<size_t> sizes = Fetch(lists.batch().stream_sizes, count);
-        for (size_t i = 0; i < count; ++i) streams[i].size = sizes[i];
-        Print(layers(), peer.name, 1.0 * kTotal / SizeOfAll(streams), compression,
-              Decoding(PeerDecoder(peer, streams, variant)), size, variant);
-        if (size == kBufferSize && variant == 0)
-          PrintExchange(peer.name, "headrace",
-                        Restores(OurDecoder(streams, {StreamFormat::kNvcomp22})));
+      for (const int variant : {0, 1}) {
+        try {
+          const Written written = PeerWrites(peer, size, variant);
+          if (written.streams.empty()) continue;
+          Print(layers(), peer.name, written.ratio(), written.rate,
+                Decoding(PeerDecoder(peer, written.streams, variant)), size, variant);
+        } catch (const CudaError&) {
+          throw;
+        } catch (const Error& error) {
+          std::fprintf(stderr, "%s is left out for %s, %s, buffers of %zu, variant %d: %s\n",
+                       peer.name, name_.c_str(), layers(), size, variant, error.what());
+        }
       }
     }
   }
 
-  // nvCOMP's decoder is not safe on a foreign stream, so it gets only those whose sizes it reads.
+  // It gets only streams whose sizes it reads rightly.
   bool PeerDecodes(const Peer& peer, const std::vector<Span>& streams) {
     const PeerLists lists(Cut(out_, streams.size(), kBufferSize), streams);
     if (peer.read_sizes(lists.batch()) != 0) return false;
@@ -250,6 +288,7 @@ class Bench {
     std::printf(R"({"column": "%s", "layers": "%s", "writer": "%s", "reader": "%s", "right": %s})"
                 "\n",
                 name_.c_str(), layers(), writer, reader, is_right ? "true" : "false");
+    std::fflush(stdout);
   }
 
   std::string name_;
@@ -271,8 +310,13 @@ int main(int count, char** arguments) try {
   headrace::cuda::FindDevice(std::nullopt);
   std::vector<const Peer*> peers;
   headrace::cuda::Bench bench;
+  bool is_exchange = false;
   for (const std::filesystem::path path : std::span(arguments + 1, count - 1)) {
-    if (path.extension() != ".so") {
+    if (path == "--exchange") {
+      is_exchange = true;
+    } else if (path.extension() != ".so" && is_exchange) {
+      for (const Peer* peer : peers) bench.Exchange(path, *peer);
+    } else if (path.extension() != ".so") {
       bench.Run(path, peers);
     } else if (void* library = dlopen(path.c_str(), RTLD_NOW)) {
       peers.push_back(static_cast<const Peer*>(dlsym(library, "kPeer")));

@@ -20,7 +20,7 @@ struct PeerBatch {
 struct PeerOptions {
   int type;  // nvCOMP's code
   bool only_pack;
-  int variant;  // from 0, for as long as `largest_stream` takes it
+  int variant;  // 0, or 1 for a second mode if `largest_stream` takes that
 };
 
 // The calls return nvCOMP's status. They use the default stream.

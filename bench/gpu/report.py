@@ -14,7 +14,8 @@ def table(rows, layers, field):
         if row["layers"] in (layers, "any") and "who" in row and row[field]:
             best[row["column"], row["who"]] = row
     columns = sorted({column for column, _ in best})
-    sides = sorted({who for _, who in best})
+    # A side that failed on a column has said so, and its mean would not compare.
+    sides = sorted({who for _, who in best if all((column, who) in best for column in columns)})
     digits = 2 if field == "ratio" else 0
     print(f"\n{layers}: {field}\n\n| | {' | '.join(sides)} |\n|---|{'--:|' * len(sides)}")
     for column in columns:
