@@ -86,6 +86,7 @@ def test_other_messages_are_not_mistaken_for_examples(entry, dataset):
 
 
 @for_corpus_entries(lambda entry: True)
+@pytest.mark.filterwarnings("ignore:shuffling compressed files")
 def test_a_shuffled_epoch_gives_each_row_once_and_the_same_from_a_pack(entry, tmp_path):
     source = hr.open(corpus(entry["file"]))
     pack = hr.open(hr.convert(source, tmp_path / "packed.hrp"))
