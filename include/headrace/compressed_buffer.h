@@ -89,7 +89,8 @@ class CompressedBuffer {
   void SyncToHost() const;
   void SyncToDevice(std::optional<int> device = {}) const;
 
-  // A handle to that copy alone, so that the other can be let go.
+  // A handle to that copy alone, so that the other can be let go. If auto chose zstd, the one on
+  // the GPU is compressed again without it.
   [[nodiscard]] CompressedBuffer ToHost() const;
   [[nodiscard]] CompressedBuffer ToDevice(std::optional<int> device = {}) const;
 

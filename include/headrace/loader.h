@@ -88,12 +88,12 @@ class Loader {
   [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] unsigned threads() const;
 
-  // As Dataset's, with the options and the state.
+  // As Dataset's, with the options and the state. A copy made during a pass resumes it.
   [[nodiscard]] std::string Serialize() const;
   static Loader Deserialize(std::string_view serialized);
 
  private:
-  class Impl;
+  struct Impl;
   std::shared_ptr<Impl> impl_;
 };
 

@@ -83,5 +83,11 @@ def plain_array(value: object) -> np.ndarray[Any, Any]:
     array = np.asarray(value)
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
         raise TypeError(f"expected an array of bools, integers or floats, got {array.dtype}")
+    if getattr(value, "null_count", 0):
+        raise TypeError("an array with nulls would lose them; fill them first")
+    if isinstance(value, list | tuple) and array.dtype.kind == "f":
+        exact = np.asarray(value, object)
+        if ((exact != array.astype(object)) & ~np.isnan(array)).any():
+            raise ValueError("no one dtype holds these numbers exactly; pass an array")
     dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
     return np.require(array, dtype, ["C", "A"])

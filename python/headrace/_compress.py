@@ -1,3 +1,4 @@
+import io
 import math
 from collections.abc import Callable, Sequence
 from typing import IO, Any, NamedTuple
@@ -55,9 +56,14 @@ class CompressedBuffer:
 
     def write(self, file: IO[bytes]) -> None:
         """Writes the bytes of `to_bytes` to a binary file."""
+        if not hasattr(file, "write"):
+            raise TypeError(f"expected a binary file, got {type(file).__name__}")
         rest = self.data
         while rest:
-            rest = rest[file.write(rest) :]
+            written = file.write(rest)
+            if written is None and isinstance(file, io.RawIOBase):
+                raise BlockingIOError("the file is not ready for more bytes")
+            rest = rest[len(rest) if written is None else written :]
 
     @property
     def descriptor(self) -> BufferDescriptor:
@@ -134,7 +140,9 @@ class CompressedBuffer:
         keys = list(index) if isinstance(index, tuple) else [index]
         shape, first, axis = list(self.shape), 0, 0
         while axis < min(len(keys), len(shape)) and _is_integer(keys[axis]):
-            first += position(keys[axis], shape[axis], "row") * math.prod(shape[axis + 1 :])
+            first += position(keys[axis], shape[axis], "item" if axis else "row") * math.prod(
+                shape[axis + 1 :]
+            )
             keys[axis], shape[axis] = 0, 1
             axis += 1
         if self._core.gpu is not None:
@@ -190,7 +198,7 @@ class CompressedBuffer:
 
 
 def _is_integer(key: Any) -> bool:
-    return hasattr(key, "__index__") and not isinstance(key, bool) and np.ndim(key) == 0
+    return not isinstance(key, slice) and np.ndim(key) == 0 and np.asarray(key).dtype.kind in "iu"
 
 
 def _is_on_gpu(array: object) -> bool:
@@ -229,7 +237,7 @@ def compress(
     Args:
         array: Of any shape. One on a GPU is compressed there, and the buffer stays there.
         codec: "auto" chooses for each chunk. "cascaded" does as the next four options say.
-            "zstd" suits values that repeat in long phrases, and "none" adds only checksums.
+            "zstd" is level 3 on every chunk, and "none" adds only checksums.
         chunk_size: In bytes, a multiple of 8 from 512 to 16384. 4096 by default.
         num_rles: Layers of run-length encoding, at most 7. 2 by default.
         num_deltas: Layers of differences, at most 7. 1 by default.

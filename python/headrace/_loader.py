@@ -1,5 +1,6 @@
 import collections
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, SupportsIndex
 
@@ -48,7 +49,7 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """The current epoch. It moves on when a pass ends, or when the one after it starts."""
+        """The current epoch. It moves on once a pass has given every step and is done with."""
         return self._core.epoch
 
     def set_epoch(self, epoch: int) -> None:
@@ -85,8 +86,10 @@ class Loader:
         core.shuffle = flag("shuffle", state["shuffle"])
         for name in _STATE_NUMBERS:
             setattr(core, name, whole_number(name, state[name]))
-        if state.get("fingerprint") is not None:
-            core.fingerprint = whole_number("fingerprint", int(state["fingerprint"], 16))
+        if (fingerprint := state.get("fingerprint")) is not None:
+            if not re.fullmatch("[0-9a-f]{16}", str(fingerprint)):
+                raise ValueError(f"fingerprint must be 16 hex digits, got {fingerprint!r}")
+            core.fingerprint = int(str(fingerprint), 16)
         self._core.load_state(core)
 
 
@@ -103,7 +106,7 @@ def _counted(stream: _core.Stream) -> Iterator[Batch]:
 
 
 def _transformed(stream: _core.Stream, transform: Transform, threads: int) -> Iterator[Any]:
-    from concurrent.futures import Future, ThreadPoolExecutor  # slow to import
+    from concurrent.futures import Future, ThreadPoolExecutor, wait  # slow to import
 
     process = os.getpid()
     pool = ThreadPoolExecutor(threads, "headrace-transform")
@@ -125,10 +128,15 @@ def _transformed(stream: _core.Stream, transform: Transform, threads: int) -> It
                     ahead.append(pool.submit(transform, Batch(core)))
             if not ahead:
                 break
-            result = [ahead.popleft().result()]
+            result = [ahead[0].result()]
+            ahead.popleft()
             stream.count()
             yield result.pop()
         stream.count()
     finally:
         del stream
-        pool.shutdown(cancel_futures=True)
+        # A transform cannot be stopped. One that takes long ends by itself, with its thread.
+        pool.shutdown(wait=False, cancel_futures=True)
+        running = [future for future in ahead if future.running()]
+        if os.getpid() == process and not wait(running, timeout=0.2).not_done:
+            pool.shutdown()

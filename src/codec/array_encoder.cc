@@ -34,6 +34,11 @@ unsigned MantissaBits(DType dtype) {
   }
 }
 
+// About four rows, since reading one decodes its whole chunk.
+size_t ZstdChunkBytes(uint64_t row_size) {
+  return std::clamp<size_t>(std::bit_ceil(4 * row_size), 2048, kLongChunk);
+}
+
 EncodingSet AutoEncodings(DType dtype) {
   if (IsText(dtype)) return SetOf({kRaw, kZstd});
   EncodingSet set = kLeaves | SetOf({kRuns, kDelta, kPatched, kDivisor, kDictionary});
@@ -50,7 +55,7 @@ class ArrayEncoder {
         array_{input.values, SizeOf(dtype_), IsSigned(dtype_)},
         options_(options),
         // Some 1 to 4 kB once encoded: about a disk page, at an overhead below 1%.
-        chunk_values_(std::max<size_t>(input.small_chunks ? 1 : 2048, 4096 / array_.value_size)) {
+        chunk_values_(std::max<size_t>(input.for_gpu ? 1 : 2048, 4096 / array_.value_size)) {
     if (options.codec == Codec::kCascaded) {
       chunk_values_ = options.cascaded.chunk_size / array_.value_size;
     } else if (options.codec == Codec::kZstd) {
@@ -59,11 +64,37 @@ class ArrayEncoder {
     } else if (options.codec == Codec::kAuto && !array_.bytes.empty()) {
       allowed_ = AutoEncodings(dtype_);
       if (IsText(dtype_)) {
-        ConsiderZstd(input.text_size);
-      } else if (!input.small_chunks) {
+        ConsiderZstd(input.row_size);
+      } else if (!input.for_gpu) {
         ConsiderLongRuns();
       }
     }
+  }
+
+  // No other encoding finds phrases that repeat, as in periodic data and images of flat colours.
+  // zstd is far slower, so it must halve the cost.
+  bool ConsiderPhrases(uint64_t row_size) {
+    if (options_.codec != Codec::kAuto || IsText(dtype_) || is_long_runs_) return false;
+    const size_t length = row_size == 0 ? kLongChunk : ZstdChunkBytes(row_size) / array_.value_size;
+    const size_t trial = std::min(length, (32 << 10) / array_.value_size);
+    CodecScratch scratch;
+    uint64_t with = 0;
+    uint64_t without = 0;
+    for (size_t i = 0; i < std::min<size_t>(kSampleChunks, array_.count() / trial); ++i) {
+      const List part = Chunk(SamplePlace(i, array_.count() / trial), trial);
+      scratch.Reset();
+      with += Planner{scratch}.Best(part, SetOf({kRaw, kZstd})).cost;
+      const List start{part.bytes.first(std::min(trial, chunk_values_) * part.value_size),
+                       part.value_size, part.is_signed};
+      without += PlanChunk(start, scratch).cost * trial / start.count();
+      if (i > 0 && 3 * with > 2 * without) break;
+    }
+    if (2 * with >= without) return false;
+    dictionary_.reset();
+    stored_dictionary_ = {};
+    allowed_ = SetOf({kRaw, kZstd});
+    chunk_values_ = length;
+    return true;
   }
 
   // Keeps a dictionary only if it saves more than it takes.
@@ -174,9 +205,9 @@ class ArrayEncoder {
   }
 
   // Images and other packed bytes gain nothing, and stay as they are.
-  void ConsiderZstd(uint64_t text_size) {
+  void ConsiderZstd(uint64_t row_size) {
     const size_t raw_chunk = chunk_values_;
-    chunk_values_ = std::clamp<size_t>(std::bit_ceil(4 * text_size), 2048, kLongChunk);
+    chunk_values_ = ZstdChunkBytes(row_size);
     if (EstimatedCost() < 7.0 * static_cast<double>(array_.count())) return;
     allowed_ = SetOf({kRaw});
     chunk_values_ = raw_chunk;
@@ -262,7 +293,8 @@ EncodingSet EncodeArray(const ArrayInput& input, const CodecOptions& options, un
   const size_t header_start = header.size();
   const size_t body_start = body.size();
   ArrayEncoder encoder(input, options);
-  const bool has_dictionary = encoder.ConsiderDictionary();
+  bool has_dictionary = encoder.ConsiderDictionary();
+  if (!input.for_gpu && encoder.ConsiderPhrases(input.row_size)) has_dictionary = false;
   const EncodingSet uses = encoder.Write(threads, header, body);
   if (!has_dictionary || body.size() - body_start <= input.values.size()) return uses;
   // The sample misled. Without a dictionary, no array can grow by more than its chunks' overhead.

@@ -8,9 +8,9 @@ namespace headrace {
 
 struct ArrayInput {
   DType dtype;
-  ByteSpan values;            // aligned for the dtype; of bytes and strings, the characters
-  uint64_t text_size = 0;     // of a typical row of text, which is what a reader asks for at a time
-  bool small_chunks = false;  // of 4 kB of numbers, for readers that decode a whole one for a row
+  ByteSpan values;        // aligned for the dtype; of bytes and strings, the characters
+  uint64_t row_size = 0;  // in bytes, of what a reader typically asks for; 0 if it is not known
+  bool for_gpu = false;   // chunks of 4 kB, since a GPU decodes a whole one for a row, and no zstd
 };
 
 // Appends the array's header, which its container must put under a checksum, and its body. Returns

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/lazy.h"
+#include "codec/array_encoder.h"
 #include "headrace/compressed_buffer.h"
 
 namespace headrace {
@@ -32,6 +33,10 @@ struct CompressedBuffer::State {
   Lazy<std::shared_ptr<const HostCopy>> host;
   Lazy<std::shared_ptr<const DeviceCopy>> device;
 };
+
+// Compress(), for arguments that have been checked.
+CompressedBuffer CompressArray(const ArrayInput& input, std::vector<uint64_t> shape,
+                               const CodecOptions& options, unsigned threads);
 
 // These throw as Compress() and DecompressRange() do. The second returns how many values fit `out`.
 void CheckArray(ByteSpan values, DType dtype, std::span<const uint64_t> shape);

@@ -108,16 +108,19 @@ CompressedBuffer CompressedBuffer::Compress(ByteSpan values, DType dtype,
                                             const CodecOptions& options, unsigned threads) {
   CheckArray(values, dtype, shape);
   CheckOptions(options.cascaded);
+  return CompressArray({dtype, values}, std::move(shape), options, threads);
+}
 
+CompressedBuffer CompressArray(const ArrayInput& input, std::vector<uint64_t> shape,
+                               const CodecOptions& options, unsigned threads) {
   // The header's size is known only afterwards, so it goes at the end of room kept for the largest.
   constexpr size_t kHeaderRoom = 1024;
   Buffer bytes;
   bytes.Resize(kHeaderRoom);
   Buffer array_header;
-  EncodeArray({dtype, values}, options, threads > 0 ? threads : DefaultThreads(), array_header,
-              bytes);
+  EncodeArray(input, options, threads > 0 ? threads : DefaultThreads(), array_header, bytes);
   const Buffer header =
-      BufferHeader::Write({options.codec, dtype, std::move(shape)}, array_header.bytes());
+      BufferHeader::Write({options.codec, input.dtype, std::move(shape)}, array_header.bytes());
   std::ranges::copy(header.bytes(), bytes.data() + kHeaderRoom - header.size());
   return Owning(std::move(bytes), kHeaderRoom - header.size());
 }

@@ -61,7 +61,19 @@ CompressedBuffer CompressedBuffer::ToDevice(std::optional<int> device) const {
   const int number = FindDevice(device);
   if (this->device() == number) return State::Holding(descriptor(), *state_->device.peek());
   const OnDevice on(number);
-  return State::Holding(descriptor(), std::make_shared<Resident>(bytes()));
+  try {
+    return State::Holding(descriptor(), std::make_shared<Resident>(bytes()));
+  } catch (const UsageError&) {
+    if (descriptor().algorithm != Codec::kAuto) throw;
+  }
+  // Here auto chose zstd, which nobody asked for and a GPU does not decode.
+  Buffer values;
+  values.Resize(descriptor().original_size);
+  Decompress(values.As<std::byte>());
+  const CompressedBuffer again =
+      CompressArray({.dtype = descriptor().dtype, .values = values.bytes(), .for_gpu = true},
+                    descriptor().shape, {}, 0);
+  return State::Holding(again.descriptor(), std::make_shared<Resident>(again.bytes()));
 }
 
 void CompressedBuffer::DecompressOnDevice(uint64_t first, std::span<std::byte> out,

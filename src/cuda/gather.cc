@@ -58,7 +58,7 @@ void ColumnStore::AddBlock() {
   const DType dtype = outline_.type.dtype;
   Buffer array_header;
   Buffer body;
-  EncodeArray({.dtype = dtype, .values = pending_.bytes(), .small_chunks = true}, {}, threads_,
+  EncodeArray({.dtype = dtype, .values = pending_.bytes(), .for_gpu = true}, {}, threads_,
               array_header, body);
   Buffer block = BufferHeader::Write({Codec::kAuto, dtype, {pending_.size() / SizeOf(dtype)}},
                                      array_header.bytes());

@@ -20,7 +20,7 @@ void CheckChunks(const ChunkTable* table, uint64_t chunks, void* to, std::string
   if (static_cast<Status>(fault % 256) == Status::kUnsupported) {
     throw UsageError(chunk +
                      " is zstd's or over 16 kB, which a GPU does not decode; compress the array "
-                     "with the auto or cascaded codec");
+                     "with cascaded, or with auto and move it with ToDevice()");
   }
   throw DataError(chunk + " is damaged");
 }

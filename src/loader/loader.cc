@@ -1,38 +1,13 @@
 #include "headrace/loader.h"
 
-#include <deque>
-#include <mutex>
-
 #include "base/crc.h"
 #include "base/text.h"
 #include "dataset/batches.h"
 #include "dataset/opening.h"
-#include "loader/passes.h"
+#include "loader/pass.h"
 
 namespace headrace {
 namespace {
-
-// All of a loader that changes.
-struct Progress {
-  LoaderOptions options;  // with the current seed and epoch
-  uint64_t position = 0;
-  bool resumes = false;    // the next pass starts at that position
-  bool all_taken = false;  // the pass gave its last step, and is finished even if not asked again
-  uint64_t jumps = 0;      // a pass that began before the latest no longer counts
-
-  void StartEpoch(uint64_t epoch) {
-    options.epoch = epoch;
-    position = 0;
-    resumes = all_taken = false;
-    ++jumps;
-  }
-};
-
-// What taking one result of a pass does to the progress.
-struct Mark {
-  std::optional<uint64_t> position;  // nothing for the end
-  bool is_last = false;
-};
 
 std::string_view OrderName(bool shuffle, bool in_blocks) {
   if (!shuffle) return "does not shuffle";
@@ -41,29 +16,14 @@ std::string_view OrderName(bool shuffle, bool in_blocks) {
 
 }  // namespace
 
-class Loader::Impl {
- public:
-  Impl(const Dataset& source, const LoaderOptions& options)
-      : dataset(source), table(source.table()), progress_{options} {}
+struct Loader::Impl {
+  Impl(Dataset source, const LoaderOptions& options)
+      : dataset(std::move(source)), progress(options) {}
 
-  [[nodiscard]] Progress Now() const {
-    const std::lock_guard lock(mutex_);
-    return progress_;
-  }
-
-  template <class Change>
-  Progress Update(Change change) {
-    const std::lock_guard lock(mutex_);
-    change(progress_);
-    return progress_;
-  }
+  [[nodiscard]] const std::shared_ptr<const Table>& table() const { return dataset.table(); }
 
   const Dataset dataset;
-  const std::shared_ptr<const Table> table;
-
- private:
-  mutable std::mutex mutex_;
-  Progress progress_;
+  SharedProgress progress;
 };
 
 Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
@@ -82,16 +42,18 @@ Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
 }
 
 uint64_t Loader::size() const {
-  return Schedule(impl_->Now().options, impl_->table->rows()).size();
+  return Schedule(impl_->progress.Now().options, impl_->table()->rows()).size();
 }
 
 Batch Loader::operator[](uint64_t step) const {
-  const Schedule schedule(impl_->Now().options, impl_->table->rows());
+  Progress next = impl_->progress.Now();
+  next.options.epoch = next.epoch();
+  const Schedule schedule(next.options, impl_->table()->rows());
   if (step >= schedule.size()) {
     throw IndexError(fmt::format("step {} is out of range for {}", static_cast<int64_t>(step),
                                  Counted(schedule.size(), "step")));
   }
-  return BatchReader(impl_->table, 0).Serve(schedule[step]);
+  return BatchReader(impl_->table(), 0).Serve(schedule[step]);
 }
 
 BatchStream Loader::Iterate() {
@@ -104,78 +66,28 @@ BatchStream Loader::Iterate() {
 
 UncountedPass Loader::IterateUncounted(uint64_t skip, uint64_t stride) {
   if (stride == 0) throw UsageError("stride must be at least 1");
-  const Progress from = impl_->Update([](Progress& now) {
-    if (now.all_taken) now.StartEpoch(now.options.epoch + 1);
-    if (!now.resumes) now.position = 0;
-  });
-
-  struct Pass {
-    std::optional<BatchStream> batches;  // until it has ended or thrown
-    std::optional<Schedule> schedule;    // unless the row count is not known
-    uint64_t given = 0;
-    std::mutex mutex;
-    std::deque<Mark> uncounted;
-  };
-  const auto pass = std::make_shared<Pass>();
-  const std::shared_ptr<const Table>& table = impl_->table;
-  if (from.position == 0 && skip == 0 && stride == 1)
-    pass->batches = ReadUnindexed(*table, from.options);
-  if (!pass->batches) {
-    pass->schedule.emplace(from.options, table->rows(), from.position, skip, stride);
-    pass->batches = ReadSchedule(table, *pass->schedule);
-  }
-
-  // The table is kept because a stream only points to it.
-  const auto next = [table, pass]() -> std::optional<Batch> {
-    std::optional<BatchStream> batches = std::exchange(pass->batches, {});
-    if (!batches) return std::nullopt;
-    std::optional<Batch> batch = batches->Next();
-    Mark mark;
-    if (batch) {
-      pass->batches = std::move(batches);
-      const std::optional<Schedule>& schedule = pass->schedule;
-      mark.position = schedule ? std::min(schedule->Positions(pass->given).end, schedule->rows())
-                               : batch->step->indices.back() + 1;
-      mark.is_last = schedule && ++pass->given == schedule->size();
-    }
-    const std::lock_guard lock(pass->mutex);
-    pass->uncounted.push_back(mark);
-    return batch;
-  };
-  const auto count = [impl = impl_, pass, jumps = from.jumps] {
-    const std::lock_guard lock(pass->mutex);
-    if (pass->uncounted.empty()) return;
-    impl->Update([&, mark = pass->uncounted.front()](Progress& now) {
-      if (now.jumps != jumps) return;
-      if (!mark.position) return now.StartEpoch(now.options.epoch + 1);
-      now.position = *mark.position;
-      now.resumes = false;
-      now.all_taken = mark.is_last;
-    });
-    pass->uncounted.pop_front();
-  };
-  return {BatchStream(next), count};
+  const Progress from = impl_->progress.Update([](Progress& now) { now.StartPass(); });
+  const auto pass = std::make_shared<Pass>(
+      impl_->table(), from, skip, stride, std::shared_ptr<SharedProgress>(impl_, &impl_->progress));
+  return {BatchStream([pass] { return pass->Next(); }), [pass] { pass->Count(); }};
 }
 
-uint64_t Loader::epoch() const { return impl_->Now().options.epoch; }
+uint64_t Loader::epoch() const { return impl_->progress.Now().epoch(); }
 
 void Loader::SetEpoch(uint64_t epoch) {
-  impl_->Update([epoch](Progress& now) {
-    if (epoch != now.options.epoch) now.StartEpoch(epoch);
-    now.all_taken = false;
-  });
+  impl_->progress.Update([epoch](Progress& now) { now.SetEpoch(epoch); });
 }
 
 LoaderState Loader::state() const {
-  const Progress now = impl_->Now();
-  const uint64_t rows = impl_->table->rows();
+  const Progress now = impl_->progress.Now();
+  const uint64_t rows = impl_->table()->rows();
   return {now.options.shuffle,
           BlockSize(now.options, rows),
           now.options.seed,
           now.options.epoch,
           now.position,
           rows,
-          impl_->table->fingerprint()};
+          impl_->table()->fingerprint()};
 }
 
 void Loader::LoadState(const LoaderState& state) {
@@ -198,7 +110,7 @@ void Loader::LoadState(const LoaderState& state) {
     throw UsageError(fmt::format("the state's position, {}, is past its {}", state.position,
                                  Counted(state.rows, "row")));
   }
-  impl_->Update([&](Progress& now) {
+  impl_->progress.Update([&](Progress& now) {
     now.StartEpoch(state.epoch);
     now.options.seed = state.seed;
     if (now.options.block_size) now.options.block_size = state.block_size;
@@ -208,16 +120,17 @@ void Loader::LoadState(const LoaderState& state) {
 }
 
 std::vector<std::string> Loader::warnings() const {
-  const LoaderOptions options = impl_->Now().options;
-  if (!options.shuffle || options.block_size || impl_->table->RunRows() == 1) return {};
+  const LoaderOptions options = impl_->progress.Now().options;
+  if (!options.shuffle || options.block_size || impl_->table()->RunRows() == 1) return {};
   return {
       R"(shuffling compressed files is slow, since each row costs the inflating of those before it; use shuffle="blocks", cache() the data set, or convert it to a pack)"};
 }
 
-unsigned Loader::threads() const { return impl_->table->opening().threads(); }
+unsigned Loader::threads() const { return impl_->table()->opening().threads(); }
 
 std::string Loader::Serialize() const {
-  const Progress now = impl_->Now();
+  // A copy made during a pass goes on from there.
+  const Progress now = impl_->progress.Now();
   const LoaderOptions& options = now.options;
   Buffer out;
   AppendText(impl_->dataset.Serialize(), out);
@@ -225,7 +138,7 @@ std::string Loader::Serialize() const {
            options.batch_size, options.shuffle, options.seed, options.epoch, options.rank,
            options.world_size, static_cast<uint64_t>(options.remainder),
            options.block_size.has_value(), options.block_size.value_or(0), now.position,
-           now.resumes, now.all_taken}) {
+           now.resumes || now.passes > 0, now.all_taken}) {
     AppendVarint(number, out);
   }
   Seal(0, 0, out);
@@ -246,7 +159,7 @@ Loader Loader::Deserialize(std::string_view serialized) {
   const bool in_blocks = number() != 0;
   if (const uint64_t block_size = number(); in_blocks) options.block_size = block_size;
   Loader loader(dataset, options);
-  loader.impl_->Update(
+  loader.impl_->progress.Update(
       [&](Progress& now) { now = {options, number(), number() != 0, number() != 0}; });
   return loader;
 }

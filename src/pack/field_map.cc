@@ -75,7 +75,7 @@ bool FieldMap::TryDecimal(const List& values, Buffer& numbers) {
   std::vector<uint8_t> misses(floats.size());
   // A few values may have more digits than the sample has.
   const unsigned last = std::min(*sampled + 3, MaxDecimalExponent(sizeof(T)));
-  for (exponent_ = static_cast<uint8_t>(*sampled); exponent_ <= last; ++exponent_) {
+  for (exponent_ = *sampled; exponent_ <= last; ++exponent_) {
     ToDecimals(values, exponent_, numbers.data(), misses.data());
     std::optional<T> exception;
     std::make_signed_t<T> greatest = std::numeric_limits<decltype(greatest)>::min();
@@ -122,7 +122,7 @@ FieldMap FieldMap::Read(ByteCursor& descriptor, size_t value_size) {
     map.offset_ = value("an offset");
     map.divisor_ = value("a divisor");
   } else if (map.encoding_ == EncodingId::kDecimal && value_size >= 4) {
-    map.exponent_ = static_cast<uint8_t>(
+    map.exponent_ = static_cast<unsigned>(
         descriptor.VarintUpTo(MaxDecimalExponent(value_size), "a decimal exponent"));
     map.marker_ = value("a marker");
     map.exception_ = value("an exception");

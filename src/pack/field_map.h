@@ -49,7 +49,7 @@ class FieldMap {
   [[noreturn]] void ThrowNoEntry(uint64_t rank) const;
 
   EncodingId encoding_ = EncodingId::kRaw;
-  uint8_t exponent_ = 0;
+  unsigned exponent_ = 0;
   uint64_t marker_ = 0;     // the number that stands for
   uint64_t exception_ = 0;  // the one float that is no decimal, which is mostly a NaN
   uint64_t offset_ = 0;

@@ -51,7 +51,7 @@ TEST_F(GpuBuffer, DecodesEveryEncodingOfNumbersAndAnyRangeOfIt) {
       ExpectAnyRangeDecodes(values, type, random);
     }
   }
-  EXPECT_EQ(met, LowBits(static_cast<unsigned>(EncodingId::kZstd)));
+  EXPECT_EQ(met | SetOf({EncodingId::kZstd}), LowBits(static_cast<unsigned>(Encodings().size())));
 }
 
 TEST_F(GpuBuffer, DecodesTheCorpusColumns) {
@@ -110,6 +110,18 @@ TEST_F(GpuBuffer, CompressesThereToTheBytesOfTheCpu) {
     EXPECT_EQ(buffer.descriptor(), expected.descriptor());
     EXPECT_TRUE(SameBytes(AsText(buffer.bytes()), AsText(expected.bytes())));
   }
+}
+
+TEST_F(GpuBuffer, MovesEvenWhereAutoChoseZstd) {
+  std::vector<uint64_t> periodic(20'000);
+  for (size_t i = 0; i < periodic.size(); ++i) periodic[i] = i % 50 * (i % 50) * 0x9e3779b97f4a7c15;
+  const ByteSpan values = std::as_bytes(std::span(periodic));
+  const CompressedBuffer buffer =
+      CompressedBuffer::Compress(values, DType::kUInt64, {periodic.size()});
+  EXPECT_CONTAINS(MessageOf<UsageError>([&] { buffer.SyncToDevice(); }), "zstd");
+  std::vector<uint64_t> back(periodic.size());
+  buffer.ToDevice().Decompress(std::as_writable_bytes(std::span(back)));
+  EXPECT_EQ(back, periodic);
 }
 
 TEST_F(GpuBuffer, RefusesDamageAndZstdOnArrival) {

@@ -3,6 +3,7 @@ import json
 import mmap
 import pickle
 import re
+import types
 
 import numpy as np
 import pytest
@@ -55,7 +56,7 @@ def test_bfloat16_keeps_its_tag():
 def test_indexing_is_numpys():
     array = np.random.default_rng(1).integers(0, 999, (40, 30, 50))
     buffer = hr.compress(array)
-    keys = [3, -1, np.int8(2), ..., None, True, [4, 0, 4], array[:, 0, 0] > 500]
+    keys = [3, -1, np.int8(2), ..., None, True, np.array(True), [4, 0, 4], array[:, 0, 0] > 500]
     keys += [
         slice(*s) for s in [(5, 9), (9, 5), (None,), (2, None, 7), (None, None, -1), (35, 1, -9)]
     ]
@@ -102,6 +103,24 @@ def test_each_cascaded_option_is_honoured():
     assert size(num_rles=0, num_deltas=0, use_bp=False) > steps.nbytes > 4 * packed
     assert packed > size(num_rles=0) > size(num_rles=1) > size(num_rles=1, chunk_size=16384)
     assert size(num_rles=1, num_deltas=0) > size(num_rles=1)
+
+
+def test_phrases_that_repeat_and_values_that_are_half_zeros_are_found():
+    rng = np.random.default_rng(5)
+    periodic = np.tile(rng.integers(0, 2**30, 100), 2000)
+    colours = rng.integers(0, 256, (8, 8, 3), np.uint8).repeat(64, 0).repeat(64, 1)
+    rectified = np.maximum(rng.normal(size=200_000), 0).astype(np.float32)
+    for array, ratio in [(periodic, 200), (colours, 50), (rectified, 1.8)]:
+        buffer = hr.compress(array)
+        assert array.nbytes > ratio * buffer.nbytes
+        np.testing.assert_array_equal(buffer[77:], array[77:])
+
+
+def test_writing_to_a_file_that_does_not_say_how_much_it_took():
+    pieces = []
+    buffer = hr.compress([1, 2, 3])
+    buffer.write(types.SimpleNamespace(write=pieces.append))
+    assert pieces == [buffer.to_bytes()]
 
 
 def test_decompressing_into_an_array():
@@ -161,6 +180,8 @@ def test_a_file_holds_compressed_and_plain_buffers_in_turn():
         (lambda: hr.compress([1], "cascaded", num_deltas=8), ValueError, "at most 7"),
         (lambda: hr.compress(["a"]), TypeError, "bools, integers or floats"),
         (lambda: hr.compress(np.ma.array([1], mask=[1])), TypeError, "lose its mask"),
+        (lambda: hr.compress([2**63 + 1, -1]), ValueError, "exactly"),
+        (lambda: hr.compress([1]).write("a.bin"), TypeError, "binary file"),
         (lambda: hr.CompressedBuffer(b"x"), TypeError, "from_bytes"),
         (lambda: hr.CompressedBuffer.from_bytes(b"PK"), hr.DataError, "not a compressed buffer"),
         (lambda: hr.CompressedBuffer.read(io.StringIO("x")), TypeError, "binary file"),
@@ -233,6 +254,13 @@ def test_a_pack_has_the_same_rows_in_every_codec(table, tmp_path, codec):
     assert expected[codec] in packed_columns(path)["tokens"]["encodings"]
     assert cli("convert", path, "-o", tmp_path / "b.hrp", "--codec", codec).returncode == 0
     assert (tmp_path / "b.hrp").read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("codec", ["auto", "none"])
+def test_a_pack_of_one_narrow_column_of_noise_grows_by_under_one_percent(tmp_path, codec):
+    noise = ({"x": x} for x in np.random.default_rng(6).bytes(100_000))
+    (path,) = hr.convert(noise, tmp_path / "a.hrp", schema={"x": hr.Feature("uint8")}, codec=codec)
+    assert path.stat().st_size < 101_000
 
 
 def test_only_a_pack_takes_a_codec(table, tmp_path):

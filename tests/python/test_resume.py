@@ -111,6 +111,28 @@ def test_a_pass_that_began_before_a_state_was_loaded_no_longer_counts(dataset):
     assert loader.state_dict() == state
 
 
+@pytest.mark.parametrize("schema", [None, {"id": hr.Feature("int64")}], ids=["index", "no index"])
+def test_a_loop_that_counts_its_steps_goes_through_the_epochs(tmp_path, schema):
+    loader = hr.open(write(tmp_path / "a", records(20)), schema=schema).batches(10)
+    epochs = []
+    while loader.epoch < 3:
+        loader.set_epoch(loader.epoch)
+        for batch in itertools.islice(loader, 2):
+            epochs.append((batch.epoch, loader.epoch))
+    assert epochs == [(epoch, epoch) for epoch in (0, 0, 1, 1, 2, 2)]
+    loader.set_epoch(2)
+    assert next(iter(loader)).epoch == 2
+
+
+def test_a_copy_made_during_a_pass_goes_on_from_there(dataset):
+    loader = dataset.batches(20)
+    for _ in loader:
+        copy = pickle.loads(pickle.dumps(loader))
+        break
+    assert [batch.step for batch in copy] == [1, 2]
+    assert [batch.step for batch in pickle.loads(pickle.dumps(loader))] == [0, 1, 2]
+
+
 def test_reading_with_no_index_counts_too(tmp_path):
     path = write(tmp_path / "a.tfrecord", records(50))
     loader = hr.open(path, schema={"id": hr.Feature("int64")}).batches(8)
@@ -215,6 +237,7 @@ def test_states_and_their_fingerprints_never_change(dataset):
         ({"block_size": 4}, "a loader that shuffles blocks"),
         ({"position": 51}, "past its 50 rows"),
         ({"epoch": -1}, "epoch must be at least 0"),
+        ({"fingerprint": 5}, "16 hex digits"),
         ({"version": 2}, "a newer headrace"),
     ],
 )

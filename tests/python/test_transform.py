@@ -48,6 +48,24 @@ def test_its_exception_comes_at_its_step_and_stops_the_threads(path, error):
     assert threading.enumerate() == [threading.main_thread()]
 
 
+def test_leaving_the_loop_does_not_wait_for_a_slow_one(path):
+    started, left = threading.Event(), threading.Event()
+    waits = []
+
+    def transform(batch):
+        if batch.step == 1:
+            started.set()
+            waits.append(left.wait(30))
+
+    for _ in hr.open(path).batches(2, transform=transform):
+        started.wait(30)
+        break
+    left.set()
+    for thread in set(threading.enumerate()) - {threading.main_thread()}:
+        thread.join()
+    assert waits == [True]
+
+
 def test_damage_waits_for_the_batches_before_it(path):
     loader = hr.open(path).batches(1, transform=lambda batch: batch.step)
     len(loader)

@@ -14,7 +14,7 @@ Plan DeltaLayer(const List& list, Planner& planner, const PlanList& plan_differe
 
 // Stores `list` as what `plan_rest` makes of `stand_ins`, but for the values where `is_patch`
 // is 1. There, `stand_ins` is overwritten with a neighbour, which costs
-// the least to store. Gives no plan if over half are patches.
+// the least to store. Gives no plan if nearly all are patches.
 Plan PatchedLayer(const List& list, std::span<uint8_t> is_patch, std::span<std::byte> stand_ins,
                   Planner& planner, const std::function<Plan()>& plan_rest);
 

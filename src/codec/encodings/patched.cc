@@ -15,7 +15,7 @@ Plan PatchedLayer(const List& list, std::span<uint8_t> is_patch, std::span<std::
                   Planner& planner, const std::function<Plan()>& plan_rest) {
   const auto count = static_cast<size_t>(std::ranges::count(is_patch, 1));
   if (count == 0) return plan_rest();
-  if (count > is_patch.size() / 2) return {};
+  if (count > is_patch.size() / 5 * 4) return {};
   return VisitUnsigned(list.value_size, [&]<class T>(T) {
     const std::span<uint16_t> gaps = planner.scratch.Take<uint16_t>(count);
     const std::span<T> patches = planner.scratch.Take<T>(count);
@@ -49,12 +49,13 @@ struct Window {
 Window BestWindow(Survey& survey) {
   const std::span<const uint64_t> sample = survey.sample();
   Window best;
-  for (const size_t left_out : {0, 1, 2, 4, 8, 16, 24}) {
+  for (const size_t left_out : {0, 1, 2, 4, 8, 16, 24, 32, 38, 44}) {
     Window window{0, UINT64_MAX};
     for (size_t first = 0; first <= left_out; ++first) {
       const uint64_t span = sample[first + sample.size() - left_out - 1] - sample[first];
       if (span < window.span) window = {sample[first], span};
     }
+    if (left_out > 24 && window.span > 0) break;  // so many pay only beside one common value
     const uint64_t patch_bits = survey.width() + BitWidth(sample.size() / (left_out + 1)) + 3;
     window.cost = survey.count * BitWidth(window.span) +
                   survey.count * (2 * left_out + 1) * patch_bits / (2 * sample.size());

@@ -1,0 +1,104 @@
+#include "loader/pass.h"
+
+#include <numeric>
+
+#include "dataset/batches.h"
+#include "loader/lanes.h"
+
+namespace headrace {
+namespace {
+
+BatchStream ReadSchedule(const std::shared_ptr<const Table>& table, const Schedule& schedule) {
+  const LoaderOptions& options = schedule.options();
+  if (options.block_size && !table->device()) return Prefetch(ReadByLanes(table, schedule), *table);
+  const uint64_t run =
+      options.shuffle ? 1 : CeilDiv(table->RunRows(), options.batch_size * options.world_size);
+  // More than can be under way: the consumer holds some while it asks for the next.
+  const auto reader = std::make_shared<BatchReader>(table, (PrefetchDepth(*table) + 1) * run + 1);
+  const auto read = [reader, schedule](uint64_t index) { return reader->Serve(schedule[index]); };
+  return Prefetch(NumberedTasks(schedule.size(), read), *table, run);
+}
+
+// One rank that reads a whole epoch in order needs no row count. This gives that pass if it spares
+// the wait for an index.
+std::optional<BatchStream> ReadUnindexed(const Table& table, const LoaderOptions& options) {
+  if (options.shuffle || options.world_size > 1 || options.remainder == Remainder::kPad) return {};
+  const TaskSource<Batch> stream = table.Stream({.rows = options.batch_size});
+  if (!stream) return {};
+  const auto numbered = [stream, options, next = uint64_t{0}]() mutable -> Task<Batch> {
+    Task<Batch> read = stream();
+    if (!read) return {};
+    return [read, epoch = options.epoch, size = options.batch_size, number = next++] {
+      Batch batch = read();
+      batch.step = {epoch, number, std::vector<uint64_t>(batch.num_rows)};
+      std::iota(batch.step->indices.begin(), batch.step->indices.end(), number * size);
+      return batch;
+    };
+  };
+  const uint64_t fewest = options.remainder == Remainder::kDrop ? options.batch_size : 0;
+  return BatchStream([batches = std::make_shared<BatchStream>(Prefetch(numbered, table)), fewest] {
+    std::optional<Batch> batch = batches->Next();
+    return batch && batch->num_rows < fewest ? batches->Next() : batch;
+  });
+}
+
+}  // namespace
+
+Pass::Pass(std::shared_ptr<const Table> table, const Progress& from, uint64_t skip, uint64_t stride,
+           std::shared_ptr<SharedProgress> progress)
+    : table_(std::move(table)), progress_(std::move(progress)), jumps_(from.jumps) {
+  if (from.position == 0 && skip == 0 && stride == 1)
+    batches_ = ReadUnindexed(*table_, from.options);
+  if (!batches_) {
+    schedule_.emplace(from.options, table_->rows(), from.position, skip, stride);
+    batches_ = ReadSchedule(table_, *schedule_);
+  }
+  Report([](Progress& now) { ++now.passes; });
+}
+
+Pass::~Pass() {
+  Report([](Progress& now) { --now.passes; });
+}
+
+std::optional<Batch> Pass::Next() {
+  std::optional<BatchStream> batches = std::exchange(batches_, {});
+  if (!batches) return std::nullopt;
+  Mark mark;
+  std::optional<Batch> batch = schedule_ ? batches->Next() : NextUnindexed(*batches, mark.is_last);
+  if (batch) {
+    batches_ = std::move(batches);
+    mark.position = schedule_ ? std::min(schedule_->Positions(given_).end, schedule_->rows())
+                              : batch->step->indices.back() + 1;
+    ++given_;
+    if (schedule_) mark.is_last = given_ == schedule_->size();
+  }
+  Report([&](Progress& /*now*/) { uncounted_.push_back(mark); });
+  return batch;
+}
+
+// Only the batch after it tells whether one is the last.
+std::optional<Batch> Pass::NextUnindexed(BatchStream& batches, bool& is_last) {
+  if (fault_ahead_) std::rethrow_exception(fault_ahead_);
+  std::optional<Batch> batch = given_ == 0 ? batches.Next() : std::move(ahead_);
+  try {
+    ahead_ = batches.Next();
+    is_last = !ahead_;
+  } catch (const Error&) {
+    fault_ahead_ = std::current_exception();
+  }
+  return batch;
+}
+
+void Pass::Count() {
+  Report([&](Progress& now) {
+    if (uncounted_.empty()) return;
+    const Mark mark = uncounted_.front();
+    uncounted_.pop_front();
+    if (!mark.position) return now.StartEpoch(now.options.epoch + 1);
+    now.position = *mark.position;
+    now.resumes = false;
+    now.all_taken = mark.is_last;
+  });
+}
+
+}  // namespace headrace

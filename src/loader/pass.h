@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "dataset/table.h"
+#include "loader/order.h"
+#include "loader/progress.h"
+
+namespace headrace {
+
+// One pass over an epoch, prepared ahead. See UncountedPass.
+class Pass {
+ public:
+  Pass(std::shared_ptr<const Table> table, const Progress& from, uint64_t skip, uint64_t stride,
+       std::shared_ptr<SharedProgress> progress);
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
+  ~Pass();
+
+  // On one thread at a time. Nothing at the end, or after it has thrown.
+  std::optional<Batch> Next();
+  // On any thread.
+  void Count();
+
+ private:
+  // What taking one result does to the progress.
+  struct Mark {
+    std::optional<uint64_t> position;  // nothing for the end
+    bool is_last = false;
+  };
+
+  std::optional<Batch> NextUnindexed(BatchStream& batches, bool& is_last);
+
+  template <class Change>
+  void Report(Change change) {
+    progress_->Update([&](Progress& now) {
+      if (now.jumps == jumps_) change(now);
+    });
+  }
+
+  std::shared_ptr<const Table> table_;
+  std::shared_ptr<SharedProgress> progress_;
+  uint64_t jumps_;
+  std::optional<Schedule> schedule_;    // unless the row count is not known
+  std::optional<BatchStream> batches_;  // until it has ended or thrown
+  uint64_t given_ = 0;
+  std::optional<Batch> ahead_;
+  std::exception_ptr fault_ahead_;
+  std::deque<Mark> uncounted_;  // under the progress's lock
+};
+
+}  // namespace headrace
