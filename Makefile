@@ -51,7 +51,7 @@ test-sanitized: system-packages
 	cmake --build build/sanitized --target headrace_tests
 	HEADRACE_REQUIRE_GPU=1 build/sanitized/tests/cpp/headrace_tests --gtest_brief=1
 
-test-peers: peer-programs $(VENV)/.peers $(MXNET_VENV)/.ready
+test-peers: peer-programs $(VENV)/.peers $(VENV)/.frameworks $(MXNET_VENV)/.ready
 	build/release/tests/peers/dmlc_tests --gtest_brief=1
 	$(BIN)/pytest -q tests/peers
 # A process for each file: it is not safe to fork once JAX or TensorFlow has started threads.
