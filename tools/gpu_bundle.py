@@ -21,6 +21,14 @@ MOST_BYTES = 60_000_000
 # The current release, and the last that takes the options that we do.
 NVCOMP_RELEASES = ["6.0.0.12", "5.3.0.16"]
 PYTEST_MODULES = ["pytest", "_pytest", "iniconfig", "packaging", "pluggy", "py", "pygments"]
+TESTS = [
+    "conftest.py",
+    "support.py",
+    "python/test_cuda.py",
+    "python/test_docs.py",
+    "frameworks/conftest.py",
+    "frameworks/test_tensors.py",
+]
 # Every host has these, and its PyTorch may need a newer one than ours.
 HOST_LIBRARIES = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
 
@@ -69,7 +77,7 @@ def add_python(build: Path, stage: Path) -> None:
         "docs/gpu.md",
     ):
         copy(ROOT / name, stage / name)
-    for name in ("conftest.py", "support.py", "python/test_cuda.py", "python/test_docs.py"):
+    for name in TESTS:
         copy(ROOT / "tests" / name, stage / "tests" / name)
     copy(Path("/usr/include/fmt"), stage / "include/fmt")
     for name in [*PYTEST_MODULES, "nanobind"]:

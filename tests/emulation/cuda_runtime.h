@@ -22,8 +22,8 @@ struct alignas(16) uint4 {
 };
 
 struct dim3 {
-  constexpr dim3(unsigned across = 1, unsigned down = 1)
-      : x(across), y(down) {}  // NOLINT(*-explicit-*)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr dim3(unsigned across = 1, unsigned down = 1) : x(across), y(down) {}
   unsigned x, y;
 };
 
