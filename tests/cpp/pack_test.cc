@@ -108,7 +108,7 @@ std::vector<Batch> SmallGroups() {
   return {RandomBatch(schema, 4, random), RandomBatch(schema, 3, random)};
 }
 
-TEST(Pack, RowsOfEveryTypeComeBackInAnyOrder) {
+TEST(Pack, RowsOfEveryTypeComeBackInAnyOrderAndCodec) {
   const std::vector<std::vector<int64_t>> shapes = {
       {}, {}, {0}, {3}, {2, 5}, {kRagged}, {kRagged, 2}, {2, kRagged}, {kRagged, kRagged, kRagged}};
   std::mt19937_64 random(7);

@@ -48,6 +48,22 @@ def test_any_layout_is_taken(array):
     np.testing.assert_array_equal(back, array)
 
 
+@pytest.mark.parametrize("codec", CODECS)
+def test_extremes_and_awkward_lengths_are_exact_and_within_the_bound(codec):
+    limits = np.iinfo(np.int64)
+    for length in (0, 1, 1023, 1025, 2047, 2049):
+        array = np.resize([limits.min, limits.max], length)
+        buffer = hr.compress(array, codec)
+        assert buffer.nbytes <= array.nbytes * 1.01 + 60
+        np.testing.assert_array_equal(buffer, array)
+
+
+def test_a_hundred_million_equal_values():
+    buffer = hr.compress(np.full(10**8, 7, np.uint8))
+    assert buffer.nbytes < 100_000
+    assert (buffer.decompress() == 7).all()
+
+
 def test_bfloat16_keeps_its_tag():
     array = np.arange(5, dtype=np.dtype(np.uint16, metadata={"dtype": "bfloat16"}))
     assert hr.compress(array).decompress().dtype.metadata == {"dtype": "bfloat16"}

@@ -47,7 +47,7 @@ bool IsSmooth(std::span<const T> values) {
 Plan PlanDelta(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
   using enum EncodingId;
   const List& list = survey.list;
-  if (planner.deltas == 2 ||
+  if (planner.deltas == 2 || survey.count < 2 ||
       !VisitUnsigned(list.value_size, [&]<class T>(T) { return IsSmooth(list.As<T>()); })) {
     return {};
   }
