@@ -27,12 +27,19 @@ class Batch(dict[str, Any]):
 
 
 class _Column:
-    values: Any
-    valid: torch.Tensor
+    """Its parts cannot be replaced, as its methods and its pickle go by the column behind them."""
 
     def __init__(self, column: Any, pin: bool = False) -> None:
         self._column, self._pin = column, pin
-        self.values, self.valid = self._convert(column.values), self._convert(column.valid)
+        self._values, self._valid = self._convert(column.values), self._convert(column.valid)
+
+    @property
+    def values(self) -> Any:
+        return self._values
+
+    @property
+    def valid(self) -> torch.Tensor:
+        return self._valid
 
     def __len__(self) -> int:
         return len(self._column)
@@ -68,7 +75,11 @@ class Ragged(_Column):
 
     def __init__(self, column: Any, pin: bool = False) -> None:
         super().__init__(column, pin)
-        self.offsets: torch.Tensor = self._convert(column.offsets)
+        self._offsets = self._convert(column.offsets)
+
+    @property
+    def offsets(self) -> torch.Tensor:
+        return self._offsets
 
     @property
     def lengths(self) -> torch.Tensor:
@@ -128,6 +139,11 @@ def _from_array(array: np.ndarray[Any, Any]) -> Any:
     tensor = torch.from_numpy(array)
     is_bfloat16 = (array.dtype.metadata or {}).get("dtype") == "bfloat16"
     return tensor.view(torch.bfloat16) if is_bfloat16 and array.dtype == np.uint16 else tensor
+
+
+def is_on_gpu(batch: hr.Batch) -> bool:
+    kinds = (_core.DeviceArray, _core.DeviceRagged, _core.DeviceMasked)
+    return isinstance(next(iter(batch.values()), None), kinds)
 
 
 def _is_text(column: Any) -> bool:

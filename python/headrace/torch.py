@@ -4,7 +4,7 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, SupportsIndex
+from typing import Any, Literal, NamedTuple, SupportsIndex
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 import headrace as hr
 from headrace._arguments import flag
-from headrace._tensors import Batch, Masked, Ragged, as_tensors, convert
+from headrace._tensors import Batch, Masked, Ragged, as_tensors, convert, is_on_gpu
 
 __all__ = ["Batch", "Loader", "Masked", "Ragged", "as_tensors"]
 
@@ -84,7 +84,11 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
             transform=self._prepare if self._prepares_ahead else None,
             block_size=block_size,
         )
-        self._layout = {"batch_size": int(batch_size), "world_size": int(world_size)}
+        self._layout = {
+            "batch_size": int(batch_size),
+            "world_size": int(world_size),
+            "seed": int(seed),
+        }
         self._loaded: _State | None = None  # whose seed holds for later epochs too
         self._resumes = False  # the next pass starts at that state
         self._worker_start: _State | None = None  # in a worker, where its latest pass started
@@ -97,8 +101,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
 
     def __getitem__(self, step: SupportsIndex) -> Any:
         """That step of the current epoch."""
-        batch = self._loader[step]
-        return batch if self._prepares_ahead else self._prepare(batch)
+        return self._finish(self._loader[step])
 
     def __iter__(self) -> Iterator[Any]:
         if (worker := get_worker_info()) is not None:
@@ -117,6 +120,9 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         """Makes `epoch` the current one, for persistent `DataLoader` workers too."""
         before = self.epoch
         self._loader.set_epoch(epoch)
+        if self._notes.ended and self._resumes:  # workers have used up the state that was loaded
+            self._loader.load_state_dict({**self._loader.state_dict(), "position": 0})
+            self._resumes = False
         self._resumes &= self.epoch == before
         self._announce()
 
@@ -138,8 +144,12 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         self._announce()
 
     def _iterate(self, skip: int = 0, stride: int = 1) -> Iterator[Any]:
-        batches = self._loader._iterate(skip, stride)
-        return batches if self._prepares_ahead else map(self._prepare, batches)
+        return map(self._finish, self._loader._iterate(skip, stride))
+
+    def _finish(self, item: Any) -> Any:
+        if not self._prepares_ahead:
+            item = self._prepare(item)
+        return convert(item.result, item.batch, pin=False) if isinstance(item, _OnGpu) else item
 
     def _announce(self) -> None:
         if get_worker_info() is None:
@@ -191,6 +201,13 @@ def _gpu(pin_memory: bool) -> int | None:
     return None
 
 
+class _OnGpu(NamedTuple):
+    """It becomes tensors on the consumer's thread, so that the consumer's stream waits for it."""
+
+    result: Any
+    batch: hr.Batch
+
+
 class _Prepare:
     """Turns a batch into what the consumer gets. With `refill`, an empty one gets a row from it."""
 
@@ -213,6 +230,8 @@ class _Prepare:
             batch.indices, batch.repeats = np.array([row], np.int64), 1
             batch.epoch, batch.step = empty.epoch, empty.step
         result = batch if self.transform is None else self.transform(batch)
+        if is_on_gpu(batch):
+            return _OnGpu(result, batch)
         if self.gpu is None:
             return convert(result, batch, pin=False)
         with torch.cuda.device(self.gpu):

@@ -58,6 +58,8 @@ nb::object Export(nb::pointer_and_handle<cuda::Array> self, std::optional<intptr
 class Imported {
  public:
   explicit Imported(nb::handle array) {
+    // PyTorch exports only from the current device.
+    const cuda::OnDevice on(nb::cast<int>(array.attr("__dlpack_device__")()[1]));
     const nb::object capsule = array.attr("__dlpack__")("stream"_a = kLegacyStream);
     if (!nb::try_cast(capsule, array_, false))
       throw UsageError("expected an array on a GPU, contiguous and in row-major order");

@@ -16,7 +16,7 @@ constexpr uint64_t kPoolReserve = uint64_t{1} << 30;
 // Our own, as the default pool's settings belong to the program.
 cudaMemPool_t PoolOf(int device) {
   static std::mutex mutex;
-  static std::map<int, cudaMemPool_t> pools;
+  static auto& pools = *new std::map<int, cudaMemPool_t>;  // threads may outlast exit handlers
   const std::lock_guard lock(mutex);
   cudaMemPool_t& pool = pools[device];
   if (pool != nullptr) return pool;

@@ -83,6 +83,25 @@ def test_what_a_transform_returns_keeps_its_structure(numbered):
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "uint32"])
+def test_a_part_of_a_column_cannot_be_replaced_behind_its_back(numbered):
+    column = as_tensors(numbered(4).take([2, 3]))["list"]
+    with pytest.raises(AttributeError):
+        column.values = column.values + 100
+
+
+def test_a_batch_on_a_gpu_becomes_tensors_on_the_consumers_thread(numbered, monkeypatch):
+    threads = []
+
+    def convert(result, _batch, pin):
+        threads.append(threading.current_thread())
+        return result
+
+    monkeypatch.setattr("headrace.torch.is_on_gpu", lambda batch: True)
+    monkeypatch.setattr("headrace.torch.convert", convert)
+    assert list(Loader(numbered(8), 4, transform=lambda batch: batch.step)) == [0, 1]
+    assert threads == [threading.current_thread()] * 2
+
+
 def test_an_embedding_needs_the_documented_cast(every_kind):
     tokens, embedding = Loader(every_kind, 2)[0]["scalar"], torch.nn.Embedding(2, 3)
     with pytest.raises(RuntimeError, match="Long, Int"):

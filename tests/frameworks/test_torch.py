@@ -168,11 +168,21 @@ def test_a_stateful_dataloader_resumes_at_every_step(numbered, workers, persiste
             assert [b for b, _ in run(rest[0][1]) if b] == [b for b, _ in rest[1:] if b], done
 
 
-def test_the_state_of_workers_is_refused_on_another_world_size(numbered):
+def test_workers_use_a_loaded_position_for_one_pass_only(numbered):
+    loader = Loader(numbered(20), 4)
+    loader.load_state_dict({**loader.state_dict(), "position": 8})
+    workers = wrap(loader, 2)
+    for steps in (3, 5):
+        loader.set_epoch(0)
+        assert len(ids(workers)) == steps
+
+
+@pytest.mark.parametrize("change", [{"world_size": 2}, {"seed": 1}])
+def test_the_state_of_workers_is_refused_on_another_world_size_or_seed(numbered, change):
     dataset = numbered(40)
     first, second = (
-        wrap(Loader(dataset, 4, rank=0, world_size=size), 2, kind=StatefulDataLoader)
-        for size in (1, 2)
+        wrap(Loader(dataset, 4, **{"rank": 0, "world_size": 1, **own}), 2, kind=StatefulDataLoader)
+        for own in ({}, change)
     )
     next(iter(first))
     second.load_state_dict(first.state_dict())
