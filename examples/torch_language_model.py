@@ -72,4 +72,6 @@ if dist.get_rank() == 0:  # the loader's state is the same on every rank
     partial = arguments.checkpoint.with_suffix(".partial")
     torch.save({name: part.state_dict() for name, part in parts.items()}, partial)
     partial.replace(arguments.checkpoint)
+dist.barrier()
+del model  # it would keep gloo's threads, which can abort a process that is exiting
 dist.destroy_process_group()
