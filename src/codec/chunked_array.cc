@@ -4,6 +4,7 @@
 
 #include "base/crc.h"
 #include "base/text.h"
+#include "codec/bitpack.h"
 #include "codec/decoder.h"
 #include "headrace/error.h"
 
@@ -12,13 +13,22 @@ namespace headrace {
 struct ChunkedArray::Entries {
   explicit Entries(ChunkedArray array) : stored(std::move(array)) {}
 
-  ByteSpan Decoded(CodecScratch& scratch) const {
+  List Decoded(CodecScratch& scratch) const {
     const auto decode = [&] {
       Buffer values;
       stored.Read({0, stored.size()}, scratch, values);
-      return values;
+      // Token ids are often int64. Shuffled rows use many dictionaries, and at half the size more
+      // of those stay in the cache.
+      const std::span<const uint64_t> wide = values.As<uint64_t>();
+      if (stored.value_size_ != 8 || FindBounds(wide, false).greatest > UINT32_MAX) return values;
+      Buffer narrow;
+      std::ranges::transform(wide, narrow.Extend<uint32_t>(wide.size()),
+                             [](uint64_t value) { return static_cast<uint32_t>(value); });
+      return narrow;
     };
-    return decoded.Get(decode).bytes();
+    const ByteSpan bytes = decoded.Get(decode).bytes();
+    return {bytes, bytes.size() < stored.size() * stored.value_size_ ? 4 : stored.value_size_,
+            false};
   }
 
   ChunkedArray stored;
@@ -74,6 +84,26 @@ Range ChunkedArray::ChunkBytes(uint64_t chunk, CodecScratch& scratch) const {
   return {chunks_start_ + range.begin, chunks_start_ + range.end};
 }
 
+void ChunkedArray::Prefetch(uint64_t value) const {
+  if (source_->memory() == nullptr || value >= size()) return;
+  const uint64_t chunk = value / header_.chunk_values;
+  const std::byte* entry = source_->memory() + directory_start_ + chunk * header_.entry_size;
+  Range place;
+  for (size_t i = 0; i < header_.entry_size; ++i) {
+    if (chunk > 0) place.begin |= static_cast<uint64_t>((entry - header_.entry_size)[i]) << (8 * i);
+    place.end |= static_cast<uint64_t>(entry[i]) << (8 * i);
+  }
+  if (place.begin >= place.end || place.end > header_.chunks_size) return;
+  // A chunk's head says how to decode it, and the value lies about as far along as its number.
+  constexpr uint64_t kReach = 640;
+  const uint64_t along = place.size() * (value % header_.chunk_values) / header_.chunk_values;
+  for (const uint64_t from : {place.begin, place.begin + std::max(along, kReach)}) {
+    for (uint64_t at = from; at < std::min(from + kReach, place.end); at += 64) {
+      __builtin_prefetch(source_->memory() + chunks_start_ + at);
+    }
+  }
+}
+
 void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const {
   if (values.begin > values.end || values.end > size()) {
     throw DataError({source_->name(), directory_start_},
@@ -91,7 +121,7 @@ void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const 
 
 void ChunkedArray::Decode(Range values, CodecScratch& scratch, std::byte* out) const {
   const bool stays_put = source_->memory() != nullptr;
-  const ByteSpan entries = dictionary_ ? dictionary_->Decoded(scratch) : ByteSpan();
+  const List entries = dictionary_ ? dictionary_->Decoded(scratch) : List{{}, value_size_, false};
   for (uint64_t chunk = values.begin / header_.chunk_values; values.size() > 0; ++chunk) {
     const uint64_t first = chunk * header_.chunk_values;
     const uint64_t count = std::min<uint64_t>(header_.chunk_values, size() - first);

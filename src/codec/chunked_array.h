@@ -29,6 +29,9 @@ class ChunkedArray {
   // Null if there is none.
   [[nodiscard]] const ChunkedArray* dictionary() const;
 
+  // A hint that values from that one on will soon be read.
+  void Prefetch(uint64_t value) const;
+
   // Appends those values. It is a DataError if they are out of range.
   void Read(Range values, CodecScratch& scratch, Buffer& out) const;
   // Writes values that are in range to memory that is aligned for them.

@@ -5,7 +5,7 @@
 
 namespace headrace {
 
-void ListDecoder::DecodeChunk(ByteSpan chunk, const ListSlice& part, ByteSpan dictionary,
+void ListDecoder::DecodeChunk(ByteSpan chunk, const ListSlice& part, const List& dictionary,
                               CodecScratch& scratch) {
   scratch.Reset();
   ListDecoder decoder(chunk, dictionary, scratch);

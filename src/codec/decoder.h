@@ -9,8 +9,9 @@ namespace headrace {
 // Walks the lists of one chunk. Safe on any bytes: it throws DataError.
 class ListDecoder {
  public:
-  // `chunk` has no seal. `dictionary` is the array's, decoded.
-  static void DecodeChunk(ByteSpan chunk, const ListSlice& part, ByteSpan dictionary,
+  // `chunk` has no seal. `dictionary` is the array's, decoded. Those of 8-byte values may have
+  // 4-byte entries, which are zero-extended.
+  static void DecodeChunk(ByteSpan chunk, const ListSlice& part, const List& dictionary,
                           CodecScratch& scratch);
 
   // The list that a layer ends with.
@@ -36,11 +37,11 @@ class ListDecoder {
   }
 
   ByteCursor in;
-  ByteSpan dictionary;
+  List dictionary;
   CodecScratch& scratch;
 
  private:
-  ListDecoder(ByteSpan chunk, ByteSpan entries, CodecScratch& memory)
+  ListDecoder(ByteSpan chunk, const List& entries, CodecScratch& memory)
       : in(chunk), dictionary(entries), scratch(memory) {}
 
   void Decode(const ListSlice& part, EncodingSet allowed);

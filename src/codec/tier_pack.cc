@@ -242,8 +242,10 @@ bool UnpackTiersKernel(ByteSpan selectors, ByteSpan codes, T reference, const Ti
   const size_t end = first + count;
   Block block(tiers);
   uint64_t bit = CodeBits(selectors.first(first / 4), tiers);
-  for (size_t at = first / 4 * 4; at < end; at += kBlock) {
-    const size_t size = std::min(kBlock, end - at);
+  for (size_t at = first / 4 * 4, size = 0; at < end; at += size) {
+    // A ragged start or end is a block of its own, so that only it goes through a copy.
+    size = std::min(at < first ? Block::kStep : kBlock, end - at);
+    if (size > Block::kStep) size -= size % Block::kStep;
     const size_t padded = CeilDiv(size, Block::kStep) * Block::kStep;
     // Where a pass would leave the memory given, it gets a copy.
     std::array<std::byte, PackedSize(kBlock, kWidestTier) + 32> spare;
@@ -263,7 +265,7 @@ bool UnpackTiersKernel(ByteSpan selectors, ByteSpan codes, T reference, const Ti
     if (at >= first && size == padded) {
       block.Decode(from, size, reference, out + (at - first));
     } else {
-      std::array<T, kBlock> values;
+      std::array<T, Block::kStep> values;
       block.Decode(from, padded, reference, values.data());
       const size_t skip = first - std::min(first, at);
       std::copy(&values[skip], values.data() + size, out + (at + skip - first));

@@ -197,6 +197,8 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
       pending.end = items.end;
       continue;
     }
+    if (layout.levels <= 1 && stored(row).array)
+      stored(row).array->Prefetch(items.begin * layout.width);
     if (pending_column != nullptr) ReadArrays(*pending_column, pending, layout, out);
     pending_column = &stored(row);
     pending = items;

@@ -18,7 +18,8 @@ std::string Decode(ByteSpan chunk, size_t value_size, size_t count, Range wanted
   const std::vector<std::byte> exact(chunk.begin(), chunk.end());
   std::vector<std::byte> out(wanted.size() * value_size);
   CodecScratch scratch;
-  ListDecoder::DecodeChunk(exact, {value_size, count, wanted, out.data()}, dictionary, scratch);
+  ListDecoder::DecodeChunk(exact, {value_size, count, wanted, out.data()},
+                           {dictionary, value_size, false}, scratch);
   return std::string(AsText(out));
 }
 

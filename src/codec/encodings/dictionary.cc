@@ -21,8 +21,8 @@ Plan PlanDictionary(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, P
 }
 
 // A word of ranks at a time, which spares loads and stores.
-template <class T>
-void LookUp(const T* entries, std::span<T> values) {
+template <class Entry, class T>
+void LookUp(const Entry* entries, std::span<T> values) {
   constexpr size_t kPerWord = 8 / sizeof(T);
   const size_t whole = values.size() / kPerWord * kPerWord;
 #pragma GCC unroll 4
@@ -42,14 +42,17 @@ void DecodeDictionary(ListDecoder& decoder, const ListSlice& part) {
   decoder.Inner(part);
   if (part.wanted.size() == 0) return;
   VisitUnsigned(part.value_size, [&]<class T>(T) {
-    const std::span<const T> entries = List{decoder.dictionary, sizeof(T), false}.As<T>();
+    const List& entries = decoder.dictionary;
     const std::span<T> values = part.As<T>();
-    if (const uint64_t rank = FindBounds<T>(values, false).greatest; rank >= entries.size()) {
+    if (const uint64_t rank = FindBounds<T>(values, false).greatest; rank >= entries.count()) {
       throw DataError(fmt::format("rank {} is not in a dictionary of {}", rank,
-                                  Counted(entries.size(), "value")));
+                                  Counted(entries.count(), "value")));
     }
 
-    LookUp(entries.data(), values);
+    if constexpr (sizeof(T) == 8) {
+      if (entries.value_size == 4) return LookUp(entries.As<uint32_t>().data(), values);
+    }
+    LookUp(entries.As<T>().data(), values);
   });
 }
 
