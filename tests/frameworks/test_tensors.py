@@ -82,7 +82,6 @@ def test_what_a_transform_returns_keeps_its_structure(numbered):
     assert (batch.epoch, batch.step, batch.indices.tolist()) == (4, 1, [3, 4, 5])
 
 
-@pytest.mark.parametrize("dtype", ["uint16", "uint32"])
 def test_a_part_of_a_column_cannot_be_replaced_behind_its_back(numbered):
     column = as_tensors(numbered(4).take([2, 3]))["list"]
     with pytest.raises(AttributeError):
@@ -102,6 +101,7 @@ def test_a_batch_on_a_gpu_becomes_tensors_on_the_consumers_thread(numbered, monk
     assert threads == [threading.current_thread()] * 2
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "uint32"])
 def test_an_embedding_needs_the_documented_cast(every_kind):
     tokens, embedding = Loader(every_kind, 2)[0]["scalar"], torch.nn.Embedding(2, 3)
     with pytest.raises(RuntimeError, match="Long, Int"):
