@@ -22,8 +22,8 @@ LINT_PACKAGES := clang-format-19 clang-tidy-19 libdmlc-dev
 CXX_FILES = $(shell find include src cli python/src tests examples bench \
 	-name '*.cc' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build demo test test-cpp test-python test-sanitized test-peers bench lint format clean \
-	gpu-bundle system-packages lint-packages peer-programs
+.PHONY: build demo test test-cpp test-python test-sanitized test-peers test-loopback bench lint \
+	format clean gpu-bundle system-packages lint-packages peer-programs
 .NOTPARALLEL:
 
 build: $(VENV)/.test
@@ -56,6 +56,10 @@ test-peers: peer-programs $(VENV)/.peers $(VENV)/.frameworks $(MXNET_VENV)/.read
 	$(BIN)/pytest -q tests/peers
 # A process for each file: it is not safe to fork once JAX or TensorFlow has started threads.
 	for file in tests/frameworks/test_*.py; do $(BIN)/pytest -q $$file || exit; done
+
+test-loopback: build $(VENV)/.loopback
+	@tools/apt-install iproute2 util-linux
+	for file in tests/loopback/test_*.py; do tools/loopback-only $(BIN)/pytest -q $$file || exit; done
 
 bench: peer-programs $(VENV)/.peers $(VENV)/.bench
 	$(BIN)/python bench/run.py build/bench $(ARGS)
