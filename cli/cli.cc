@@ -2,35 +2,18 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <csignal>
-#include <cstdio>
 
+#include "base/progress_bar.h"
+#include "base/spelling.h"
 #include "base/text.h"
+#include "cli/console.h"
 #include "cli/info.h"
 #include "dataset/json_lines.h"
 #include "dataset/side_indexes.h"
-#include "headrace/headrace.h"
-#include "io/file_sink.h"
+#include "headrace/convert.h"
 
 namespace headrace::cli {
 namespace {
-
-void Tell(std::string_view message) { fmt::print(stderr, "headrace: {}\n", message); }
-
-std::atomic<int> caught_signal = 0;
-
-// So that Ctrl-C removes the shards that are already written. A second one acts at once.
-void UnwindOnSignals() {
-  for (const int number : {SIGINT, SIGTERM}) {
-    std::signal(number, [](int caught) {
-      caught_signal = caught;
-      std::signal(caught, SIG_DFL);
-    });
-  }
-  SetInterruptCheck([] {
-    if (caught_signal != 0) throw Error("interrupted");
-  });
-}
 
 // CLI11 would read "-1" as the largest unsigned number, and "010" as eight.
 CLI::Validator WholeNumber() {
@@ -49,34 +32,45 @@ void AddNumber(CLI::App& command, const std::string& name, T& value, const std::
   command.add_option(name, value, help)->type_name("N")->transform(WholeNumber());
 }
 
-// The arguments that say which rows and columns a command reads.
+// The arguments that say which files a command reads.
+struct Files {
+  explicit Files(CLI::App& command) {
+    command.add_option("PATH", paths, "Files, folders, globs or name@N")->required()->type_name("");
+    command.add_option("--split", options.split, "The split of a TFDS folder")->type_name("NAME");
+    AddNumber(command, "--threads", options.threads, "Threads to use; all cores by default");
+  }
+
+  [[nodiscard]] Dataset Open() const {
+    return Dataset::Open({paths.begin(), paths.end()}, options);
+  }
+
+  std::vector<std::string> paths;
+  OpenOptions options;
+};
+
+// Those, and the ones that say which rows and columns.
 class Input {
  public:
-  explicit Input(CLI::App& command) {
-    command.add_option("PATH", paths_, "Files, folders, globs or name@N")
-        ->required()
-        ->type_name("");
+  explicit Input(CLI::App& command) : files_(command) {
     command.add_option("--columns", columns_, "Read only these columns")
         ->delimiter(',')
         ->allow_extra_args(false)
         ->type_name("A,B");
     command
-        .add_option("--payload", options_.payload,
+        .add_option("--payload", files_.options.payload,
                     "Read records as example, sequence_example, image or raw")
         ->type_name("KIND");
-    command.add_option("--split", options_.split, "The split of a TFDS folder")->type_name("NAME");
     command.add_option("--root", image_root_, "The folder that a .lst file's paths start from")
         ->type_name("FOLDER");
     command.add_option("--on-damage", on_damage_, "Stop at damaged records, or skip and list them")
         ->check(CLI::IsMember({"raise", "skip"}));
-    AddNumber(command, "--threads", options_.threads, "Threads to use; all cores by default");
   }
 
   Dataset Open() {
-    options_.image_root = image_root_;
-    options_.skip_damage = on_damage_ == "skip";
-    if (!columns_.empty()) options_.columns = columns_;
-    Dataset dataset = Dataset::Open({paths_.begin(), paths_.end()}, options_);
+    files_.options.image_root = image_root_;
+    files_.options.skip_damage = on_damage_ == "skip";
+    if (!columns_.empty()) files_.options.columns = columns_;
+    Dataset dataset = files_.Open();
     for (const std::string& warning : dataset.warnings()) Tell("warning: " + warning);
     for (const auto& [file, offset, size, problem] : dataset.damage()) {
       Tell(fmt::format("warning: {}: skipped {} at byte {}: {}", Printable(file),
@@ -86,150 +80,179 @@ class Input {
   }
 
  private:
-  std::vector<std::string> paths_;
+  Files files_;
   std::vector<std::string> columns_;
   std::string image_root_;
   std::string on_damage_;
-  OpenOptions options_;
 };
 
-CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& help,
-                     const std::string& example) {
-  return *app.add_subcommand(name, help)->footer("Example: headrace " + name + " " + example);
+void AddOutput(CLI::App& command, std::string& path, const std::string& help) {
+  command.add_option("-o,--output", path, help)->required()->type_name("DEST");
 }
 
-class InfoCommand {
- public:
-  explicit InfoCommand(CLI::App& app)
-      : command_(AddCommand(app, "info", "Show the format, row count, schema, lengths and sizes",
-                            "'train-*.tfrecord'")) {
-    command_.add_flag("--json", as_json_, "Print one JSON object");
-    command_.callback([this] {
-      const DatasetInfo info = input_.Open().Describe();
-      StandardOutput().Write(AsBytes(as_json_ ? InfoAsJson(info) : InfoAsText(info)));
-    });
+// A command's constructor binds its members to arguments, and Run() gives the exit status.
+
+struct InfoCommand {
+  explicit InfoCommand(CLI::App& command) : input(command) {
+    command.add_flag("--json", as_json, "Print one JSON object");
   }
 
- private:
-  CLI::App& command_;
-  Input input_{command_};
-  bool as_json_ = false;
-};
-
-class CatCommand {
- public:
-  explicit CatCommand(CLI::App& app)
-      : command_(AddCommand(app, "cat", "Print rows as JSON Lines",
-                            "train.tfrecord --head 3 --columns label")) {
-    AddNumber(command_, "--head", head_, "Print only the first N rows");
-    command_.callback([this] {
-      StandardOutput out;
-      PrintJsonLines(*input_.Open().table(), head_, out);
-    });
+  int Run() {
+    const DatasetInfo info = input.Open().Describe();
+    Print(as_json ? InfoAsJson(info) : InfoAsText(info));
+    return 0;
   }
 
- private:
-  CLI::App& command_;
-  Input input_{command_};
-  uint64_t head_ = UINT64_MAX;
+  Input input;
+  bool as_json = false;
 };
 
-class ConvertCommand {
- public:
-  explicit ConvertCommand(CLI::App& app)
-      : command_(AddCommand(app, "convert",
-                            "Write rows in another format, or split, merge or shuffle them",
-                            "'train-*.tfrecord' -o train.hrp")) {
-    command_
-        .add_option("-o,--output", destination_,
-                    "The file to write; its extension picks the format")
-        ->required()
-        ->type_name("DEST");
-    command_.add_option("--format", options_.format, "The format to write, whatever the extension")
+struct CatCommand {
+  explicit CatCommand(CLI::App& command) : input(command) {
+    AddNumber(command, "--head", head, "Print only the first N rows");
+  }
+
+  int Run() {
+    PrintingSink out;
+    PrintJsonLines(*input.Open().table(), head, out);
+    return 0;
+  }
+
+  Input input;
+  uint64_t head = UINT64_MAX;
+};
+
+struct ConvertCommand {
+  explicit ConvertCommand(CLI::App& command) : input(command) {
+    AddOutput(command, destination, "The file to write; its extension picks the format");
+    command.add_option("--format", options.format, "The format to write, whatever the extension")
         ->type_name("NAME");
-    AddNumber(command_, "--shards", options_.shards, "Write N files of equal row counts");
-    command_.add_flag("--shuffle", options_.shuffle, "Shuffle all rows");
-    AddNumber(command_, "--seed", options_.seed, "The seed of that shuffle");
-    command_
-        .add_option("--compression", options_.compression,
+    AddNumber(command, "--shards", options.shards, "Write N files of equal row counts");
+    command.add_flag("--shuffle", options.shuffle, "Shuffle all rows");
+    AddNumber(command, "--seed", options.seed, "The seed of that shuffle");
+    command
+        .add_option("--compression", options.compression,
                     "For TFRecord: gzip, zlib, snappy or none")
         ->type_name("NAME");
-    command_
+    command
         .add_option_function<std::string>(
-            "--codec", [this](const std::string& name) { options_.codec.codec = ParseCodec(name); },
+            "--codec", [this](const std::string& name) { options.codec.codec = ParseCodec(name); },
             "For a pack: auto, cascaded, zstd or none")
         ->type_name("NAME");
-    command_.callback([this] {
-      const Dataset source = input_.Open();
-      const size_t told = source.warnings().size();
-      UnwindOnSignals();
-      Convert(source, destination_, options_);
-      const std::vector<std::string> warnings = source.warnings();
-      for (const std::string& warning : std::span(warnings).subspan(told))
-        Tell("warning: " + warning);
-    });
   }
 
- private:
-  CLI::App& command_;
-  Input input_{command_};
-  std::string destination_;
-  ConvertOptions options_;
+  int Run() {
+    const Dataset source = input.Open();
+    const size_t told = source.warnings().size();
+    Convert(source, destination, options);
+    const std::vector<std::string> warnings = source.warnings();
+    for (const std::string& warning : std::span(warnings).subspan(told))
+      Tell("warning: " + warning);
+    return 0;
+  }
+
+  Input input;
+  std::string destination;
+  ConvertOptions options;
 };
 
-class IndexCommand {
- public:
-  explicit IndexCommand(CLI::App& app)
-      : command_(AddCommand(app, "index", "Write indexes beside the data: ours, DALI's or MXNet's",
-                            "'train-*.tfrecord'")) {
-    command_.add_option("PATH", paths_, "Files, folders, globs or name@N")
-        ->required()
-        ->type_name("");
-    command_.add_option("--split", options_.split, "The split of a TFDS folder")->type_name("NAME");
-    CLI::Option* dali = command_.add_flag_callback(
-        "--dali", [this] { kind_ = IndexKind::kDali; }, "Write DALI's index instead of ours");
-    command_
+struct IndexCommand {
+  explicit IndexCommand(CLI::App& command) : files(command) {
+    CLI::Option* dali = command.add_flag_callback(
+        "--dali", [this] { kind = IndexKind::kDali; }, "Write DALI's index instead of ours");
+    command
         .add_flag_callback(
-            "--mxnet", [this] { kind_ = IndexKind::kMxnet; }, "Write MXNet's .idx instead of ours")
+            "--mxnet", [this] { kind = IndexKind::kMxnet; }, "Write MXNet's .idx instead of ours")
         ->excludes(dali);
-    AddNumber(command_, "--threads", options_.threads, "Threads to use; all cores by default");
-    command_.callback([this] {
-      const Dataset dataset = Dataset::Open({paths_.begin(), paths_.end()}, options_);
-      for (const std::filesystem::path& path : WriteSideIndexes(*dataset.table(), kind_)) {
-        StandardOutput().Write(AsBytes(Printable(path.native()) + '\n'));
-      }
-    });
   }
 
- private:
-  CLI::App& command_;
-  std::vector<std::string> paths_;
-  OpenOptions options_;
-  IndexKind kind_ = IndexKind::kSidecar;
+  [[nodiscard]] int Run() const {
+    for (const std::filesystem::path& path : WriteSideIndexes(*files.Open().table(), kind))
+      Print(Printable(path.native()) + '\n');
+    return 0;
+  }
+
+  Files files;
+  IndexKind kind = IndexKind::kSidecar;
 };
+
+template <class T>
+void Define(CLI::App& command, int& status) {
+  command.callback([body = std::make_shared<T>(command), &status] { status = body->Run(); });
+}
+
+struct Command {
+  const char* name;
+  const char* summary;
+  const char* example;  // its arguments; a test runs them beside train-0.tfrecord
+  void (*define)(CLI::App& command, int& status);
+};
+
+constexpr std::array kCommands = {
+    Command{"info", "Show the format, row count, schema, lengths and sizes", "'train-*.tfrecord'",
+            Define<InfoCommand>},
+    Command{"cat", "Print rows as JSON Lines", "train-0.tfrecord --head 3 --columns label",
+            Define<CatCommand>},
+    Command{"convert", "Write rows in another format, or split, merge or shuffle them",
+            "'train-*.tfrecord' -o train.hrp", Define<ConvertCommand>},
+    Command{"index", "Write indexes beside the data: ours, DALI's or MXNet's", "'train-*.tfrecord'",
+            Define<IndexCommand>},
+};
+
+// What is wrong with a command line that holds arguments that nothing takes.
+std::string DescribeExtra(const CLI::App& app, const CLI::Error& error) {
+  if (const std::vector<std::string> extra = app.remaining();
+      !extra.empty() && !extra[0].starts_with('-')) {
+    return "unknown command " + QuotedWithHint(extra[0], NamesOf(kCommands));
+  }
+  const std::vector<std::string> extra = app.remaining(true);
+  if (extra.empty() || !extra[0].starts_with('-')) return error.what();
+  const CLI::App& command = app.remaining().empty() ? *app.get_subcommands()[0] : app;
+  std::vector<std::string> names;
+  for (const CLI::Option* option : command.get_options()) names.push_back(option->get_name());
+  return "unknown option " +
+         QuotedWithHint(extra[0], std::vector<std::string_view>(names.begin(), names.end()));
+}
+
+int ParseAndRun(std::vector<std::string> arguments) {
+  CLI::App app("Reads, checks and converts training data.", "headrace");
+  app.set_version_flag("--version", "headrace " HEADRACE_VERSION);
+  app.require_subcommand(0, 1);
+  int status = 0;
+  std::string examples = "Examples:";
+  for (const auto& [name, summary, example, define] : kCommands) {
+    const std::string line = fmt::format("\n  headrace {} {}", name, example);
+    CLI::App& command = *app.add_subcommand(name, summary)->footer("Example:" + line);
+    define(command, status);
+    command.add_flag_callback(
+        "--no-progress", [] { SetProgressDisplay(nullptr); }, "Show no progress bar");
+    examples += line;
+  }
+  app.footer(examples);
+  try {
+    std::ranges::reverse(arguments);  // as CLI11 takes them
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ExtrasError& error) {
+    throw UsageError(DescribeExtra(app, error) + "; see --help");
+  } catch (const CLI::Error& error) {
+    throw UsageError(fmt::format("{}; see --help", error.what()));
+  }
+  if (!app.get_subcommands().empty()) return status;
+  fmt::print(stderr, "{}", app.help());
+  return 2;
+}
 
 }  // namespace
 
 int Run(std::vector<std::string> arguments) {
-  CLI::App app("Reads, checks and converts training data.", "headrace");
-  app.set_version_flag("--version", "headrace " HEADRACE_VERSION);
-  app.require_subcommand(0, 1);
-  // Parsing fills these in, and runs the one that was named.
-  InfoCommand info(app);
-  CatCommand cat(app);
-  ConvertCommand convert(app);
-  IndexCommand index(app);
+  UnwindOnSignals();
+  SetProgressDisplay(&kTerminalProgress);
   try {
-    std::ranges::reverse(arguments);  // as CLI11 takes them
-    app.parse(arguments);
-    if (!app.get_subcommands().empty()) return 0;
-    fmt::print(stderr, "{}", app.help());
-    return 2;
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::Error& error) {
-    Tell(fmt::format("{}; see --help", error.what()));
-    return 2;
+    const int status = ParseAndRun(std::move(arguments));
+    DieIfSignalled();
+    return status;
   } catch (const UsageError& error) {
     Tell(error.what());
     return 2;
@@ -237,7 +260,7 @@ int Run(std::vector<std::string> arguments) {
     Tell("out of memory");
     return 1;
   } catch (const std::exception& error) {
-    if (caught_signal != 0) std::raise(caught_signal);
+    DieIfSignalled();
     Tell(error.what());
     return 1;
   }

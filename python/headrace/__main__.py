@@ -8,7 +8,8 @@ from headrace import _core
 
 def main() -> int:
     # Stop on Ctrl-C or a closed pipe as any other command does, with no traceback.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     return _core.run_command_line(sys.argv[1:])
 

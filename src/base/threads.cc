@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/progress.h"
 #include "headrace/error.h"
 
 namespace headrace {
@@ -37,9 +38,10 @@ unsigned DefaultThreads() { return std::max(1U, UsableCores() / LocalRanks()); }
 void CheckInterrupt() {
   if (worker_stop != nullptr) {
     if (*worker_stop) throw Error("the work was stopped");
-  } else if (const auto check = host_check.load()) {
-    check();
+    return;
   }
+  if (const auto check = host_check.load()) check();
+  ProgressMeter::Redraw();
 }
 
 void SetInterruptCheck(void (*check)()) { host_check = check; }

@@ -1,0 +1,23 @@
+// Hints for names that were mistyped.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace headrace {
+
+// `typed` in quotes, and the one of `names` that it most resembles, if any does:
+//   "lable" (did you mean "label"?)
+std::string QuotedWithHint(std::string_view typed, std::span<const std::string_view> names);
+
+// The `name` of each item.
+template <class Items>
+std::vector<std::string_view> NamesOf(const Items& items) {
+  std::vector<std::string_view> names;
+  for (const auto& item : items) names.emplace_back(item.name);
+  return names;
+}
+
+}  // namespace headrace
