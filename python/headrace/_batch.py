@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
+from headrace._errors import no_such_column
 
 
 class Batch(Mapping[str, Any]):
@@ -33,8 +34,11 @@ class Batch(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._columns:
-            raise KeyError(f"no column is named {name!r}; the columns are {list(self._columns)}")
+            no_such_column(name, self._columns)
         return self._columns[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._columns)

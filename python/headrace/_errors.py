@@ -1,4 +1,20 @@
-from typing import NamedTuple
+import os
+from collections.abc import Iterable
+from typing import NamedTuple, NoReturn
+
+from headrace import _core
+
+
+def printable(path: str | bytes | os.PathLike[str]) -> str:
+    """A path for a message: in quotes and escaped, if it holds what a terminal would obey."""
+    return _core.printable(os.fsencode(path))
+
+
+def no_such_column(name: object, names: Iterable[object]) -> NoReturn:
+    """Raises the KeyError for a name that is not among `names`, with a hint if it is like one."""
+    if isinstance(name, str) and name.isprintable():
+        _core.check_column(name, [each for each in names if isinstance(each, str)])
+    raise KeyError(name)
 
 
 class DataError(Exception):

@@ -9,6 +9,7 @@ import torch
 
 import headrace as hr
 from headrace import _core
+from headrace._errors import no_such_column
 
 _RAGGED = (_core.Ragged, _core.DeviceRagged)
 _MASKED = (_core.Masked, _core.DeviceMasked)
@@ -24,6 +25,9 @@ class Batch(dict[str, Any]):
     epoch: int | None
     step: int | None
     repeats: int
+
+    def __missing__(self, name: str) -> Any:
+        no_such_column(name, self)
 
 
 class _Column:

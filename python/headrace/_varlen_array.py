@@ -7,6 +7,7 @@ import numpy as np
 
 from headrace import _core
 from headrace._arguments import Path, flag, position, whole_number
+from headrace._errors import printable
 from headrace._feature import Feature
 
 
@@ -106,7 +107,7 @@ class VarLenArray:
         return VarLenArray, (self.dtype,), None, rows
 
     def __repr__(self) -> str:
-        place = "closed" if self.closed else f"in {self._path or 'RAM'}"
+        place = "closed" if self.closed else f"in {printable(self._path or 'RAM')}"
         return f"<headrace.VarLenArray: {len(self)} rows of {self.dtype}, {place}>"
 
     def _row_or_end(self, index: SupportsIndex) -> int:

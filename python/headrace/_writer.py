@@ -6,6 +6,7 @@ from typing import Any
 
 from headrace import _core
 from headrace._arguments import Path, choice, flag, whole_number
+from headrace._errors import printable
 
 
 class RecordWriter:
@@ -96,6 +97,6 @@ class RecordWriter:
         if not hasattr(self, "_core") or self._core.closed or self._pid != os.getpid():
             return
         if self._atomic:
-            message = f"{self._path} was not written: its RecordWriter was never closed"
+            message = f"{printable(self._path)} was not written: its RecordWriter was never closed"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         self._core.close(not self._atomic)

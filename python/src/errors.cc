@@ -1,7 +1,12 @@
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <system_error>
 
+#include "base/controls.h"
+#include "base/text.h"
+#include "column/types.h"
 #include "headrace/error.h"
 #include "python/src/bindings.h"
 
@@ -19,18 +24,20 @@ void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
     const Location& at = error.location();
     const nb::object path = at.file.empty() ? nb::none() : nb::object(DecodePath(at.file));
     const nb::object type = nb::module_::import_("headrace._errors").attr("DataError");
-    Raise(type(DecodePath(error.what()), path, at.offset, at.record));
+    Raise(type(Escaped(error.what()), path, at.offset, at.record));
   } catch (const IoError& error) {
     // OSError picks its own subclass from the number.
     const std::string reason = std::generic_category().message(error.errnum());
     Raise(nb::handle(PyExc_OSError)(error.errnum(), DecodePath(reason),
                                     DecodePath(error.location().file)));
   } catch (const IndexError& error) {
-    PyErr_SetString(PyExc_IndexError, error.what());
+    PyErr_SetString(PyExc_IndexError, Escaped(error.what()).c_str());
   } catch (const KeyError& error) {
-    PyErr_SetString(PyExc_KeyError, error.what());
+    PyErr_SetString(PyExc_KeyError, Escaped(error.what()).c_str());
   } catch (const UsageError& error) {
-    PyErr_SetString(PyExc_ValueError, error.what());
+    PyErr_SetString(PyExc_ValueError, Escaped(error.what()).c_str());
+  } catch (const Error& error) {
+    PyErr_SetString(PyExc_RuntimeError, Escaped(error.what()).c_str());
   }
 }
 
@@ -43,6 +50,14 @@ nb::str DecodePath(std::string_view path) {
   return nb::steal<nb::str>(text);
 }
 
-void BindErrors(nb::module_& /*module*/) { nb::register_exception_translator(Translate); }
+void BindErrors(nb::module_& module) {
+  nb::register_exception_translator(Translate);
+  module.def("printable", [](const nb::bytes& text) { return Printable(AsText(FromBytes(text))); });
+  module.def("check_column", [](const std::string& name, const std::vector<std::string>& names) {
+    Schema schema;
+    for (const std::string& each : names) schema.push_back({each, {}});
+    FindField(schema, name);
+  });
+}
 
 }  // namespace headrace::python

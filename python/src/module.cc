@@ -7,6 +7,7 @@
 #include "base/threads.h"
 #include "cli/cli.h"
 #include "python/src/bindings.h"
+#include "python/src/progress.h"
 
 namespace headrace::python {
 namespace {
@@ -42,6 +43,7 @@ NB_MODULE(_core, module) {
   // A loader that is alive when the interpreter exits is no leak worth a message.
   nb::set_leak_warnings(false);
   SetInterruptCheck(CheckSignals);
+  SetProgressDisplay(&kPythonProgress);
   module.attr("__version__") = HEADRACE_VERSION;
   module.def("run_command_line", RunCommandLine, WithoutGil());
   BindErrors(module);

@@ -27,16 +27,11 @@ std::string Duration(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-double Fraction(const ProgressReading& reading) {
-  return reading.total > 0 ? static_cast<double>(reading.done) / static_cast<double>(*reading.total)
-                           : 1;
-}
-
 std::string Figures(const ProgressReading& reading, bool with_amounts) {
   const auto& [label, unit, done, total, per_second] = reading;
   const std::string rate = Amount(static_cast<uint64_t>(per_second), unit) + "/s";
   if (!total) return Amount(done, unit) + "  " + rate;
-  std::string text = fmt::format("{:2}%  ", static_cast<int>(100 * Fraction(reading)));
+  std::string text = fmt::format("{:2}%  ", static_cast<int>(100 * *ProgressFraction(reading)));
   if (with_amounts) {
     const std::string part = Amount(done, unit);
     text += fmt::format("{} of {}  ", part.substr(0, part.find(" row")), Amount(*total, unit));
@@ -79,6 +74,13 @@ void Hide() noexcept {
 
 }  // namespace
 
+std::optional<double> ProgressFraction(const ProgressReading& reading) {
+  if (!reading.total) return std::nullopt;
+  return reading.total == 0
+             ? 1
+             : static_cast<double>(reading.done) / static_cast<double>(*reading.total);
+}
+
 std::string ProgressFigures(const ProgressReading& reading) { return Figures(reading, true); }
 
 std::string ProgressLine(const ProgressReading& reading, size_t width) {
@@ -86,7 +88,8 @@ std::string ProgressLine(const ProgressReading& reading, size_t width) {
   const size_t length = std::min<size_t>(width / 5, 30);
   std::string bar;
   if (reading.total && width >= 70) {
-    const auto filled = static_cast<size_t>(Fraction(reading) * static_cast<double>(length));
+    const auto filled =
+        static_cast<size_t>(*ProgressFraction(reading) * static_cast<double>(length));
     bar = fmt::format("[{:{}}] ", std::string(filled, '='), length);
   }
   std::string line = fmt::format("{} {}{}", reading.label, bar, Figures(reading, width >= 100));

@@ -7,6 +7,9 @@
 
 namespace headrace {
 
+// From 0 to 1, if there is a total.
+std::optional<double> ProgressFraction(const ProgressReading& reading);
+
 // "43%  1.2 GB of 2.8 GB  410.0 MB/s  4 s left", or with no total "52000 rows  9100 rows/s".
 std::string ProgressFigures(const ProgressReading& reading);
 

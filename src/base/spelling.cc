@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 
 #include "base/text.h"
 
@@ -45,18 +44,24 @@ std::optional<size_t> Unlikeness(std::string_view typed, std::string_view name) 
 
 }  // namespace
 
-std::string QuotedWithHint(std::string_view typed, std::span<const std::string_view> names) {
+std::optional<std::string_view> ClosestName(std::string_view typed,
+                                            std::span<const std::string_view> names) {
   const std::string lower = LowerCase(typed);
-  std::string hint;
+  std::optional<std::string_view> closest;
   size_t least = SIZE_MAX;
   for (const std::string_view name : names) {
     if (name.size() > kLongestName) continue;
     const size_t unlikeness = Unlikeness(lower, LowerCase(name)).value_or(SIZE_MAX);
     if (unlikeness >= least) continue;
     least = unlikeness;
-    hint = fmt::format(" (did you mean {}?)", Quoted(name));
+    closest = name;
   }
-  return Quoted(typed) + hint;
+  return closest;
+}
+
+std::string QuotedWithHint(std::string_view typed, std::span<const std::string_view> names) {
+  const std::optional<std::string_view> closest = ClosestName(typed, names);
+  return Quoted(typed) + (closest ? fmt::format(" (did you mean {}?)", Quoted(*closest)) : "");
 }
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 // Hints for names that were mistyped.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,8 +9,11 @@
 
 namespace headrace {
 
-// `typed` in quotes, and the one of `names` that it most resembles, if any does:
-//   "lable" (did you mean "label"?)
+// The one of `names` that `typed` most resembles, if any does.
+std::optional<std::string_view> ClosestName(std::string_view typed,
+                                            std::span<const std::string_view> names);
+
+// `typed` in quotes, and that name if there is one: "lable" (did you mean "label"?)
 std::string QuotedWithHint(std::string_view typed, std::span<const std::string_view> names);
 
 // The `name` of each item.

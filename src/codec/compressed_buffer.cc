@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "base/pipeline.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "codec/array_encoder.h"
 #include "codec/buffer_header.h"
@@ -45,8 +46,8 @@ std::string_view CodecName(Codec codec) { return kCodecNames.at(static_cast<size
 Codec ParseCodec(std::string_view name) {
   const auto* found = std::ranges::find(kCodecNames, LowerCase(name));
   if (found == kCodecNames.end()) {
-    throw UsageError(
-        fmt::format("codec {} is unknown; choose auto, cascaded, zstd or none", Quoted(name)));
+    throw UsageError(fmt::format("codec {} is unknown; choose auto, cascaded, zstd or none",
+                                 QuotedWithHint(name, kCodecNames)));
   }
   return static_cast<Codec>(found - kCodecNames.begin());
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "headrace/error.h"
 
@@ -54,7 +55,7 @@ DType ParseDType(std::string_view name) {
   throw UsageError(fmt::format(
       "unknown dtype {}; expected bool, int8 to int64, uint8 to uint64, float16 to float64, "
       "bfloat16, bytes, string or null",
-      Quoted(name)));
+      QuotedWithHint(name, NamesOf(kDTypes))));
 }
 
 std::string ToString(const Feature& feature) {
@@ -106,8 +107,8 @@ std::optional<Feature> MergeTypes(const Feature& a, const Feature& b) {
 size_t FindField(const Schema& schema, std::string_view name) {
   const auto found = std::ranges::find(schema, name, &Field::name);
   if (found == schema.end()) {
-    throw KeyError(
-        fmt::format("no column is named {}; the columns are {}", Quoted(name), ListNames(schema)));
+    throw KeyError(fmt::format("no column is named {}; the columns are {}",
+                               QuotedWithHint(name, NamesOf(schema)), ListNames(schema)));
   }
   return static_cast<size_t>(found - schema.begin());
 }

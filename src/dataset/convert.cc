@@ -1,5 +1,8 @@
 #include "headrace/convert.h"
 
+#include <fmt/format.h>
+
+#include "base/spelling.h"
 #include "base/text.h"
 #include "codec/cascaded.h"
 #include "dataset/formats.h"
@@ -14,14 +17,13 @@ const Format& FormatToWrite(const std::filesystem::path& path, const std::string
   if (format != nullptr && format->write != nullptr) return *format;
   if (format != nullptr)
     throw UsageError(fmt::format("the format {} can be read but not written", format->name));
-  std::string known;
+  std::vector<std::string_view> known;
   for (const Format& each : Formats()) {
-    if (each.write != nullptr)
-      known += fmt::format("{}{}", known.empty() ? "" : ", ", each.extensions[0]);
+    if (each.write != nullptr) known.push_back(each.extensions[0]);
   }
   throw UsageError(
-      fmt::format("cannot tell a format from the name {}; end it in one of {}, or name the format",
-                  Quoted(path.filename().native()), known));
+      fmt::format("cannot tell a format from the extension {}; use one of {}, or name the format",
+                  QuotedWithHint(path.extension().native(), known), fmt::join(known, ", ")));
 }
 
 }  // namespace

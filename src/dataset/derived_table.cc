@@ -73,7 +73,7 @@ class CastTable final : public DerivedTable {
 std::shared_ptr<const Table> DerivedTable::WithColumns(
     std::optional<std::vector<std::string>> columns, Schema schema) const {
   const Opening choice({}, {.columns = std::move(columns), .schema = std::move(schema)});
-  return std::make_shared<CastTable>(shared_from_this(), choice.Choose({}));
+  return std::make_shared<CastTable>(shared_from_this(), choice.Choose(*this->schema()));
 }
 
 }  // namespace headrace

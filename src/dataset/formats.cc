@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "dataset/foreign.h"
 #include "dataset/image_files.h"
@@ -121,8 +122,8 @@ const Format* FormatByName(const std::filesystem::path& path) {
 const Format& FindFormat(std::string_view name) {
   const auto* format = std::ranges::find(kFormats, name, &Format::name);
   if (format == kFormats.end()) {
-    throw UsageError(
-        fmt::format("unknown format {}; expected one of {}", Quoted(name), ListNames(kFormats)));
+    throw UsageError(fmt::format("unknown format {}; expected one of {}",
+                                 QuotedWithHint(name, NamesOf(kFormats)), ListNames(kFormats)));
   }
   return *format;
 }

@@ -35,7 +35,8 @@ class MegatronTable final : public Table {
                         Printable(data->name()), Counted(index.unlisted_sequences(), "sequence")));
       }
       try {
-        if (!opening_.options.schema) merged.Add(ColumnsOf(index), index.sequences());
+        if (!opening_.options.schema || indexes_.size() == 1)
+          merged.Add(ColumnsOf(index), index.sequences());
       } catch (const DataError& error) {
         throw error.Within({data->name()});
       }

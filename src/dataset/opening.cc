@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "column/builder.h"
@@ -59,6 +60,23 @@ Schema PickColumns(const Schema& all, const std::vector<std::string>& names) {
     picked.push_back(all[position != positions.end() ? position->second : FindField(all, name)]);
   }
   return picked;
+}
+
+// A column that must have a value and is not stored fails when a row is read, where other columns'
+// names are not known. So one that looks like a slip for a column left out is refused here.
+void CheckSpelling(const Schema& chosen, const Schema& given, const Schema& stored) {
+  const auto positions = PositionsOf(stored);
+  const auto absent = std::ranges::find_if(chosen, [&](const Field& field) {
+    return !field.type.nullable && !field.type.default_value && !positions.contains(field.name);
+  });
+  if (absent == chosen.end()) return;
+  std::vector<std::string_view> others = NamesOf(stored);
+  std::erase_if(others, [listed = PositionsOf(given)](auto name) { return listed.contains(name); });
+  if (!ClosestName(absent->name, others)) return;
+  throw DataError(
+      fmt::format("the first rows have no column {}; if that is the name, make it "
+                  "nullable or give it a default",
+                  QuotedWithHint(absent->name, others)));
 }
 
 // A glob fills only columns that can be missing, so that "dense_*" and even "*" are easy to write.
@@ -125,11 +143,12 @@ Schema Opening::Choose(const Schema& stored) const {
     };
     if (std::ranges::none_of(all, matches)) {
       throw KeyError(fmt::format("the default for {} matches no column; the columns are {}",
-                                 Quoted(pattern), ListNames(all)));
+                                 QuotedWithHint(pattern, NamesOf(all)), ListNames(all)));
     }
   }
   for (Field& field : chosen) ApplyDefault(options, field);
   CheckSchema(chosen);
+  if (options.schema && !stored.empty()) CheckSpelling(chosen, *options.schema, stored);
   return chosen;
 }
 

@@ -76,7 +76,8 @@ class PackTable final : public Table {
     for (const auto& file : opening_.files) {
       const PackFile& pack = files.emplace_back(PreferMapped(file));
       try {
-        if (!opening_.options.schema) merged.Add(Wanted(pack.footer.columns, wanted), pack.rows);
+        if (!opening_.options.schema || files.size() == 1)
+          merged.Add(Wanted(pack.footer.columns, wanted), pack.rows);
       } catch (const DataError& error) {
         throw error.Within({file->name()});
       }

@@ -117,9 +117,14 @@ RecordTable::Reading RecordTable::ReadingFor(const Survey& survey,
                   "but no header gives the number of images that there are";
   }
   if (how.kind->name == "raw" && !KnowsSchema()) how.warning = WhyRaw(survey, locate);
+  Schema stored;
   try {
-    how.schema = std::make_shared<const Schema>(
-        opening_.Choose(opening_.options.schema ? Schema() : SchemaOf(ColumnsFor(survey, locate))));
+    stored = SchemaOf(ColumnsFor(survey, locate));
+  } catch (const Error&) {
+    if (!opening_.options.schema) throw;  // which needs these only to check its spelling
+  }
+  try {
+    how.schema = std::make_shared<const Schema>(opening_.Choose(stored));
   } catch (const KeyError& error) {
     throw how.warning.empty() ? error : KeyError(fmt::format("{}; {}", error.what(), how.warning));
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "headrace/error.h"
 #include "io/file_source.h"
@@ -222,8 +223,9 @@ TfdsSplit ReadTfdsSplit(const fs::path& folder, const std::string& name) {
     if (name.empty() && splits.size() == 1) return splits[0].split;
     const auto found = std::ranges::find(splits, name.empty() ? "train" : name, &Named::name);
     if (found == splits.end()) {
-      throw UsageError(fmt::format("{} has the splits {}; {}", Printable(folder.native()), all,
-                                   name.empty() ? "name one" : "none is " + Quoted(name)));
+      throw UsageError(fmt::format(
+          "{} has the splits {}; {}", Printable(folder.native()), all,
+          name.empty() ? "name one" : "none is " + QuotedWithHint(name, NamesOf(splits))));
     }
     if (name.empty())
       found->split.warning =

@@ -3,6 +3,7 @@
 #include <snappy.h>
 #include <zlib.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "headrace/error.h"
 
@@ -110,9 +111,10 @@ std::unique_ptr<CompressingSink> Compress(Sink& inner, const CompressionOptions&
     return std::make_unique<DeflateSink>(inner, options);
   if (options.name == "snappy")
     return std::make_unique<SnappySink>(inner, options.input_buffer_size);
+  constexpr std::array<std::string_view, 4> kNames = {"gzip", "zlib", "snappy", "none"};
   throw UsageError(
       fmt::format(R"(unknown compression {}; expected "gzip", "zlib", "snappy" or "none")",
-                  Quoted(options.name)));
+                  QuotedWithHint(options.name, kNames)));
 }
 
 }  // namespace headrace

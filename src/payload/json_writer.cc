@@ -6,6 +6,8 @@
 #include <cmath>
 #include <vector>
 
+#include "base/base64.h"
+#include "base/controls.h"
 #include "base/text.h"
 #include "column/builder.h"
 
@@ -31,17 +33,6 @@ void AppendFloat(double value, std::string& out) {
   const bool is_plain = fraction == 0 || fraction == uint64_t{1} << 51;
   out +=
       fmt::format(R"({{"float":"{}{}"}})", value, is_plain ? "" : fmt::format("({:#x})", fraction));
-}
-
-void AppendBase64(ByteSpan bytes, std::string& out) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  for (size_t i = 0; i < bytes.size(); i += 3) {
-    const size_t count = std::min<size_t>(3, bytes.size() - i);
-    uint32_t group = 0;
-    for (size_t j = 0; j < count; ++j) group |= static_cast<uint32_t>(bytes[i + j]) << (16 - 8 * j);
-    for (size_t j = 0; j < 4; ++j) out += j <= count ? kDigits[group >> (18 - 6 * j) & 63] : '=';
-  }
 }
 
 void AppendBytes(std::string_view bytes, std::string& out) {
@@ -91,16 +82,13 @@ void AppendItem(const Column& column, size_t dim, uint64_t index, std::string& o
 void AppendJsonString(std::string_view text, std::string& out) {
   out += '"';
   for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<uint8_t>(text[i]);
-    // Terminals also obey U+0080 to U+009F, which are c2 80 to c2 9f.
-    const bool is_c1 =
-        byte == 0xc2 && i + 1 < text.size() && static_cast<uint8_t>(text[i + 1]) < 0xa0;
-    if (byte == '"' || byte == '\\') {
+    if (text[i] == '"' || text[i] == '\\') {
       out += {'\\', text[i]};
-    } else if (byte == '\n') {
+    } else if (text[i] == '\n') {
       out += "\\n";
-    } else if (byte < 0x20 || byte == 0x7f || is_c1) {
-      out += fmt::format("\\u{:04x}", is_c1 ? static_cast<uint8_t>(text[++i]) : byte);
+    } else if (const std::optional<Control> control = LeadingControl(text.substr(i))) {
+      out += fmt::format("\\u{:04x}", uint32_t{control->code});
+      i += control->size - 1;
     } else {
       out += text[i];
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace headrace {
@@ -109,7 +110,8 @@ Survey Survey::Read(ByteCursor& in) {
 const PayloadKind& FindPayloadKind(std::string_view name) {
   const auto* kind = std::ranges::find(kPayloadKinds, name, &PayloadKind::name);
   if (kind == kPayloadKinds.end()) {
-    throw UsageError(fmt::format("unknown payload {}; expected one of {}", Quoted(name),
+    throw UsageError(fmt::format("unknown payload {}; expected one of {}",
+                                 QuotedWithHint(name, NamesOf(kPayloadKinds)),
                                  ListNames(kPayloadKinds)));
   }
   return *kind;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "headrace/error.h"
 #include "io/compress.h"
@@ -28,8 +29,9 @@ struct RecordWriter::Impl {
         throw UsageError("RecordIO files cannot be compressed");
       }
     } else if (!options.format.empty() && options.format != "tfrecord") {
+      constexpr std::array<std::string_view, 2> kNames = {"tfrecord", "recordio"};
       throw UsageError(fmt::format(R"(a record format is "tfrecord" or "recordio", not {})",
-                                   Quoted(options.format)));
+                                   QuotedWithHint(options.format, kNames)));
     }
     MemorySink trial;  // so that wrong options are refused before a file is touched
     Compress(trial, options.compression);

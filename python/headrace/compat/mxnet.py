@@ -13,7 +13,7 @@ import numpy as np
 
 from headrace import _core
 from headrace._arguments import Path
-from headrace._errors import DataError
+from headrace._errors import DataError, printable
 
 __all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "unpack"]
 
@@ -76,7 +76,7 @@ class MXRecordIO:
 
     def write(self, buf: bytes) -> None:
         if self._writer is None or self.pid != os.getpid():
-            raise ValueError(f"{self.uri} is not open for writing in this process")
+            raise ValueError(f"{printable(self.uri)} is not open for writing in this process")
         self._writer.write(bytes(memoryview(buf)))
 
     def read(self) -> bytes | None:
@@ -90,7 +90,7 @@ class MXRecordIO:
 
     def _read_at(self, offset: int) -> tuple[bytes | None, int]:
         if self._reader is None:
-            raise ValueError(f"{self.uri} is not open for reading")
+            raise ValueError(f"{printable(self.uri)} is not open for reading")
         return self._reader.read_at(offset)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -141,9 +141,10 @@ class MXIndexedRecordIO(MXRecordIO):
         try:
             record, self._offset = self._read_at(self.idx[idx])
             if record is None:
-                raise DataError(f"{self.uri}: the file ends at the offset of key {idx!r}", self.uri)
+                problem = f"the file ends at the offset of key {idx!r}"
+                raise DataError(f"{printable(self.uri)}: {problem}", self.uri)
         except DataError as error:
-            remedy = f"rebuild {self.idx_path} with `headrace index --mxnet`"
+            remedy = f"rebuild {printable(self.idx_path)} with `headrace index --mxnet`"
             message = f"{error}; if this file is whole, {remedy}"
             raise DataError(message, error.path, error.offset) from None
         return record

@@ -1,0 +1,48 @@
+#include "python/src/progress.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <unistd.h>
+
+#include "base/progress_bar.h"
+#include "python/src/bindings.h"
+
+namespace headrace::python {
+namespace {
+
+// Other threads would draw over the main one's line, and may outlive the interpreter.
+bool IsMainThread() { return gettid() == getpid(); }
+
+nb::object Function(const char* name) {
+  return nb::module_::import_("headrace._progress").attr(name);
+}
+
+void Show(const ProgressReading& reading) {
+  if (!IsMainThread()) return;
+  const nb::gil_scoped_acquire gil;
+  const auto place = nb::cast<std::string>(Function("place")());
+  if (place == "terminal") kTerminalProgress.show(reading);
+  if (place == "notebook")
+    Function("show_in_notebook")(reading.label, ProgressFigures(reading),
+                                 ProgressFraction(reading));
+}
+
+void Hide() noexcept {
+  if (!IsMainThread()) return;
+  kTerminalProgress.hide();
+  const nb::gil_scoped_acquire gil;
+  try {
+    Function("hide_in_notebook")();
+  } catch (nb::python_error& error) {
+    // Nothing can be thrown from here, but a Ctrl-C must not be lost.
+    if (error.matches(PyExc_KeyboardInterrupt)) return PyErr_SetInterrupt();
+    error.discard_as_unraisable("hiding a progress bar");
+  }
+}
+
+}  // namespace
+
+const ProgressDisplay kPythonProgress{Show, Hide};
+
+}  // namespace headrace::python
