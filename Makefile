@@ -16,22 +16,30 @@ export HEADRACE_CACHE ?= $(CURDIR)/build/cache
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv \
 	libcli11-dev libfmt-dev libhwy-dev libisal-dev libsimdjson-dev libsnappy-dev zlib1g-dev \
-	libzstd-dev libgtest-dev
+	libzstd-dev libpng-dev libturbojpeg0-dev libgtest-dev
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libdmlc-dev
+
+PIP_BUILD := --quiet --no-build-isolation --no-deps -Cbuild-dir=build/release \
+	-Cbuild.targets="_core;headrace_program;batches" -Ccmake.define.HEADRACE_TESTS=ON \
+	-Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
+	-Ccmake.define.HEADRACE_WERROR=$(if $(CI),ON,OFF)
 
 CXX_FILES = $(shell find include src cli python/src tests examples bench \
 	-name '*.cc' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: build demo test test-cpp test-python test-sanitized test-peers test-loopback bench lint \
-	format clean gpu-bundle system-packages lint-packages peer-programs
+	format clean gpu-bundle system-packages lint-packages peer-programs wheel test-packages
 .NOTPARALLEL:
 
 build: $(VENV)/.test
 	@echo Building headrace. The first time takes a few minutes.
-	@$(BIN)/pip install --quiet --no-build-isolation --no-deps --force-reinstall . \
-		-Cbuild-dir=build/release -Cbuild.targets="_core;headrace_program;batches" \
-		-Ccmake.define.HEADRACE_TESTS=ON -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
-		-Ccmake.define.HEADRACE_WERROR=$(if $(CI),ON,OFF)
+	@$(BIN)/pip install $(PIP_BUILD) --force-reinstall .
+
+# auditwheel copies the shared libraries that the module needs into the wheel.
+wheel: build $(VENV)/.wheel
+	rm -rf build/wheel dist
+	@$(BIN)/pip wheel $(PIP_BUILD) -Cinstall.components="python;licenses" --wheel-dir build/wheel .
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
 
 demo: build
 	$(BIN)/python examples/demo.py build/demo $(if $(DATA),"$$DATA")
@@ -50,6 +58,10 @@ test-sanitized: system-packages
 		-DHEADRACE_CUDA=EMULATED
 	cmake --build build/sanitized --target headrace_tests
 	HEADRACE_REQUIRE_GPU=1 build/sanitized/tests/cpp/headrace_tests --gtest_brief=1
+
+test-packages: wheel
+	@tools/apt-install git
+	$(BIN)/pytest -q tests/packages
 
 test-peers: peer-programs $(VENV)/.peers $(VENV)/.frameworks $(MXNET_VENV)/.ready
 	build/release/tests/peers/dmlc_tests --gtest_brief=1

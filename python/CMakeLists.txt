@@ -1,8 +1,8 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS src/*.cc)
 nanobind_add_module(_core NB_STATIC NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN headrace ${binding_sources})
 target_link_libraries(_core PRIVATE headrace headrace_cli headrace_internal)
 target_link_options(_core PRIVATE -Wl,--exclude-libs,ALL)
-install(TARGETS _core LIBRARY DESTINATION headrace COMPONENT python)
+install(TARGETS _core LIBRARY DESTINATION headrace COMPONENT python EXCLUDE_FROM_ALL)
+include(../cmake/Licenses.cmake)

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from support import write
-
 ROOT = Path(__file__).parents[2]
 
 
@@ -17,13 +15,6 @@ def test_the_demo_runs_the_main_job(tmp_path):
         [sys.executable, ROOT / "examples/demo.py", tmp_path], text=True
     )
     assert output.count("50,000 rows in") == 2
-
-
-def test_the_cpp_example_reads_what_the_bare_program_packs(tmp_path):
-    build = ROOT / "build/release"
-    source = write(tmp_path / "a", ({"label": i % 2} for i in range(601)))
-    subprocess.check_call([build / "headrace", "convert", source, "-o", tmp_path / "a.hrp"])
-    assert subprocess.check_output([build / "batches", tmp_path / "a.hrp"]) == b"0: 301\n1: 300\n"
 
 
 @pytest.mark.parametrize(
