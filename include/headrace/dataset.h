@@ -42,6 +42,9 @@ struct OpenOptions {
   std::string payload{};
   // 0 means the usable cores, divided among the ranks on this machine.
   unsigned threads = 0;
+  // Packs and indexes are mapped, so one that is cut while open raises SIGBUS. If false they are
+  // read as record files are, which is slower, and that is a DataError.
+  bool mmap = true;
 };
 
 // What the files of a data set hold.

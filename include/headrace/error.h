@@ -51,14 +51,17 @@ class KeyError : public UsageError {
 // The system refused.
 class IoError : public Error {
  public:
-  IoError(Location location, int errnum);
+  // By default the reason is the system's text for `errnum`.
+  IoError(Location location, int errnum, std::string reason = {});
 
   [[nodiscard]] const Location& location() const { return location_; }
   [[nodiscard]] int errnum() const { return errnum_; }
+  [[nodiscard]] const std::string& reason() const { return reason_; }
 
  private:
   Location location_;
   int errnum_;
+  std::string reason_;
 };
 
 // The data is damaged, of another kind, or does not fit the type asked for:

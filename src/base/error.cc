@@ -15,12 +15,17 @@ std::string Describe(const Location& at, std::string_view problem) {
   return text.append(problem);
 }
 
+std::string Reason(int errnum, std::string given) {
+  return given.empty() ? std::generic_category().message(errnum) : std::move(given);
+}
+
 }  // namespace
 
-IoError::IoError(Location location, int errnum)
-    : Error(Describe(location, std::generic_category().message(errnum))),
+IoError::IoError(Location location, int errnum, std::string reason)
+    : Error(Describe(location, Reason(errnum, reason))),
       location_(std::move(location)),
-      errnum_(errnum) {}
+      errnum_(errnum),
+      reason_(Reason(errnum, std::move(reason))) {}
 
 DataError::DataError(Location location, std::string_view problem)
     : Error(Describe(location, problem)), location_(std::move(location)), problem_(problem) {}

@@ -7,6 +7,7 @@
 #include "codec/bitpack.h"
 #include "codec/decoder.h"
 #include "headrace/error.h"
+#include "io/read_plan.h"
 
 namespace headrace {
 
@@ -102,6 +103,27 @@ void ChunkedArray::Prefetch(uint64_t value) const {
       __builtin_prefetch(source_->memory() + chunks_start_ + at);
     }
   }
+}
+
+void ChunkedArray::PlanDirectory(Range values, ReadPlan& plan) const {
+  if (values.begin >= values.end || values.end > size()) return;
+  // Whole stretches of it, which will serve later rows too.
+  constexpr uint64_t kStretch = 16 << 10;
+  const uint64_t first = std::max<uint64_t>(values.begin / header_.chunk_values, 1) - 1;
+  const uint64_t end = CeilDiv(values.end, header_.chunk_values) * header_.entry_size;
+  plan.Add(*source_,
+           {directory_start_ + first * header_.entry_size / kStretch * kStretch,
+            std::min(directory_start_ + CeilDiv(end, kStretch) * kStretch, chunks_start_)});
+}
+
+void ChunkedArray::PlanChunks(Range values, CodecScratch& scratch, ReadPlan& plan) const {
+  if (values.begin >= values.end || values.end > size()) return;
+  plan.Add(*source_, {ChunkBytes(values.begin / header_.chunk_values, scratch).begin,
+                      ChunkBytes((values.end - 1) / header_.chunk_values, scratch).end});
+}
+
+void ChunkedArray::PlanAll(ReadPlan& plan) const {
+  plan.Add(*source_, {directory_start_, directory_start_ + header_.body_size()});
 }
 
 void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const {

@@ -12,6 +12,8 @@
 
 namespace headrace {
 
+class ReadPlan;
+
 // Const methods may run on many threads at once, and throw DataError for what is damaged.
 class ChunkedArray {
  public:
@@ -31,6 +33,11 @@ class ChunkedArray {
 
   // A hint that values from that one on will soon be read.
   void Prefetch(uint64_t value) const;
+
+  // The same for a remote source. PlanChunks() reads what PlanDirectory() adds.
+  void PlanDirectory(Range values, ReadPlan& plan) const;
+  void PlanChunks(Range values, CodecScratch& scratch, ReadPlan& plan) const;
+  void PlanAll(ReadPlan& plan) const;
 
   // Appends those values. It is a DataError if they are out of range.
   void Read(Range values, CodecScratch& scratch, Buffer& out) const;

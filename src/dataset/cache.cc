@@ -14,13 +14,15 @@ namespace {
 
 // The schema is given because a pack keeps no defaults.
 OpenOptions OptionsLike(const Table& table) {
-  return {.schema = *table.schema(), .format = "pack", .threads = table.opening().options.threads};
+  const OpenOptions& own = table.opening().options;
+  return {.schema = *table.schema(), .format = "pack", .threads = own.threads, .mmap = own.mmap};
 }
 
 // Changes with all that decides the table's rows: files and their versions, options and views.
 std::string KeyOf(const Table& table) {
   Opening opening = table.opening();
   opening.options.threads = 0;
+  opening.options.mmap = true;
   Buffer recipe;
   if (opening.pack_in_ram) {
     const Source& pack = *opening.pack_in_ram;
@@ -31,13 +33,19 @@ std::string KeyOf(const Table& table) {
   table.SaveViews(recipe);
   AppendSchema(*table.schema(), recipe);
   for (const auto& file : opening.files) recipe.AppendValue(file->version());
-  for (const std::filesystem::path& path : table.OtherFiles()) {
+  std::vector<std::filesystem::path> inputs = table.InputFiles();
+  // Sidecars come and go with no change to the rows.
+  std::erase_if(inputs, [](const auto& path) { return path.extension() == ".hri"; });
+  const PathMemory known(inputs);
+  for (const std::filesystem::path& path : inputs) {
     CheckInterrupt();
-    const std::shared_ptr<const FileSource> file = FileSource::Open(path);
-    AppendText(file->path().native(), recipe);
-    recipe.AppendValue(file->version());
+    if (!PathExists(path)) continue;
+    AppendText(AbsolutePath(path).native(), recipe);
+    recipe.AppendValue(FileSource::Open(path)->version());
   }
-  return fmt::format("{} {:016x}", HEADRACE_VERSION, HashBytes(recipe.bytes()));
+  // New credentials do not make other rows.
+  const std::string untagged = WithoutTags(std::string(AsText(recipe.bytes())));
+  return fmt::format("{} {:016x}", HEADRACE_VERSION, HashBytes(AsBytes(untagged)));
 }
 
 std::optional<std::string> StoredKey(const std::shared_ptr<const FileSource>& file) {
@@ -83,9 +91,7 @@ std::shared_ptr<const Table> CacheInFile(const Table& table, const std::filesyst
   const PathLock lock(path);
   if (auto cache = OpenCurrent(table, path, key)) return cache;
 
-  std::vector<std::filesystem::path> inputs = table.OtherFiles();
-  for (const auto& file : table.opening().files) inputs.push_back(file->path());
-  Outputs outputs(std::move(inputs));
+  Outputs outputs(table.InputFiles());
   PackMetadata metadata = table.metadata();
   metadata[std::string(kCacheKey)] = key;
   WritePackTo(outputs.Add(path), table, std::move(metadata), {}, table.fingerprint());

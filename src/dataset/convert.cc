@@ -7,7 +7,7 @@
 #include "codec/cascaded.h"
 #include "dataset/formats.h"
 #include "dataset/views.h"
-#include "io/paths.h"
+#include "io/compress.h"
 
 namespace headrace {
 namespace {
@@ -33,8 +33,7 @@ std::vector<std::filesystem::path> Convert(const Dataset& source,
                                            const ConvertOptions& options) {
   const Format& format = FormatToWrite(destination, options.format);
   ConvertOptions chosen = options;
-  if (chosen.compression.empty())
-    chosen.compression = LowerCase(destination.extension().native()) == ".gz" ? "gzip" : "none";
+  chosen.compression = ChooseCompression(options.compression, destination);
   if (chosen.compression != "none" && format.name != "tfrecord") {
     throw UsageError(
         fmt::format("only TFRecord files can be compressed as a whole, not {}", format.name));
@@ -43,16 +42,10 @@ std::vector<std::filesystem::path> Convert(const Dataset& source,
     throw UsageError(fmt::format("only a pack has a codec, not {}", format.name));
   }
   CheckOptions(options.codec.cascaded);
-  std::vector<std::filesystem::path> paths = ShardPaths(destination, options.shards);
+  Outputs outputs(source.table()->InputFiles());
+  std::vector<std::filesystem::path> paths = outputs.NameShards(destination, options.shards);
   const std::shared_ptr<const Table> table =
       options.shuffle ? ShuffleRows(source.table(), options.seed) : source.table();
-  const std::string& from = table->opening().options.format;
-  std::vector<std::filesystem::path> inputs = table->OtherFiles();
-  for (const auto& file : table->opening().files) {
-    inputs.push_back(file->path());
-    if (from == "recordio") inputs.push_back(IdxPath(file->path()));
-  }
-  Outputs outputs(std::move(inputs));
   const auto shards = paths.size() == 1 ? std::vector{table} : table->Table::Split(paths.size());
   for (size_t shard = 0; shard < paths.size(); ++shard) {
     format.write(*shards[shard], paths[shard], chosen, outputs);

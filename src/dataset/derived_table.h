@@ -11,9 +11,10 @@ class DerivedTable : public Table {
   [[nodiscard]] DatasetInfo Describe() const override { return base_->Describe(); }
   [[nodiscard]] std::vector<Damage> damage() const override { return base_->damage(); }
   [[nodiscard]] std::vector<std::string> warnings() const override { return base_->warnings(); }
-  [[nodiscard]] std::vector<std::filesystem::path> OtherFiles() const override {
-    return base_->OtherFiles();
+  [[nodiscard]] std::vector<std::filesystem::path> InputFiles() const override {
+    return base_->InputFiles();
   }
+  [[nodiscard]] bool NeedsPass() const override { return base_->NeedsPass(); }
   [[nodiscard]] std::optional<int> device() const override { return base_->device(); }
   [[nodiscard]] uint64_t fingerprint() const override { return base_->fingerprint(); }
   [[nodiscard]] uint64_t RunRows() const override { return base_->RunRows(); }

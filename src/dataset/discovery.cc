@@ -71,7 +71,7 @@ void AddFolder(const fs::path& folder, Discovery& found) {
       throw UsageError(Printable(stray->native()) +
                        " lies beside folders of images; open it by name, or move it to read those");
     }
-    found.class_folders.push_back(fs::absolute(folder));
+    found.class_folders.push_back(AbsolutePath(folder));
     return;
   }
   for (const fs::path& path : paths) {
@@ -104,12 +104,17 @@ bool AddShardSet(const std::string& spec, std::vector<fs::path>& files) {
   if (shards == 0 || !(suffix.empty() || suffix.starts_with('.'))) return false;
   for (uint64_t shard = 0; shard < shards; ++shard) {
     files.push_back(ShardPath(spec.substr(0, at), suffix, shard, shards));
-    if (!PathExists(files.back())) throw IoError({files.back()}, ENOENT);
+    // Opening asks a store about all the others at once.
+    if ((shard == 0 || !IsUrl(spec)) && !PathExists(files.back()))
+      throw IoError({files.back()}, ENOENT);
   }
   return true;
 }
 
 void AddMatches(const fs::path& pattern, Discovery& found) {
+  // Opening it says whether it is missing or forbidden.
+  if (IsUrl(pattern) && pattern.native().find_first_of("*?[") == std::string::npos)
+    return found.files.push_back(pattern);
   std::vector<fs::path> matches = Glob(pattern);
   if (matches.empty()) throw IoError({pattern}, ENOENT);
   if (!std::ranges::all_of(matches, IsSideFile)) DropCompanions(matches);
@@ -125,16 +130,12 @@ void AddMatches(const fs::path& pattern, Discovery& found) {
 void WarnOfGaps(std::span<const fs::path> files, std::vector<std::string>& warnings) {
   std::map<std::pair<std::string, uint64_t>, std::set<uint64_t>> sets;  // by pattern and count
   for (const fs::path& file : files) {
+    const std::optional<ShardName> shard = ParseShardName(file);
+    if (!shard) continue;
     const std::string name = file.filename();
-    const size_t of = name.rfind("-of-");
-    if (of == std::string::npos || of == 0) continue;
-    const size_t start = name.find_last_not_of(kDigits, of - 1) + 1;
-    const size_t end = std::min(name.find_first_not_of(kDigits, of + 4), name.size());
-    const auto shard = ParseWhole(std::string_view(name).substr(start, of - start));
-    const auto count = ParseWhole(std::string_view(name).substr(of + 4, end - of - 4));
-    if (!shard || !count) continue;
-    sets[{file.parent_path() / (name.substr(0, start) + '*' + name.substr(of)), *count}].insert(
-        *shard);
+    const fs::path pattern =
+        file.parent_path() / (shard->before + '*' + name.substr(name.rfind("-of-")));
+    sets[{pattern, shard->count}].insert(shard->number);
   }
   std::set<std::string> stems;
   for (const auto& [set, found] : sets) {
@@ -166,6 +167,7 @@ void WarnOfGaps(std::span<const fs::path> files, std::vector<std::string>& warni
 
 Discovery Discover(const std::vector<fs::path>& paths, const std::string& split) {
   if (paths.empty()) throw UsageError("no path was given");
+  const PathMemory known(paths);
   Discovery found;
   bool was_expanded = false;  // files named one by one are the caller's own choice
   for (const fs::path& path : paths) {
@@ -177,7 +179,7 @@ Discovery Discover(const std::vector<fs::path>& paths, const std::string& split)
         throw UsageError(Printable(path.native()) +
                          " is a TFDS folder, which must be opened by itself");
       TfdsSplit shards = ReadTfdsSplit(*tfds, split);
-      found = {std::move(shards.files), {}, fs::absolute(*tfds), std::move(shards.records), {}};
+      found = {std::move(shards.files), {}, AbsolutePath(*tfds), std::move(shards.records), {}};
       if (!shards.warning.empty()) found.warnings.push_back(shards.warning);
     } else if (IsFolder(path)) {
       AddFolder(path, found);
@@ -199,7 +201,7 @@ Discovery Discover(const std::vector<fs::path>& paths, const std::string& split)
     throw UsageError("folders of images cannot be opened together with other data");
   if (!split.empty() && found.tfds_folder.empty())
     throw UsageError("only a TFDS folder, which has a dataset_info.json, has splits by name");
-  if (was_expanded) WarnOfGaps(found.files, found.warnings);
+  if (was_expanded) WarnOfGaps(found.files, found.gaps);
   return found;
 }
 

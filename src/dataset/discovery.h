@@ -12,6 +12,7 @@ struct Discovery {
   std::filesystem::path tfds_folder;                 // if a path is one
   std::vector<uint64_t> declared_records;            // for each file, or for none
   std::vector<std::string> warnings;
+  std::vector<std::string> gaps{};  // warnings of shards that are missing or left over
 };
 
 // The data that `paths` name: each is a file, a folder, a glob, `name@N` or a Megatron prefix.

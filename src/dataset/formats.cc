@@ -111,7 +111,7 @@ std::span<const Format> Formats() { return kFormats; }
 
 const Format* FormatByName(const std::filesystem::path& path) {
   const std::string extension = LowerCase(path.extension().native());
-  if (extension == ".gz")
+  if (HasGzipName(path))
     return path.stem().has_extension() ? FormatByName(path.stem()) : &FindFormat("tfrecord");
   const auto* format = std::ranges::find_if(kFormats, [&](const Format& each) {
     return std::ranges::count(each.extensions, extension) > 0;

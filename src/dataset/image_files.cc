@@ -36,7 +36,7 @@ ImageFile ParseLine(std::string_view line, const fs::path& root) {
   if (fields.size() < 3 || !id)
     throw DataError("expected an index, labels and a path, with tabs between them; found " +
                     Quoted(line.substr(0, 60)));
-  ImageFile image{root / fields.back(), *id, {}};
+  ImageFile image{PathInside(root, fields.back()), *id, {}};
   for (const std::string_view text : std::span(fields).subspan(1, fields.size() - 2)) {
     double label = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), label);
@@ -92,8 +92,8 @@ class ImageTable final : public Table {
     return std::make_unique<Reader>(*this);
   }
 
-  [[nodiscard]] std::vector<fs::path> OtherFiles() const override {
-    std::vector<fs::path> paths;
+  [[nodiscard]] std::vector<fs::path> InputFiles() const override {
+    std::vector<fs::path> paths = Table::InputFiles();
     for (const ImageFile& image : images_) paths.push_back(image.path);
     return paths;
   }

@@ -26,7 +26,8 @@ class MegatronTable final : public Table {
     MergedColumns merged;
     for (const auto& data : opening_.files) {
       const MegatronIndex& index =
-          indexes_.emplace_back(PreferMapped(FileSource::Open(IdxPath(data->name()))), *data);
+          indexes_.emplace_back(data->OpenIndex(IdxPath(data->name())), *data);
+      data->CheckInPlace();  // or else the .idx may be that of its successor
       rows_.Add(index.sequences());
       documents_.Add(index.documents());
       if (index.lists_documents() && index.unlisted_sequences() > 0) {
@@ -49,11 +50,6 @@ class MegatronTable final : public Table {
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override { return schema_; }
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
     return std::make_unique<Reader>(*this);
-  }
-  [[nodiscard]] std::vector<std::filesystem::path> OtherFiles() const override {
-    std::vector<std::filesystem::path> paths;
-    for (const auto& data : opening_.files) paths.push_back(IdxPath(data->path()));
-    return paths;
   }
   [[nodiscard]] PackMetadata metadata() const override {
     return {{std::string(kDocumentsKey), std::to_string(documents_.total())}};

@@ -95,12 +95,8 @@ class MixTable final : public DerivedTable {
   [[nodiscard]] std::vector<std::string> warnings() const override {
     return Joined(&Table::warnings);
   }
-  [[nodiscard]] std::vector<std::filesystem::path> OtherFiles() const override {
-    std::vector<std::filesystem::path> paths = Joined(&Table::OtherFiles);
-    for (const auto& source : std::span(sources_).subspan(1)) {
-      for (const auto& file : source->opening().files) paths.push_back(file->path());
-    }
-    return paths;
+  [[nodiscard]] std::vector<std::filesystem::path> InputFiles() const override {
+    return Joined(&Table::InputFiles);
   }
 
   [[nodiscard]] uint64_t fingerprint() const override {

@@ -13,7 +13,10 @@
 #include "column/serialize.h"
 #include "dataset/tfds.h"
 #include "headrace/error.h"
+#include "io/outputs.h"
+#include "io/paths.h"
 #include "io/ram_sink.h"
+#include "io/read_plan.h"
 
 namespace headrace {
 namespace {
@@ -38,6 +41,27 @@ void CheckSchema(const Schema& schema) {
       throw UsageError(fmt::format("column {}: {}", Quoted(field.name), problem));
     CheckDefault(field);
   }
+}
+
+std::vector<std::shared_ptr<const FileSource>> OpenFiles(
+    std::span<const std::filesystem::path> paths, bool may_map) {
+  std::vector<std::shared_ptr<const FileSource>> files = FileSource::OpenAll(paths, may_map);
+  // What tells their format, and a pack's footer.
+  constexpr uint64_t kEnd = 16 << 10;
+  ReadPlan ends;
+  for (const auto& file : files) {
+    ends.Add(*file, {0, kEnd / 4});
+    if (file->path().extension() == ".hrp")
+      ends.Add(*file, {file->size() - std::min(file->size(), kEnd), file->size()});
+  }
+  ends.Fetch();
+  for (const auto& file : files) {
+    RefuseUnfinished(*file);
+    // A writer replaces the first shard before any other. If it is still there, all are its own.
+    const std::optional<ShardName> shard = ParseShardName(file->path());
+    if (shard && shard->number == 0) file->CheckInPlace();
+  }
+  return files;
 }
 
 // What every machine that mounts a file sees of its version.
@@ -104,9 +128,9 @@ Opening::Opening(const Discovery& found, OpenOptions given)
       tfds_folder(found.tfds_folder),
       declared_records(found.declared_records) {
   if (options.schema) CheckSchema(Choose({}));
-  if (!options.image_root.empty())
-    options.image_root = std::filesystem::absolute(options.image_root);
-  for (const std::filesystem::path& path : found.files) files.push_back(FileSource::Open(path));
+  if (!options.image_root.empty()) options.image_root = AbsolutePath(options.image_root);
+  warnings.insert(warnings.end(), found.gaps.begin(), found.gaps.end());
+  files = OpenFiles(found.files, options.mmap);
   if (!tfds_folder.empty()) declarations = ReadTfdsFeatures(tfds_folder);
 }
 
@@ -173,7 +197,7 @@ void Opening::AppendTo(Buffer& out) const {
   append_list(class_folders, append_text);
   append_list(declared_records, [&](uint64_t count) { AppendVarint(count, out); });
   for (const bool flag : {options.columns.has_value(), options.schema.has_value(),
-                          options.skip_damage, is_face_set, keeps_payloads})
+                          options.skip_damage, options.mmap, is_face_set, keeps_payloads})
     out.AppendValue(flag);
   if (options.columns) append_list(*options.columns, append_text);
   if (options.schema) AppendSchema(*options.schema, out);
@@ -200,9 +224,9 @@ Opening Opening::Read(ByteCursor& in) {
   read_list(found.files, read_text);
   read_list(found.class_folders, read_text);
   read_list(found.declared_records, [&] { return in.Varint("a count"); });
-  const auto [has_columns, has_schema, skip_damage, is_face_set, keeps_payloads] =
-      in.Read<std::array<bool, 5>>("the flags");
-  OpenOptions options{.skip_damage = skip_damage};
+  const auto [has_columns, has_schema, skip_damage, mmap, is_face_set, keeps_payloads] =
+      in.Read<std::array<bool, 6>>("the flags");
+  OpenOptions options{.skip_damage = skip_damage, .mmap = mmap};
   if (has_columns) read_list(options.columns.emplace(), read_text);
   if (has_schema) options.schema = ReadSchema(in);
   read_list(options.defaults, [&] { return std::pair{read_text(), ReadDefault(in)}; });

@@ -51,6 +51,7 @@ struct Opening {
   std::filesystem::path tfds_folder;
   Declarations declarations;
   std::vector<uint64_t> declared_records;  // for each file, or for none
+  bool ignores_sidecars = false;           // not serialized
   bool is_face_set = false;                // InsightFace's
 
   // A split has an extent for each of its files, and a schema that may be just the stored one.

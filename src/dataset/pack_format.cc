@@ -34,17 +34,18 @@ class PackTableReader final : public TableReader {
     rows_.clear();
     for (const RowPart& part : parts) rows_.push_back(part.row);
     if (!cursor_.FindLists(field, rows_, lists_)) return false;
-    const auto place = [&](size_t i) {
+    for (size_t i = 0; i < parts.size(); ++i) {
       const uint64_t first = lists_[i].values.begin;
-      return Range{first + parts[i].values.begin, first + parts[i].values.end};
-    };
+      lists_[i].values = {first + parts[i].values.begin, first + parts[i].values.end};
+    }
+    const ReadPlan fetched = cursor_.FetchLists(lists_);
     const DType dtype = schema_[field].type.dtype;
     for (size_t i = 0; i < parts.size();) {
       const StoredColumn& stored = *lists_[i].column;
       // Neighbouring parts are read as one range, so that a chunk they share is decoded once.
-      Range run = place(i++);
-      while (i < parts.size() && lists_[i].column == &stored && place(i).begin == run.end) {
-        run.end = place(i++).end;
+      Range run = lists_[i++].values;
+      while (i < parts.size() && lists_[i].column == &stored && lists_[i].values.begin == run.end) {
+        run.end = lists_[i++].values.end;
       }
       const bool needs_cast = stored.type.dtype != dtype;
       uncast_.Clear();

@@ -4,6 +4,7 @@
 #include "dataset/formats.h"
 #include "dataset/opening.h"
 #include "dataset/views.h"
+#include "io/paths.h"
 
 namespace headrace {
 namespace {
@@ -21,6 +22,21 @@ void TableReader::Gather(std::span<const uint64_t> /*rows*/, cuda::Gather& /*gat
 void TableReader::GatherListParts(size_t /*field*/, std::span<const RowPart> /*parts*/,
                                   Column /*outline*/, cuda::Gather& /*gather*/) {
   RefuseGather();
+}
+
+std::vector<std::filesystem::path> Table::InputFiles() const {
+  const Opening& opened = opening();
+  const bool has_idx = opened.options.format == "recordio" || opened.options.format == "megatron";
+  std::vector<std::filesystem::path> paths;
+  for (const auto& file : opened.files) {
+    paths.insert(paths.end(), {file->path(), SidecarPath(file->path())});
+    if (has_idx) paths.push_back(IdxPath(file->path()));
+  }
+  if (opened.is_face_set) paths.push_back(paths.at(0).parent_path() / "property");
+  for (const char* name : {"dataset_info.json", "features.json"}) {
+    if (!opened.tfds_folder.empty()) paths.push_back(opened.tfds_folder / name);
+  }
+  return paths;
 }
 
 std::vector<std::string> Table::warnings() const { return opening().warnings; }

@@ -12,6 +12,7 @@
 namespace headrace {
 
 struct Opening;
+class ProgressMeter;
 namespace cuda {
 class Gather;
 }
@@ -56,7 +57,8 @@ class TableReader {
 // A batch ends with the row that reaches either.
 struct BatchLimits {
   uint64_t rows = UINT64_MAX;
-  uint64_t bytes = UINT64_MAX;  // as Measure() counts them
+  uint64_t bytes = UINT64_MAX;        // as Measure() counts them
+  ProgressMeter* progress = nullptr;  // if set, Stream() tells it of the bytes read
 };
 
 namespace internal {
@@ -69,9 +71,11 @@ class Table : public std::enable_shared_from_this<Table> {
   // The files that it reads, and how they were opened.
   [[nodiscard]] virtual const Opening& opening() const = 0;
   [[nodiscard]] virtual DatasetInfo Describe() const = 0;
-  // Those that its rows also come from, which the opening does not list.
-  [[nodiscard]] virtual std::vector<std::filesystem::path> OtherFiles() const { return {}; }
+  // All that its rows come from: the data, and the side files that it may have, there or not.
+  [[nodiscard]] virtual std::vector<std::filesystem::path> InputFiles() const;
 
+  // Whether rows() or schema() would now read the files through.
+  [[nodiscard]] virtual bool NeedsPass() const { return false; }
   [[nodiscard]] virtual uint64_t rows() const = 0;
   [[nodiscard]] virtual const std::shared_ptr<const Schema>& schema() const = 0;
   [[nodiscard]] virtual std::unique_ptr<TableReader> NewReader() const = 0;

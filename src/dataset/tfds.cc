@@ -79,12 +79,7 @@ TfdsSplit ListShards(const fs::path& folder, Json info, Json split) {
       for (size_t at = 0; (at = name.find(variable, at)) != std::string::npos; at += value.size())
         name.replace(at, variable.size(), value);
     }
-    const fs::path relative = fs::path(name).lexically_normal();
-    if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
-        name.find('\0') != std::string::npos) {
-      throw DataError(fmt::format("the shard name {} leads outside the folder", Quoted(name)));
-    }
-    listed.files.push_back(folder / relative);
+    listed.files.push_back(PathInside(folder, name));
   }
   return listed;
 }
@@ -216,9 +211,7 @@ TfdsSplit ReadTfdsSplit(const fs::path& folder, const std::string& name) {
     for (const Json split : simdjson::dom::array(info["splits"]))
       splits.push_back({TextOr(split["name"], ""), ListShards(folder, info, split)});
     const std::string all = ListNames(splits);
-    const auto is_absent = [](const Named& each) {
-      return std::ranges::none_of(each.split.files, PathExists);
-    };
+    const auto is_absent = [](const Named& each) { return !AnyExists(each.split.files); };
     if (name.empty() && !std::ranges::all_of(splits, is_absent)) std::erase_if(splits, is_absent);
     if (name.empty() && splits.size() == 1) return splits[0].split;
     const auto found = std::ranges::find(splits, name.empty() ? "train" : name, &Named::name);

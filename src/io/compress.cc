@@ -6,6 +6,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "headrace/error.h"
+#include "io/paths.h"
 
 namespace headrace {
 namespace {
@@ -100,6 +101,11 @@ class SnappySink final : public BufferingSink {
 };
 
 }  // namespace
+
+std::string ChooseCompression(const std::string& name, const std::filesystem::path& path) {
+  if (!name.empty()) return name;
+  return HasGzipName(path) ? "gzip" : "none";
+}
 
 std::unique_ptr<CompressingSink> Compress(Sink& inner, const CompressionOptions& options) {
   if (options.name.empty() || options.name == "none") return nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 
 #include "headrace/sink.h"
@@ -13,6 +14,9 @@ class CompressingSink : public Sink {
   // Ends the stream. Without this, readers take it for cut short.
   virtual void Finish() = 0;
 };
+
+// `name` if there is one, and else what the name of the file means: "gzip" or "none".
+std::string ChooseCompression(const std::string& name, const std::filesystem::path& path);
 
 // Null for "none". Throws UsageError for an unknown name or an option out of range.
 std::unique_ptr<CompressingSink> Compress(Sink& inner, const CompressionOptions& options);

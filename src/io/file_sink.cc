@@ -5,11 +5,11 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <random>
 
 #include "base/text.h"
 #include "headrace/error.h"
 #include "io/paths.h"
+#include "io/replacement.h"
 
 namespace headrace {
 namespace {
@@ -19,12 +19,6 @@ namespace fs = std::filesystem;
 constexpr size_t kBufferSize = 256 << 10;
 constexpr int kWriteFlags = O_WRONLY | O_CLOEXEC;
 constexpr mode_t kMode = 0666;
-
-// Hidden, so that no glob or folder listing takes it for data.
-fs::path TemporaryBeside(const fs::path& path) {
-  std::random_device random;
-  return path.parent_path() / fmt::format(".headrace-{:08x}{:08x}.tmp", random(), random());
-}
 
 std::string ProcPath(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
@@ -44,13 +38,20 @@ bool WriteAll(int descriptor, ByteSpan bytes) {
   return true;
 }
 
-// Pipes, devices and some folders cannot be synced, which is no failure.
+// Pipes and devices cannot be synced, which is no failure.
 bool Sync(const Descriptor& file) { return fsync(file.get()) == 0 || errno == EINVAL; }
 
 }  // namespace
 
 FileSink::FileSink(const fs::path& path, FileSinkOptions options)
     : name_(path.string()), options_(options) {
+  if (IsUrl(path)) {
+    if (!options.atomic)
+      throw UsageError(Printable(name_) + " is a URL, which cannot be written in place");
+    path_ = path;
+    upload_ = StoreFor(path).Create(path);
+    return;
+  }
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   // These stand for a file that is already open, perhaps for appending.
@@ -67,7 +68,7 @@ FileSink::FileSink(const fs::path& path, FileSinkOptions options)
   path_ = RealPath(path);  // so that a link is written through, not replaced
   descriptor_ = OpenUnnamed(path_.parent_path());
   if (!descriptor_) {
-    temporary_ = TemporaryBeside(path_);
+    temporary_ = HiddenBeside(path_, "new");
     descriptor_ = Descriptor(open(temporary_.c_str(), kWriteFlags | O_CREAT | O_EXCL, kMode));
     Check(static_cast<bool>(descriptor_));
   }
@@ -88,7 +89,16 @@ void FileSink::Check(bool succeeded) {
   if (failure_ != 0) throw IoError({name_}, failure_);
 }
 
+template <class Step>
+void FileSink::Send(Step step) {
+  Check(true);
+  failure_ = EIO;  // if it throws
+  step();
+  failure_ = 0;
+}
+
 void FileSink::WriteThrough(ByteSpan bytes) {
+  if (upload_ && !bytes.empty()) return Send([&] { upload_->Write(bytes); });
   Check(failure_ == 0 && WriteAll(descriptor_.get(), bytes));
 }
 
@@ -108,26 +118,43 @@ void FileSink::Flush() {
 
 void FileSink::Finish() {
   Flush();
-  if (!descriptor_) return;
+  if (std::exchange(is_finished_, true)) return;
   pending_ = {};
+  if (upload_) return Send([&] { upload_->Finish(); });
   if (options_.sync) Check(Sync(descriptor_));
+}
+
+void FileSink::Close() {
+  Finish();
+  if (!descriptor_) return;
   if (options_.atomic && temporary_.empty()) {
     // A link cannot replace a file, so the way to the final name leads through a temporary one.
-    temporary_ = TemporaryBeside(path_);
+    temporary_ = HiddenBeside(path_, "new");
     Check(linkat(AT_FDCWD, ProcPath(descriptor_).c_str(), AT_FDCWD, temporary_.c_str(),
                  AT_SYMLINK_FOLLOW) == 0);
   }
   Check(close(descriptor_.Release()) == 0);
 }
 
-void FileSink::Commit() {
-  Finish();
-  if (temporary_.empty()) return;
+void FileSink::Rename() {
+  if (upload_) return Send([&] { upload_->Publish(); });
   Check(std::rename(temporary_.c_str(), path_.c_str()) == 0);
   temporary_.clear();
-  if (!options_.sync) return;
-  const Descriptor folder(open(path_.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
-  if (folder) Check(Sync(folder));
+}
+
+void FileSink::Place(Replacement& change) {
+  Close();
+  if (is_draft()) change.Put(path_, [&] { Rename(); });
+}
+
+void FileSink::Commit() {
+  Close();
+  if (!is_draft()) return;
+  if (!options_.sync) return Rename();
+  Replacement change;
+  Place(change);
+  change.Sync();
+  change.Keep();
 }
 
 void StandardOutput::Write(ByteSpan bytes) {

@@ -2,14 +2,18 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 
+#include "base/fingerprint.h"
 #include "base/text.h"
 #include "headrace/error.h"
+#include "io/file_sink.h"
+#include "io/paths.h"
+#include "io/remote_object.h"
 
 namespace headrace {
 namespace {
@@ -18,11 +22,6 @@ namespace {
 constexpr uint64_t kSmallestMapping = 32 << 10;
 
 std::atomic<uint64_t> descriptors_held = 0;
-
-bool MayHoldDescriptor() {
-  rlimit limit{};
-  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && descriptors_held < limit.rlim_cur / 4;
-}
 
 int64_t Nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
 
@@ -56,38 +55,111 @@ class MappedSource final : public Source {
   void* address_;
 };
 
-}  // namespace
-
-std::shared_ptr<const FileSource> FileSource::Open(const std::filesystem::path& path) {
-  auto [descriptor, version] = OpenRegular(path, path.string());
-  return std::make_shared<FileSource>(path, std::move(descriptor), version);
+std::shared_ptr<const FileSource> OpenLocal(const std::string& name,
+                                            const std::filesystem::path& path, bool may_map) {
+  auto [descriptor, version] = OpenRegular(path, name);
+  return std::make_shared<FileSource>(name, path, std::move(descriptor), version, may_map);
 }
 
-FileSource::FileSource(const std::filesystem::path& path, Descriptor descriptor,
-                       FileVersion version)
-    : Source(path.string(), version.size),
-      path_(std::filesystem::absolute(path)),
-      version_(version) {
-  if (MayHoldDescriptor()) {
+// Where the cache folder has that version of a remote file, or nothing if it cannot be written.
+std::optional<std::filesystem::path> CopyToCache(const FileSource& file) {
+  const std::optional<std::filesystem::path> folder = CacheFolder();
+  if (!folder) return std::nullopt;
+  const std::string stem = fmt::format("{:016x}-", HashBytes(AsBytes(WithoutTags(file.name()))));
+  const std::filesystem::path path =
+      *folder /
+      fmt::format("{}{:016x}.copy", stem, static_cast<uint64_t>(file.version().modified_ns));
+  if (PathExists(path) && SizeOrZero(path) == file.size()) return path;
+  try {
+    for (const std::filesystem::path& other : ListFolder(*folder)) {
+      if (other.filename().native().starts_with(stem) && other != path) TryRemove(other);
+    }
+    FileSink copy(path);
+    Buffer scratch;
+    for (uint64_t at = 0; at < file.size(); at += scratch.size())
+      copy.Write(file.View(at, std::min<uint64_t>(file.size() - at, 16 << 20), scratch));
+    copy.Commit();
+  } catch (const IoError& error) {
+    if (error.location().file == file.name()) throw;
+    return std::nullopt;
+  }
+  return path;
+}
+
+[[noreturn]] void ThrowReplaced(const std::string& name) {
+  throw DataError({name}, "the file was replaced while it was open; open it again");
+}
+
+}  // namespace
+
+std::shared_ptr<const FileSource> FileSource::Open(const std::filesystem::path& path,
+                                                   bool may_map) {
+  return OpenAll({&path, 1}, may_map)[0];
+}
+
+std::vector<std::shared_ptr<const FileSource>> FileSource::OpenAll(
+    std::span<const std::filesystem::path> paths, bool may_map) {
+  std::vector<std::string> urls;
+  std::ranges::copy_if(paths, std::back_inserter(urls), IsUrl);
+  const std::vector<ObjectInfo> objects =
+      urls.empty() ? std::vector<ObjectInfo>() : StoreFor(urls[0]).Stat(urls);
+  std::vector<std::shared_ptr<const FileSource>> files;
+  size_t next = 0;
+  for (const std::filesystem::path& path : paths) {
+    files.push_back(IsUrl(path) ? std::make_shared<FileSource>(objects.at(next++), may_map)
+                                : OpenLocal(path, path, may_map));
+  }
+  return files;
+}
+
+FileSource::FileSource(std::string name, const std::filesystem::path& path, Descriptor descriptor,
+                       FileVersion version, bool may_map)
+    : Source(std::move(name), version.size),
+      path_(AbsolutePath(path)),
+      version_(version),
+      may_map_(may_map) {
+  if (descriptors_held < DescriptorLimit() / 4) {
     descriptor_ = std::move(descriptor);
     ++descriptors_held;
   }
+}
+
+FileSource::FileSource(const ObjectInfo& object, bool may_map)
+    : Source(object.url, object.size),
+      path_(object.url),
+      version_{object.size},
+      object_(std::make_unique<RemoteObject>(object)),
+      may_map_(may_map) {
+  if (object.errnum != 0) throw IoError({name()}, object.errnum);
+  if (object.is_folder) throw IoError({name()}, EISDIR);
+  version_.modified_ns = static_cast<int64_t>(
+      object.version.empty() ? HashSample(*this) : HashBytes(AsBytes(object.version)));
 }
 
 FileSource::~FileSource() {
   if (descriptor_) --descriptors_held;
 }
 
-Descriptor FileSource::ReopenIfClosed() const {
-  if (descriptor_) return Descriptor();
+Descriptor FileSource::Reopen() const {
   auto [descriptor, version] = OpenRegular(path_, name());
-  if (version.inode != version_.inode) {
-    throw DataError({name()}, "the file was replaced while it was open; open it again");
-  }
+  if (version.inode != version_.inode) ThrowReplaced(name());
   return std::move(descriptor);
 }
 
+void FileSource::CheckInPlace() const {
+  if (!object_) return (void)Reopen();
+  if (Open(path_)->version() != version_) ThrowReplaced(name());
+}
+
+std::shared_ptr<const Source> FileSource::OpenIndex(const std::filesystem::path& path) const {
+  const std::shared_ptr<const FileSource> index = Open(path, may_map_);
+  const std::optional<std::filesystem::path> copy =
+      index->object_ ? CopyToCache(*index) : std::nullopt;
+  return PreferMapped(copy ? OpenLocal(index->name(), *copy, may_map_) : index);
+}
+
 void FileSource::Fetch(uint64_t offset, std::span<std::byte> out) const {
+  if (object_) return object_->Read(offset, out);
   const Descriptor reopened = ReopenIfClosed();
   const int number = (reopened ? reopened : descriptor_).get();
   while (!out.empty()) {
@@ -107,6 +179,7 @@ void FileSource::Fetch(uint64_t offset, std::span<std::byte> out) const {
 }
 
 std::shared_ptr<const Source> FileSource::Map() const {
+  if (object_ || !may_map_) return nullptr;
   if (size() < kSmallestMapping) {
     Buffer bytes;
     View(0, size(), bytes);

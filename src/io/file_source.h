@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <vector>
 
 #include "io/descriptor.h"
 #include "io/source.h"
@@ -13,37 +14,58 @@ namespace headrace {
 struct FileVersion {
   uint64_t size = 0;
   uint64_t inode = 0;
-  int64_t modified_ns = 0;
+  int64_t modified_ns = 0;  // for an object, a hash of the store's version
   int64_t changed_ns = 0;
 
   bool operator==(const FileVersion&) const = default;
 };
 
-// A regular file, read with positioned reads, so one that shrinks is an error and not a signal.
-// All FileSources together hold a quarter of the process's descriptors at most; the rest open
-// their file for each read.
+class RemoteObject;
+struct ObjectInfo;
+
+// A regular file or an object in a store, read with positioned reads, so one that shrinks is an
+// error and not a signal. All FileSources together hold a quarter of the process's descriptors at
+// most; the rest open their file for each read.
 class FileSource final : public Source {
  public:
-  // Throws IoError, or UsageError for a pipe or a device.
-  static std::shared_ptr<const FileSource> Open(const std::filesystem::path& path);
+  // These throw IoError, or UsageError for a pipe or a device. The second asks a store about all
+  // its objects at once.
+  static std::shared_ptr<const FileSource> Open(const std::filesystem::path& path,
+                                                bool may_map = true);
+  static std::vector<std::shared_ptr<const FileSource>> OpenAll(
+      std::span<const std::filesystem::path> paths, bool may_map = true);
 
-  FileSource(const std::filesystem::path& path, Descriptor descriptor, FileVersion version);
+  FileSource(std::string name, const std::filesystem::path& path, Descriptor descriptor,
+             FileVersion version, bool may_map);
+  FileSource(const ObjectInfo& object, bool may_map);
   ~FileSource() override;
 
   // Absolute, so that it survives a change of directory.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const FileVersion& version() const { return version_; }
+  // Null for a local file.
+  [[nodiscard]] const RemoteObject* object() const { return object_.get(); }
 
-  // The same bytes with memory(), or null if the file system refuses to map them.
+  // The same bytes with memory(), or null if they are remote, or may not or cannot be mapped.
   [[nodiscard]] std::shared_ptr<const Source> Map() const;
+
+  // A file that indexes this one, ready for many small reads: mapped if this one may be, and if it
+  // is remote, copied to the cache folder first.
+  [[nodiscard]] std::shared_ptr<const Source> OpenIndex(const std::filesystem::path& path) const;
+
+  // Throws DataError if its name now stands for another file.
+  void CheckInPlace() const;
 
  private:
   void Fetch(uint64_t offset, std::span<std::byte> out) const override;
-  [[nodiscard]] Descriptor ReopenIfClosed() const;
+  [[nodiscard]] Descriptor Reopen() const;
+  [[nodiscard]] Descriptor ReopenIfClosed() const { return descriptor_ ? Descriptor() : Reopen(); }
 
   std::filesystem::path path_;
   FileVersion version_;
   Descriptor descriptor_;
+  std::unique_ptr<RemoteObject> object_;
+  bool may_map_;
 };
 
 // `file` mapped if it can be, or else as it is.

@@ -30,15 +30,16 @@ Mapping MapRam(uint64_t size) {
 
 MappedFile::MappedFile(const std::filesystem::path& path, Access access) : name_(path.string()) {
   int flags = access == Access::kRead ? O_RDONLY : O_RDWR;
-  if (access == Access::kCreate) flags |= O_CREAT | O_EXCL;
+  if (access == Access::kCreate) {
+    flags |= O_CREAT | O_EXCL;
+    unsynced_folder_ = AbsolutePath(path).parent_path();
+  }
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   descriptor_ = Descriptor(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666));
   if (!descriptor_) Fail(errno);
   if (access == Access::kRead) return;
   if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) Fail(EBUSY);
   writer_ = getpid();
-  if (access == Access::kCreate)
-    unsynced_folder_ = Descriptor(open(RealPath(path).parent_path().c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 MappedFile::~MappedFile() {
@@ -104,9 +105,8 @@ void MappedFile::Sync() {
   // Linux reports lost pages once and then counts them as clean, so a second try would lie.
   if (sync_failure_ == 0 && fdatasync(descriptor_.get()) != 0) sync_failure_ = errno;
   if (sync_failure_ != 0) Fail(sync_failure_);
-  // Some folders cannot be synced, which is no failure.
-  if (unsynced_folder_ && fsync(unsynced_folder_.get()) != 0 && errno != EINVAL) Fail(errno);
-  unsynced_folder_ = Descriptor();
+  if (!unsynced_folder_.empty()) SyncFolder(unsynced_folder_);
+  unsynced_folder_.clear();
 }
 
 }  // namespace headrace

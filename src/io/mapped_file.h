@@ -50,7 +50,7 @@ class MappedFile {
 
   std::string name_;
   Descriptor descriptor_;
-  Descriptor unsynced_folder_;  // of a new file
+  std::filesystem::path unsynced_folder_;  // of a new file
   pid_t writer_ = 0;
   int sync_failure_ = 0;
 };

@@ -25,6 +25,7 @@ bool IsAt(const Descriptor& file, const std::filesystem::path& path) {
 }  // namespace
 
 PathLock::PathLock(const std::filesystem::path& path) : marker_(RealPath(path)) {
+  if (IsUrl(path)) return;
   marker_.replace_filename("." + marker_.filename().native() + ".lock");
   // Each holder removes the marker as it leaves, so a lock counts only on the one that is there.
   do {
@@ -42,6 +43,7 @@ PathLock::PathLock(const std::filesystem::path& path) : marker_(RealPath(path)) 
 }
 
 PathLock::~PathLock() {
+  if (!descriptor_) return;
   unlink(marker_.c_str());
   flock(descriptor_.get(), LOCK_UN);  // closing would not do if a forked child has the descriptor
 }

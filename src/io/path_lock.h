@@ -7,8 +7,7 @@
 namespace headrace {
 
 // Lets one thread of one process at a time make the file at a path; the others wait. It ends with
-// its process, however that ends. On a file system with no locks nobody waits, so use it only to
-// save work.
+// its process, however that ends. On a file system with no locks, and for a URL, nobody waits.
 class PathLock {
  public:
   // Throws IoError if the path's folder cannot be written.

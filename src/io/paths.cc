@@ -1,6 +1,9 @@
 #include "io/paths.h"
 
+#include <fcntl.h>
 #include <glob.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -8,13 +11,46 @@
 
 #include "base/text.h"
 #include "headrace/error.h"
+#include "io/descriptor.h"
+#include "io/text_lines.h"
 
 namespace headrace {
 namespace {
 
 namespace fs = std::filesystem;
 
-void SortByBytes(std::vector<fs::path>& paths) { std::ranges::sort(paths, {}, &fs::path::native); }
+// That of the innermost PathMemory.
+thread_local std::map<std::string, ObjectInfo>* known = nullptr;
+
+std::vector<fs::path> Sorted(std::vector<fs::path> paths) {
+  std::ranges::sort(paths, {}, &fs::path::native);
+  return paths;
+}
+
+// Returns their URLs.
+std::vector<fs::path> Remember(const std::vector<ObjectInfo>& objects) {
+  std::vector<fs::path> urls;
+  for (const ObjectInfo& object : objects) {
+    if (known != nullptr) (*known)[object.url] = object;
+    urls.emplace_back(object.url);
+  }
+  return urls;
+}
+
+ObjectInfo Describe(const fs::path& url) {
+  if (known != nullptr && known->contains(url)) return known->at(url);
+  const std::vector<ObjectInfo> found = StoreFor(url).Stat({url});
+  Remember(found);
+  return found.at(0);
+}
+
+// The query of a web address is no part of the file's name, and its side files may need it too.
+std::pair<fs::path, std::string> SplitQuery(const fs::path& path) {
+  const std::string& text = path.native();
+  const bool may_have_one = text.starts_with("http") && IsUrl(path);
+  const size_t end = may_have_one ? std::min(text.find('?'), text.size()) : text.size();
+  return {text.substr(0, end), text.substr(end)};
+}
 
 std::optional<fs::path> FolderFromEnvironment(const char* variable, const char* below) {
   const char* value = std::getenv(variable);
@@ -25,35 +61,92 @@ std::optional<fs::path> FolderFromEnvironment(const char* variable, const char* 
 }  // namespace
 
 bool PathExists(const fs::path& path) {
+  if (IsUrl(path)) return Describe(path).errnum == 0;
   std::error_code error;
   return fs::exists(fs::symlink_status(path, error));
 }
 
+bool AnyExists(std::span<const fs::path> paths) {
+  if (!paths.empty() && PathExists(paths[0])) return true;
+  const PathMemory all(paths);
+  return std::ranges::any_of(paths, PathExists);
+}
+
 bool IsFolder(const fs::path& path) {
+  if (IsUrl(path)) return Describe(path).is_folder;
   std::error_code error;
   return fs::is_directory(path, error);
 }
 
 uint64_t SizeOrZero(const fs::path& path) {
+  if (IsUrl(path)) return StoreFor(path).Stat({path}).at(0).size;
   std::error_code error;
   const uint64_t size = fs::file_size(path, error);
   return error ? 0 : size;
 }
 
-bool IsSameFile(const fs::path& a, const fs::path& b) {
+PathMemory::PathMemory(std::span<const fs::path> ahead) : outer_(known) {
+  std::vector<std::string> urls;
+  for (const fs::path& path : ahead) {
+    if (IsUrl(path)) urls.push_back(path);
+  }
+  const std::vector<ObjectInfo> found =
+      urls.empty() ? std::vector<ObjectInfo>() : StoreFor(urls[0]).Stat(urls);
+  for (const ObjectInfo& object : found) known_[object.url] = object;
+  known = &known_;
+}
+
+PathMemory::~PathMemory() { known = outer_; }
+
+std::optional<std::string> IdentityOf(const fs::path& path) {
+  std::string local = path;
+  if (IsUrl(path)) {
+    // One store has several schemes, such as s3 and s3a.
+    const std::string url = WithoutTags(path);
+    local = url.substr(url.find("://") + 3);
+    if (!url.starts_with("file:") && !url.starts_with("local:")) return "//" + local;
+  }
+  struct stat status{};
+  if (stat(local.c_str(), &status) != 0) return std::nullopt;
+  return fmt::format("{} {}", status.st_dev, status.st_ino);
+}
+
+fs::path AbsolutePath(const fs::path& path) {
+  if (IsUrl(path)) return path;
   std::error_code error;
-  return fs::equivalent(a, b, error);
+  fs::path absolute = fs::absolute(path, error);
+  if (error) throw IoError({path}, error.value());
+  return absolute;
 }
 
 fs::path RealPath(const fs::path& path) {
+  if (IsUrl(path)) return path;
   std::error_code error;
-  fs::path real = fs::absolute(path, error);
-  if (!error) real = fs::weakly_canonical(real, error);
+  fs::path real = fs::weakly_canonical(AbsolutePath(path), error);
   if (error) throw IoError({path}, error.value());
   return real;
 }
 
+fs::path PathInside(const fs::path& folder, std::string_view name) {
+  fs::path relative = fs::path(name).lexically_normal();
+  if (relative.is_absolute() && !IsUrl(folder))
+    relative = relative.lexically_relative(AbsolutePath(folder).lexically_normal());
+  // A server may decode a name's dots and slashes, and "::" would chain on another URL.
+  const auto holds = [&](const char* text) {
+    return LowerCase(name).find(text) != std::string::npos;
+  };
+  const bool may_escape =
+      IsUrl(folder) && std::ranges::any_of(std::array{"::", "\\", "%2e", "%2f", "%5c"}, holds);
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." || may_escape ||
+      name.find('\0') != std::string_view::npos) {
+    throw DataError(fmt::format("the name {} leads outside the folder {}", Quoted(name),
+                                Printable(folder.native())));
+  }
+  return folder / relative;
+}
+
 std::vector<fs::path> ListFolder(const fs::path& folder) {
+  if (IsUrl(folder)) return Sorted(Remember(StoreFor(folder).List(folder)));
   std::error_code error;
   std::vector<fs::path> paths;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
@@ -61,11 +154,11 @@ std::vector<fs::path> ListFolder(const fs::path& folder) {
     paths.push_back(entry->path());
   }
   if (error) throw IoError({folder.string()}, error.value());
-  SortByBytes(paths);
-  return paths;
+  return Sorted(std::move(paths));
 }
 
 std::vector<fs::path> Glob(const std::string& pattern) {
+  if (IsUrl(pattern)) return Sorted(Remember(StoreFor(pattern).Glob(pattern)));
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&found, globfree);
   // A folder that cannot be read may hold data, so it is not passed over.
@@ -75,10 +168,10 @@ std::vector<fs::path> Glob(const std::string& pattern) {
   const int status = glob(pattern.c_str(), GLOB_NOSORT | GLOB_TILDE, is_fatal, &found);
   if (status == GLOB_NOMATCH) return {};
   if (status != 0) throw IoError({pattern}, status == GLOB_NOSPACE ? ENOMEM : EACCES);
-  std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  SortByBytes(paths);
-  return paths;
+  return Sorted({found.gl_pathv, found.gl_pathv + found.gl_pathc});
 }
+
+bool HasGzipName(const fs::path& path) { return LowerCase(path.extension().native()) == ".gz"; }
 
 fs::path ShardPath(std::string_view stem, std::string_view extension, uint64_t shard,
                    uint64_t shards) {
@@ -86,19 +179,33 @@ fs::path ShardPath(std::string_view stem, std::string_view extension, uint64_t s
   return fmt::format("{}-{:0{}}-of-{:0{}}{}", stem, shard, width, shards, width, extension);
 }
 
-std::vector<fs::path> ShardPaths(const fs::path& path, uint64_t shards) {
-  constexpr uint64_t kMost = 1'000'000;
-  if (shards == 0 || shards > kMost)
-    throw UsageError(fmt::format("shards must be from 1 to {}, got {}", kMost, shards));
-  if (shards == 1) return {path};
+fs::path ShardOf(const fs::path& path, uint64_t shard, uint64_t shards) {
   fs::path stem = fs::path(path).replace_extension();
-  if (LowerCase(path.extension().native()) == ".gz") stem.replace_extension();
-  std::vector<fs::path> paths;
-  for (uint64_t shard = 0; shard < shards; ++shard) {
-    paths.push_back(
-        ShardPath(stem.native(), path.native().substr(stem.native().size()), shard, shards));
-  }
-  return paths;
+  if (HasGzipName(path)) stem.replace_extension();
+  return ShardPath(stem.native(), path.native().substr(stem.native().size()), shard, shards);
+}
+
+std::optional<ShardName> ParseShardName(const fs::path& path) {
+  constexpr std::string_view kDigits = "0123456789";
+  const std::string name = path.filename();
+  const size_t of = name.rfind("-of-");
+  if (of == std::string::npos || of == 0) return std::nullopt;
+  const size_t start = name.find_last_not_of(kDigits, of - 1) + 1;
+  const size_t end = std::min(name.find_first_not_of(kDigits, of + 4), name.size());
+  const auto number = ParseWhole(std::string_view(name).substr(start, of - start));
+  const auto count = ParseWhole(std::string_view(name).substr(of + 4, end - of - 4));
+  if (!number || !count) return std::nullopt;
+  return ShardName{name.substr(0, start), *number, *count};
+}
+
+fs::path SidecarPath(const fs::path& data) {
+  const auto [path, query] = SplitQuery(data);
+  return path.native() + ".hri" + query;
+}
+
+fs::path IdxPath(const fs::path& data) {
+  auto [path, query] = SplitQuery(data);
+  return path.replace_extension(".idx").native() + query;
 }
 
 std::optional<fs::path> CacheFolder() {
@@ -113,6 +220,19 @@ std::optional<fs::path> CacheFolder() {
 void TryRemove(const fs::path& path) {
   std::error_code error;
   fs::remove(path, error);
+}
+
+void SyncFolder(const fs::path& folder) {
+  const Descriptor opened(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  // A folder that we may only write to cannot be synced, nor can those of some file systems.
+  if (opened ? fsync(opened.get()) == 0 || errno == EINVAL : errno == EACCES) return;
+  const int errnum = errno;
+  throw IoError({folder}, errnum);
+}
+
+uint64_t DescriptorLimit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
 }
 
 }  // namespace headrace

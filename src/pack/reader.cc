@@ -34,6 +34,7 @@ PackSet::PackSet(std::vector<PackFile> files, Schema schema)
   for (size_t i = 0; i < schema_.size(); ++i) positions_[schema_[i].name] = i;
   for (const PackFile& file : files_) {
     for (const PackFooter::Group& group : file.footer.groups) rows_.Add(group.rows);
+    is_remote_ = is_remote_ || IsRemote(*file.source);
   }
   slots_ = std::vector<Slot>(rows_.parts());
   auto slot = slots_.begin();
@@ -113,6 +114,7 @@ void PackCursor::FindRows(std::span<const uint64_t> rows) {
 
 void PackCursor::Read(std::span<const uint64_t> rows,
                       std::span<const std::shared_ptr<Column>> columns) {
+  const ReadPlan fetched = FetchRows(rows, Depth::kValues);
   while (!rows.empty()) {
     const std::span<const uint64_t> block = rows.first(std::min(rows.size(), kBlockRows));
     FindRows(block);
@@ -234,6 +236,7 @@ bool PackCursor::FindLists(size_t field, std::span<const uint64_t> rows, std::ve
   const Feature& wanted = packs_.schema_[field].type;
   if (wanted.shape.size() != 1) return false;
   lists.clear();
+  const ReadPlan fetched = FetchRows(rows, Depth::kPages);
   for (size_t first = 0; first < rows.size(); first += kBlockRows) {
     FindRows(rows.subspan(first, std::min(rows.size() - first, kBlockRows)));
     for (const Row& row : block_) {
@@ -267,6 +270,7 @@ void PackCursor::Measure(std::span<const uint64_t> rows, uint64_t* sizes) {
   std::fill_n(sizes, rows.size(), 0);
   const auto is_fixed = [](const Field& field) { return Layout(field.type).levels == 0; };
   if (std::ranges::all_of(packs_.schema_, is_fixed)) return;
+  const ReadPlan fetched = FetchRows(rows, Depth::kOffsets);
   for (size_t first = 0; first < rows.size(); first += kBlockRows) {
     FindRows(rows.subspan(first, std::min(rows.size() - first, kBlockRows)));
     for (size_t field = 0; field < packs_.schema_.size(); ++field) {

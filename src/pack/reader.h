@@ -10,6 +10,7 @@
 #include "base/partition.h"
 #include "headrace/batch.h"
 #include "headrace/error.h"
+#include "io/read_plan.h"
 #include "pack/file.h"
 #include "pack/row_group.h"
 
@@ -57,6 +58,7 @@ class PackSet {
   StoredColumn absent_;  // stands in for a column that a group lacks
   Partition rows_;
   std::vector<Slot> slots_;
+  bool is_remote_ = false;  // any file is
 };
 
 // Reads rows, in any order and with repeats, on one thread. Methods throw DataError.
@@ -79,6 +81,9 @@ class PackCursor {
   // Returns false unless each row is stored as a flat list of numbers that needs at most a cast.
   bool FindLists(size_t field, std::span<const uint64_t> rows, std::vector<List>& lists);
 
+  // If the packs are remote, fetches those parts of arrays together.
+  [[nodiscard]] ReadPlan FetchLists(std::span<const List> lists);
+
  private:
   // Rows are read a block at a time and column by column, which keeps their pages in the L1 cache
   // and each inner loop to one type.
@@ -89,6 +94,12 @@ class PackCursor {
     const PackSet::Group* group;
     uint64_t number;  // within the group
   };
+
+  // If the packs are remote, fetches what reading those rows takes, in a few rounds of requests.
+  enum class Depth : uint8_t { kPages, kOffsets, kValues };
+  [[nodiscard]] ReadPlan FetchRows(std::span<const uint64_t> rows, Depth depth);
+  void FetchPages(std::span<const uint64_t> rows, ReadPlan& plan);
+  void FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& plan);
 
   void FindRows(std::span<const uint64_t> rows);
   void ReadConverting(std::span<const uint64_t> rows, size_t field, Column& out);

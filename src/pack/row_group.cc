@@ -80,12 +80,11 @@ void RowGroup::ReadDescriptor(ByteCursor in, uint64_t rows, Range body) {
 }
 
 const std::byte* RowGroup::FetchPage(uint64_t page, Buffer& scratch) const {
-  const uint64_t start = pages_place_.begin + page * page_size_;
+  const Range place = PlaceOfPage(page);
   try {
-    const uint64_t size = std::min(page_size_, pages_place_.end - start);
-    return Unseal(source_.View(start, size, scratch), page, "page").data();
+    return Unseal(source_.View(place.begin, place.size(), scratch), page, "page").data();
   } catch (const DataError& error) {
-    throw error.Within({source_.name(), start});
+    throw error.Within({source_.name(), place.begin});
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,6 +49,10 @@ class RowGroup {
     checked_.Add(page);
   }
 
+  [[nodiscard]] Range PlaceOfPage(uint64_t page) const {
+    const uint64_t start = pages_place_.begin + page * page_size_;
+    return {start, start + std::min(page_size_, pages_place_.end - start)};
+  }
   // A checked page, in `scratch` unless in_memory().
   const std::byte* FetchPage(uint64_t page, Buffer& scratch) const;
 

@@ -30,6 +30,11 @@ class StringDictionary {
   // Throws DataError.
   [[nodiscard]] ByteSpan At(uint64_t rank) const;
 
+  void PlanAll(ReadPlan& plan) const {
+    offsets_.PlanAll(plan);
+    characters_.PlanAll(plan);
+  }
+
  private:
   struct Decoded {
     Buffer offsets;

@@ -7,7 +7,6 @@
 #include "headrace/error.h"
 #include "io/compress.h"
 #include "io/outputs.h"
-#include "io/paths.h"
 #include "records/recordio.h"
 #include "records/tfrecord.h"
 
@@ -55,9 +54,9 @@ RecordWriter::RecordWriter(const std::filesystem::path& path, const RecordWriter
   RecordWriterOptions chosen = options;
   const std::string extension = LowerCase(path.extension().native());
   if (chosen.format.empty() && extension == ".rec") chosen.format = "recordio";
-  if (chosen.compression.name.empty() && extension == ".gz") chosen.compression.name = "gzip";
+  chosen.compression.name = ChooseCompression(options.compression.name, path);
   impl_ = std::make_unique<Impl>(chosen);
-  for (const std::filesystem::path& shard : ShardPaths(path, chosen.shards)) {
+  for (const std::filesystem::path& shard : impl_->files.NameShards(path, chosen.shards)) {
     Sink& sink = impl_->files.Add(shard);
     impl_->shards.push_back({sink, Compress(sink, chosen.compression)});
   }
@@ -82,9 +81,12 @@ RecordWriter::Impl& RecordWriter::Open() const {
 // Part of a record may have gone out, so nothing must follow it.
 template <class Action>
 void RecordWriter::CloseIfFails(Action action) {
+  Impl& impl = Open();
   try {
-    action(Open());
-  } catch (const IoError&) {
+    action(impl);
+  } catch (const DataError&) {
+    throw;  // the record was refused whole
+  } catch (const std::exception&) {
     failure_ = std::current_exception();
     impl_.reset();
     throw;

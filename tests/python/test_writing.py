@@ -147,8 +147,8 @@ def test_a_new_schema_keeps_the_defaults(tmp_path):
 
 def test_examples_that_end_up_raw_and_leftover_shards_are_warned_of(tmp_path):
     source = write(tmp_path / "a", [{"x": 1}, b"\xff"])
-    for shards in (2, 3):
-        with pytest.warns(UserWarning, match="read as raw bytes"):
-            hr.convert(source, tmp_path / "b.hrp", shards=shards)
+    with pytest.warns(UserWarning, match="read as raw bytes"):
+        paths = hr.convert(source, tmp_path / "b.hrp", shards=2)
+    (tmp_path / "b-00000-of-00001.hrp").write_bytes(paths[0].read_bytes())
     with pytest.warns(UserWarning, match="two counts"):
         hr.open(tmp_path / "b-*")

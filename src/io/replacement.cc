@@ -1,0 +1,114 @@
+#include "io/replacement.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <random>
+
+#include "base/text.h"
+#include "headrace/error.h"
+#include "io/object_store.h"
+#include "io/paths.h"
+
+namespace headrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void Fail(const fs::path& path) {
+  const int errnum = errno;
+  throw IoError({path}, errnum);
+}
+
+}  // namespace
+
+fs::path HiddenBeside(const fs::path& path, std::string_view ending) {
+  std::random_device random;
+  std::string name = path.filename();
+  if (name.size() > 200) name = "headrace";  // a name has at most 255 bytes
+  return path.parent_path() / fmt::format(".{}.{:08x}{:08x}.{}", name, random(), random(), ending);
+}
+
+Replacement::~Replacement() {
+  while (!steps_.empty() && Undo(steps_.back())) steps_.pop_back();
+}
+
+bool Replacement::Undo(const Step& step) {
+  if (!step.backup.empty()) {
+    if (std::rename(step.backup.c_str(), step.path.c_str()) != 0) return false;
+    unlink(step.backup.c_str());  // renaming does nothing if both are links to one file
+    return true;
+  }
+  if (step.had_file) return false;
+  if (!IsUrl(step.path)) return unlink(step.path.c_str()) == 0;
+  try {
+    StoreFor(step.path).Remove(step.path);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+bool Replacement::HasFile(const fs::path& path) const {
+  if (removed_.contains(path)) return false;
+  if (IsUrl(path)) return PathExists(path);
+  struct stat status{};
+  if (lstat(path.c_str(), &status) == 0) return !S_ISDIR(status.st_mode);
+  if (errno != ENOENT && errno != ENAMETOOLONG) Fail(path);
+  return false;
+}
+
+void Replacement::Note(Step step) {
+  if (!IsUrl(step.path)) unsynced_folders_.insert(step.path.parent_path());
+  steps_.push_back(std::move(step));
+}
+
+void Replacement::Remove(const fs::path& path) {
+  if (!HasFile(path)) return;
+  Step step{path, true};
+  if (IsUrl(path)) {
+    StoreFor(path).Remove(path);
+  } else {
+    step.backup = HiddenBeside(path, "old");
+    if (std::rename(path.c_str(), step.backup.c_str()) != 0) {
+      if (errno == ENOENT) return;  // another writer was quicker
+      Fail(path);
+    }
+  }
+  removed_.insert(path);
+  Note(std::move(step));
+}
+
+void Replacement::Put(const fs::path& path, const std::function<void()>& place) {
+  Step step{path, HasFile(path)};
+  if (step.had_file && !IsUrl(path)) {
+    // A second link keeps the earlier file while its name never stands empty.
+    step.backup = HiddenBeside(path, "old");
+    if (link(path.c_str(), step.backup.c_str()) == 0) {
+      Note(std::move(step));
+      return place();
+    }
+    if (errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS && errno != ENOENT) Fail(path);
+    Remove(path);
+    step = {path};
+  }
+  place();
+  removed_.erase(path);
+  Note(std::move(step));
+}
+
+void Replacement::Sync() {
+  for (const fs::path& folder : unsynced_folders_) SyncFolder(folder);
+  unsynced_folders_.clear();
+}
+
+void Replacement::Keep() {
+  for (const Step& step : steps_) {
+    if (!step.backup.empty()) unlink(step.backup.c_str());
+  }
+  steps_.clear();
+}
+
+}  // namespace headrace

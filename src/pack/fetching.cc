@@ -1,0 +1,119 @@
+// Fetching a remote pack's rows ahead. Each round of requests tells where the next one's bytes lie:
+// row groups, pages, and then for each level of lists the directories and the chunks.
+#include <set>
+
+#include "pack/reader.h"
+
+namespace headrace {
+namespace {
+
+// Holds the descriptor of a group with some hundreds of columns.
+constexpr uint64_t kGroupHead = 8 << 10;
+
+void PlanDictionaries(const StoredColumn& column, ReadPlan& plan) {
+  if (column.strings) column.strings->PlanAll(plan);
+  if (column.array && column.array->dictionary()) column.array->dictionary()->PlanAll(plan);
+}
+
+void AddJoining(PackCursor::List list, std::vector<PackCursor::List>& lists) {
+  if (list.values.begin >= list.values.end) return;
+  if (!lists.empty() && lists.back().column == list.column &&
+      lists.back().values.end == list.values.begin) {
+    lists.back().values.end = list.values.end;
+  } else {
+    lists.push_back(list);
+  }
+}
+
+}  // namespace
+
+ReadPlan PackCursor::FetchRows(std::span<const uint64_t> rows, Depth depth) {
+  ReadPlan plan;
+  if (!packs_.is_remote_) return plan;
+  FetchPages(rows, plan);
+  if (depth == Depth::kPages) return plan;
+  std::vector<std::vector<List>> by_field(packs_.schema_.size());
+  for (size_t first = 0; first < rows.size(); first += kBlockRows) {
+    FindRows(rows.subspan(first, std::min(rows.size() - first, kBlockRows)));
+    for (size_t field = 0; field < by_field.size(); ++field) {
+      for (const Row& row : block_) {
+        const StoredColumn& stored = *row.group->columns[field];
+        if (!stored.array) continue;
+        const Layout layout(stored.type);
+        AddJoining({&stored, layout.levels > 0 ? row.at.GetList(stored.lists)
+                                               : Range{row.number, row.number + 1}},
+                   by_field[field]);
+      }
+    }
+  }
+  std::vector<List> lists;
+  for (const std::vector<List>& own : by_field) lists.insert(lists.end(), own.begin(), own.end());
+  FetchArrays(std::move(lists), depth, plan);
+  return plan;
+}
+
+void PackCursor::FetchPages(std::span<const uint64_t> rows, ReadPlan& plan) {
+  std::set<size_t> new_groups;
+  for (const uint64_t row : rows) {
+    const size_t index = packs_.rows_.Find(row);
+    const PackSet::Slot& slot = packs_.slots_[index];
+    if (slot.loaded == nullptr && new_groups.insert(index).second)
+      plan.Add(*slot.file->source, {slot.place.begin, slot.place.begin + kGroupHead});
+  }
+  plan.Fetch();
+  for (const size_t index : new_groups) {
+    for (const StoredColumn* column : packs_.GroupAt(index).columns)
+      PlanDictionaries(*column, plan);
+  }
+  for (const uint64_t row : rows) {
+    const size_t index = packs_.rows_.Find(row);
+    const RowGroup& group = packs_.GroupAt(index).stored;
+    plan.Add(*packs_.slots_[index].file->source,
+             group.PlaceOfPage(group.layout().PageOf(row - packs_.rows_[index].begin)));
+  }
+  plan.Fetch();
+}
+
+// `lists` count the items of their columns' first level.
+void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& plan) {
+  for (size_t level = 0; !lists.empty(); ++level) {
+    const auto is_last = [&](const List& list) {
+      return level == list.column->inner_offsets.size();
+    };
+    // Measuring reads the ranks of strings, but no other values.
+    std::erase_if(lists, [&](const List& list) {
+      return depth == Depth::kOffsets && is_last(list) && !list.column->strings;
+    });
+    const auto part_of = [&](const List& list) -> std::pair<const ChunkedArray*, Range> {
+      const auto& [column, items] = list;
+      if (!is_last(list)) return {&column->inner_offsets[level], {items.begin, items.end + 1}};
+      const uint64_t width = column->strings ? 1 : Layout(column->type).width;
+      return {&*column->array, {items.begin * width, items.end * width}};
+    };
+    std::vector<std::pair<const ChunkedArray*, Range>> parts;
+    std::ranges::transform(lists, std::back_inserter(parts), part_of);
+    for (const auto& [array, values] : parts) array->PlanDirectory(values, plan);
+    plan.Fetch();
+    for (const auto& [array, values] : parts) array->PlanChunks(values, scratch_, plan);
+    plan.Fetch();
+    std::erase_if(lists, is_last);
+    for (auto& [column, items] : lists) {
+      offsets_.Clear();
+      for (const uint64_t item : {items.begin, items.end})
+        column->inner_offsets[level].Read({item, item + 1}, scratch_, offsets_);
+      items = {offsets_.As<uint64_t>().front(), offsets_.As<uint64_t>().back()};
+    }
+  }
+}
+
+ReadPlan PackCursor::FetchLists(std::span<const List> lists) {
+  ReadPlan plan;
+  if (!packs_.is_remote_) return plan;
+  for (const auto& [column, values] : lists) column->array->PlanDirectory(values, plan);
+  plan.Fetch();
+  for (const auto& [column, values] : lists) column->array->PlanChunks(values, scratch_, plan);
+  plan.Fetch();
+  return plan;
+}
+
+}  // namespace headrace
