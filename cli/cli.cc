@@ -38,6 +38,9 @@ struct Files {
     command.add_option("PATH", paths, "Files, folders, globs or name@N")->required()->type_name("");
     command.add_option("--split", options.split, "The split of a TFDS folder")->type_name("NAME");
     AddNumber(command, "--threads", options.threads, "Threads to use; all cores by default");
+    command.add_flag_callback(
+        "--no-mmap", [this] { options.mmap = false; },
+        "Read packs and indexes instead of mapping them");
   }
 
   [[nodiscard]] Dataset Open() const {

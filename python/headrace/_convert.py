@@ -1,7 +1,6 @@
 import contextlib
 import itertools
 import os
-import pathlib
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,12 +12,17 @@ from headrace._compress import codec_options
 from headrace._dataset import Dataset, open_core
 from headrace._feature import Feature, to_core
 from headrace._records import Records
+from headrace._urls import StorageOptions, located, returned
 from headrace._writer import RecordWriter
 
 
 @contextlib.contextmanager
 def _opened(
-    source: Any, folder: str, columns: Iterable[str] | None, schema: Mapping[str, Feature] | None
+    source: Any,
+    folder: str | None,
+    columns: Iterable[str] | None,
+    schema: Mapping[str, Feature] | None,
+    storage_options: StorageOptions,
 ) -> Iterator[_core.Dataset]:
     if isinstance(source, Dataset | Records):
         whole = columns is None and schema is None
@@ -32,7 +36,7 @@ def _opened(
     items: Iterator[Any] = iter([source] if is_path else source)
     first = list(itertools.islice(items, 1))
     if not first or not isinstance(first[0], Mapping):
-        yield open_core([*first, *items], columns, schema)
+        yield open_core([*first, *items], columns, schema, storage_options=storage_options)
         return
     # The exact schema is known only after the last row, so the rows wait in a file with no name.
     with tempfile.TemporaryFile(dir=folder) as spool:
@@ -56,7 +60,8 @@ def convert(
     seed: int = 0,
     compression: str | None = None,
     codec: str = "auto",
-) -> list[pathlib.Path]:
+    storage_options: StorageOptions = None,
+) -> list[Any]:
     """Writes every row of `source`, in bounded memory, and returns the data files made.
 
     They take their names only once all are whole, so a failure leaves nothing behind.
@@ -72,8 +77,9 @@ def convert(
         seed: The seed of that shuffle.
         compression: For TFRecord: "gzip", "zlib", "snappy" or "none". A name in .gz means gzip.
         codec: For a pack: "auto", "cascaded", "zstd" or "none", as for `compress`.
+        storage_options: For the URLs among `source` and `dest`, as fsspec takes them.
     """
-    path = os.fsdecode(dest)
+    path = located(dest, storage_options)
     options = (
         choice("format", format),
         whole_number("shards", shards, least=1),
@@ -82,9 +88,10 @@ def convert(
         choice("compression", compression),
         codec_options(codec),
     )
-    with _opened(source, os.path.dirname(path) or ".", columns, schema) as core:
+    folder = None if _core.is_url(path) else os.path.dirname(path) or "."
+    with _opened(source, folder, columns, schema, storage_options) as core:
         told = len(core.warnings())
         paths = _core.convert(core, path, *options)
     for message in core.warnings()[told:]:
         warnings.warn(message, stacklevel=2)
-    return paths
+    return returned(paths)

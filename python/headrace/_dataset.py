@@ -21,6 +21,7 @@ from headrace._batch import Batch
 from headrace._feature import Feature
 from headrace._loader import Loader, Transform
 from headrace._rows import Rows
+from headrace._urls import StorageOptions, located
 
 
 class Dataset(Rows[dict[str, Any]]):
@@ -172,13 +173,15 @@ def open_core(
     split: str | None = None,
     root: Path | None = None,
     on_damage: str = "raise",
+    mmap: bool = True,
+    storage_options: StorageOptions = None,
 ) -> _core.Dataset:
     if on_damage not in ("raise", "skip"):
         raise ValueError(f'on_damage must be "raise" or "skip", got {on_damage!r}')
     if not isinstance(defaults, Mapping | None):
         raise TypeError("defaults must be a dict from a column's name or a glob to a value")
     core = _core.open(
-        path_list(paths),
+        [located(path, storage_options) for path in path_list(paths)],
         name_list(columns),
         _feature.to_core(schema),
         list((defaults or {}).items()),
@@ -186,8 +189,9 @@ def open_core(
         choice("payload", payload),
         0 if threads is None else whole_number("threads", threads, least=1, bits=32),
         choice("split", split),
-        None if root is None else os.fsdecode(root),
+        None if root is None else located(root, storage_options),
         on_damage == "skip",
+        flag("mmap", mmap),
     )
     for message in core.warnings():
         warnings.warn(message, stacklevel=3)
@@ -206,6 +210,8 @@ def open(
     on_damage: Literal["raise", "skip"] = "raise",
     threads: int | None = None,
     root: Path | None = None,
+    mmap: bool = True,
+    storage_options: StorageOptions = None,
 ) -> Dataset:
     """Opens files as one data set.
 
@@ -214,7 +220,7 @@ def open(
 
     Args:
         paths: A file, folder, glob, `name@N` or Megatron prefix, each expanded in sorted order; or
-            a list of these.
+            a list of these. Any may be a URL.
         split: Of a TFDS folder. By default the only one whose files are there, or else "train".
         columns: The columns to read, in this order.
         schema: Columns and their types, in place of those found. Others are skipped.
@@ -224,9 +230,23 @@ def open(
         on_damage: "skip" leaves out damaged records, and lists them in `Dataset.damage`.
         threads: By default, the usable cores divided among the ranks on this machine.
         root: What the paths in a `.lst` file are relative to. By default, its own folder.
+        mmap: A mapped pack or index that is cut while open raises SIGBUS. False reads them instead,
+            which is slower, and makes that a `DataError`.
+        storage_options: For URLs, as fsspec takes them. A pickle of the data set holds them.
     """
     return Dataset(
         open_core(
-            paths, columns, schema, defaults, format, payload, threads, split, root, on_damage
+            paths,
+            columns,
+            schema,
+            defaults,
+            format,
+            payload,
+            threads,
+            split,
+            root,
+            on_damage,
+            mmap,
+            storage_options,
         )
     )

@@ -4,6 +4,7 @@ from headrace import _core
 from headrace._arguments import Paths
 from headrace._dataset import open_core
 from headrace._rows import Rows
+from headrace._urls import StorageOptions
 
 
 class Records(Rows[bytes]):
@@ -21,7 +22,21 @@ class Records(Rows[bytes]):
 
 
 def records(
-    paths: Paths, *, on_damage: Literal["raise", "skip"] = "raise", split: str | None = None
+    paths: Paths,
+    *,
+    on_damage: Literal["raise", "skip"] = "raise",
+    split: str | None = None,
+    mmap: bool = True,
+    storage_options: StorageOptions = None,
 ) -> Records:
     """The payloads of record files, checked but not parsed. Iterating starts at once."""
-    return Records(open_core(paths, payload="raw", on_damage=on_damage, split=split))
+    return Records(
+        open_core(
+            paths,
+            payload="raw",
+            on_damage=on_damage,
+            split=split,
+            mmap=mmap,
+            storage_options=storage_options,
+        )
+    )

@@ -7,19 +7,21 @@ from typing import Any
 from headrace import _core
 from headrace._arguments import Path, choice, flag, whole_number
 from headrace._errors import printable
+from headrace._urls import StorageOptions, located
 
 
 class RecordWriter:
     """Writes a TFRecord or RecordIO file. Use it in a `with` block, or call `close`.
 
     Args:
-        path: The file to write.
+        path: The file or URL to write.
         format: "tfrecord" or "recordio". By default, RecordIO for a name that ends in .rec.
         compression: For TFRecord: "gzip", "zlib", "snappy" or "none". A name in .gz means gzip.
         atomic: The file takes its name only when closed, whole and synced; an exception in the
             `with` block leaves an earlier file as it was. Pass False for a log that others follow,
             where `flush` makes the records so far readable.
         shards: With more than one, records go in turn to name-00000-of-00008.ext and so on.
+        storage_options: For a URL, as fsspec takes them.
         level: This and the rest are as in `tf.io.TFRecordOptions`, except that `window_bits` is
             from 9 to 15 and does not choose the wrapper.
     """
@@ -34,6 +36,7 @@ class RecordWriter:
         compression: str | None = None,
         atomic: bool = True,
         shards: int = 1,
+        storage_options: StorageOptions = None,
         level: int = -1,
         window_bits: int = 15,
         mem_level: int = 9,
@@ -55,7 +58,7 @@ class RecordWriter:
         }
         count = whole_number("shards", shards, least=1)
         self._core = _core.Writer(
-            self._path, choice("format", format), options, count, self._atomic
+            located(path, storage_options), choice("format", format), options, count, self._atomic
         )
 
     def write(self, record: bytes | bytearray | memoryview | Mapping[str, Any]) -> None:

@@ -10,6 +10,7 @@
 #include "column/types.h"
 #include "headrace/headrace.h"
 #include "python/src/bindings.h"
+#include "python/src/object_store.h"
 #include "python/src/stream.h"
 
 namespace headrace::python {
@@ -42,11 +43,18 @@ Dataset WithColumns(const Dataset& dataset, const Names& columns, const Fields& 
 
 Dataset Open(const std::vector<std::filesystem::path>& paths, Names columns, const Fields& schema,
              const Defaults& defaults, std::string format, std::string payload, unsigned threads,
-             std::string split, const std::optional<std::filesystem::path>& root,
-             bool skip_damage) {
-  OpenOptions options{std::move(columns), ToSchema(schema),   {},
-                      std::move(split),   root.value_or(""),  skip_damage,
-                      std::move(format),  std::move(payload), threads};
+             std::string split, const std::optional<std::filesystem::path>& root, bool skip_damage,
+             bool mmap) {
+  OpenOptions options{std::move(columns),
+                      ToSchema(schema),
+                      {},
+                      std::move(split),
+                      root.value_or(""),
+                      skip_damage,
+                      std::move(format),
+                      std::move(payload),
+                      threads,
+                      mmap};
   for (const auto& [pattern, fill] : defaults)
     options.defaults.emplace_back(pattern, ToDefault(fill));
   const ReleaseGil release;
@@ -118,7 +126,7 @@ void BindDataset(nb::module_& module) {
       .def_prop_ro("path", [](const Damage& damage) { return DecodePath(damage.file); })
       .def_ro("offset", &Damage::offset)
       .def_ro("size", &Damage::size)
-      .def_ro("problem", &Damage::problem);
+      .def_prop_ro("problem", [](const Damage& damage) { return DecodePath(damage.problem); });
 
   nb::class_<Stream>(module, "Stream")
       .def("next", &Stream::Next, WithoutGil())
@@ -127,7 +135,7 @@ void BindDataset(nb::module_& module) {
   nb::class_<Dataset>(module, "Dataset")
       .def("__len__", &Dataset::size, WithoutGil())
       .def("schema", SchemaOf)
-      .def("warnings", &Dataset::warnings)
+      .def("warnings", [](const Dataset& dataset) { return ShownToUser(dataset.warnings()); })
       .def(
           "take",
           [](const Dataset& dataset, const Rows& rows) {
@@ -177,27 +185,26 @@ void BindDataset(nb::module_& module) {
       .def("with_columns", WithColumns, "columns"_a.none(), "schema"_a.none())
       .def("__getstate__",
            [](const Dataset& dataset) {
-             const std::string state = dataset.Serialize();
-             return nb::bytes(state.data(), state.size());
+             return WithStorageOptions(Released([&] { return dataset.Serialize(); }));
            })
-      .def("__setstate__", [](Dataset& dataset, const nb::bytes& state) {
-        const std::string_view serialized(state.c_str(), state.size());
+      .def("__setstate__", [](Dataset& dataset, const nb::tuple& state) {
+        const std::string_view serialized = RestoreStorageOptions(state);
         const ReleaseGil release;
         new (&dataset) Dataset(Dataset::Deserialize(serialized));
       });
 
   module.def("open", Open, "paths"_a, "columns"_a.none(), "schema"_a.none(), "defaults"_a,
-             "format"_a, "payload"_a, "threads"_a, "split"_a, "root"_a.none(), "skip_damage"_a);
+             "format"_a, "payload"_a, "threads"_a, "split"_a, "root"_a.none(), "skip_damage"_a,
+             "mmap"_a);
   module.def("check_dtype", [](const std::string& name) { ParseDType(name); });
-  module.def(
-      "convert",
-      [](const Dataset& source, const std::filesystem::path& destination, std::string format,
-         uint64_t shards, bool shuffle, uint64_t seed, std::string compression,
-         const CodecOptions& codec) {
-        return Convert(source, destination,
-                       {std::move(format), shards, shuffle, seed, std::move(compression), codec});
-      },
-      WithoutGil());
+  module.def("convert", [](const Dataset& source, const std::filesystem::path& destination,
+                           std::string format, uint64_t shards, bool shuffle, uint64_t seed,
+                           std::string compression, const CodecOptions& codec) {
+    return ShownToUser(Released([&] {
+      return Convert(source, destination,
+                     {std::move(format), shards, shuffle, seed, std::move(compression), codec});
+    }));
+  });
 }
 
 }  // namespace headrace::python

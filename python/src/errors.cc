@@ -2,12 +2,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <system_error>
-
 #include "base/controls.h"
 #include "base/text.h"
 #include "column/types.h"
 #include "headrace/error.h"
+#include "io/object_store.h"
 #include "python/src/bindings.h"
 
 namespace headrace::python {
@@ -17,6 +16,8 @@ void Raise(const nb::object& exception) {
   PyErr_SetObject(exception.type().ptr(), exception.ptr());
 }
 
+std::string Shown(const Error& error) { return Escaped(WithoutTags(error.what())); }
+
 void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -24,28 +25,28 @@ void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
     const Location& at = error.location();
     const nb::object path = at.file.empty() ? nb::none() : nb::object(DecodePath(at.file));
     const nb::object type = nb::module_::import_("headrace._errors").attr("DataError");
-    Raise(type(Escaped(error.what()), path, at.offset, at.record));
+    Raise(type(Shown(error), path, at.offset, at.record));
   } catch (const IoError& error) {
     // OSError picks its own subclass from the number.
-    const std::string reason = std::generic_category().message(error.errnum());
-    Raise(nb::handle(PyExc_OSError)(error.errnum(), DecodePath(reason),
+    Raise(nb::handle(PyExc_OSError)(error.errnum(), DecodePath(error.reason()),
                                     DecodePath(error.location().file)));
   } catch (const IndexError& error) {
-    PyErr_SetString(PyExc_IndexError, Escaped(error.what()).c_str());
+    PyErr_SetString(PyExc_IndexError, Shown(error).c_str());
   } catch (const KeyError& error) {
-    PyErr_SetString(PyExc_KeyError, Escaped(error.what()).c_str());
+    PyErr_SetString(PyExc_KeyError, Shown(error).c_str());
   } catch (const UsageError& error) {
-    PyErr_SetString(PyExc_ValueError, Escaped(error.what()).c_str());
+    PyErr_SetString(PyExc_ValueError, Shown(error).c_str());
   } catch (const Error& error) {
-    PyErr_SetString(PyExc_RuntimeError, Escaped(error.what()).c_str());
+    PyErr_SetString(PyExc_RuntimeError, Shown(error).c_str());
   }
 }
 
 }  // namespace
 
 nb::str DecodePath(std::string_view path) {
+  const std::string plain = WithoutTags(std::string(path));
   PyObject* text =
-      PyUnicode_DecodeFSDefaultAndSize(path.data(), static_cast<Py_ssize_t>(path.size()));
+      PyUnicode_DecodeFSDefaultAndSize(plain.data(), static_cast<Py_ssize_t>(plain.size()));
   if (text == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(text);
 }

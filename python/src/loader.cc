@@ -5,8 +5,8 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/bytes.h"
 #include "python/src/bindings.h"
+#include "python/src/object_store.h"
 #include "python/src/stream.h"
 
 namespace headrace::python {
@@ -32,6 +32,7 @@ void BindLoader(nb::module_& module) {
            [](Loader* loader, const Dataset& dataset, uint64_t batch_size, bool shuffle,
               uint64_t seed, uint64_t epoch, uint64_t rank, uint64_t world_size,
               Remainder remainder, std::optional<uint64_t> block_size) {
+             const ReleaseGil release;
              new (loader) Loader(dataset, {batch_size, shuffle, seed, epoch, rank, world_size,
                                            remainder, block_size});
            })
@@ -48,11 +49,16 @@ void BindLoader(nb::module_& module) {
       .def_prop_ro("threads", &Loader::threads)
       .def("state", &Loader::state, WithoutGil())
       .def("load_state", &Loader::LoadState, WithoutGil())
-      .def("warnings", &Loader::warnings, WithoutGil())
+      .def("warnings",
+           [](const Loader& loader) {
+             return ShownToUser(Released([&] { return loader.warnings(); }));
+           })
       .def("__getstate__",
-           [](const Loader& loader) { return ToBytes(AsBytes(loader.Serialize())); })
-      .def("__setstate__", [](Loader& loader, const nb::bytes& state) {
-        const std::string_view serialized = AsText(FromBytes(state));
+           [](const Loader& loader) {
+             return WithStorageOptions(Released([&] { return loader.Serialize(); }));
+           })
+      .def("__setstate__", [](Loader& loader, const nb::tuple& state) {
+        const std::string_view serialized = RestoreStorageOptions(state);
         const ReleaseGil release;
         new (&loader) Loader(Loader::Deserialize(serialized));
       });

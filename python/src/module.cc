@@ -7,6 +7,7 @@
 #include "base/threads.h"
 #include "cli/cli.h"
 #include "python/src/bindings.h"
+#include "python/src/object_store.h"
 #include "python/src/progress.h"
 
 namespace headrace::python {
@@ -57,6 +58,7 @@ NB_MODULE(_core, module) {
   BindMxnet(module);
   BindNd4j(module);
   BindNvcomp(module);
+  BindObjectStore(module);
   BindVarLenArray(module);
 }
 

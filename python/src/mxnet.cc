@@ -1,13 +1,16 @@
-// What headrace.compat.mxnet needs besides the writer.
+// What headrace.compat.mxnet needs.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <mutex>
+
 #include "headrace/error.h"
+#include "headrace/record_writer.h"
 #include "io/file_source.h"
+#include "io/outputs.h"
 #include "payload/image_record.h"
 #include "python/src/values.h"
 #include "records/mxnet_index.h"
@@ -38,11 +41,40 @@ std::vector<std::pair<std::string, uint64_t>> ReadIndex(const std::filesystem::p
   return entries;
 }
 
-nb::bytes IndexLine(std::string_view key, uint64_t offset) {
-  MemorySink line;
-  WriteMxnetIndexLine(key, offset, line);
-  return ToBytes(line.buffer.bytes());
-}
+// A .rec and perhaps its .idx, which take their names together.
+class RecordIoWriter {
+ public:
+  RecordIoWriter(const std::filesystem::path& path,
+                 const std::optional<std::filesystem::path>& index)
+      : records_(outputs_.Add(path), {.format = "recordio"}),
+        index_(index ? &outputs_.Add(*index) : nullptr) {}
+
+  void Write(const nb::bytes& record, const std::optional<std::string>& key) {
+    const ReleaseGil release;
+    const std::lock_guard lock(mutex_);
+    MemorySink line;  // so that a key or a record that is refused leaves no trace
+    if (key) WriteMxnetIndexLine(*key, records_.offset(), line);
+    records_.WriteRecord(FromBytes(record));
+    if (index_ != nullptr) index_->Write(line.buffer.bytes());
+  }
+
+  uint64_t Offset() {
+    const std::lock_guard lock(mutex_);
+    return records_.offset();
+  }
+
+  void Commit() {
+    const std::lock_guard lock(mutex_);
+    records_.Close();
+    outputs_.Commit();
+  }
+
+ private:
+  std::mutex mutex_;
+  Outputs outputs_;
+  RecordWriter records_;
+  Sink* index_;
+};
 
 nb::bytes Pack(nb::handle label, bool is_array, uint64_t id, uint64_t id2, const nb::bytes& image) {
   Values values;
@@ -79,8 +111,13 @@ void BindMxnet(nb::module_& module) {
              new (file) RecordIoFile{FileSource::Open(path)};
            })
       .def("read_at", ReadAt);
+  nb::class_<RecordIoWriter>(module, "RecordIoWriter")
+      .def(nb::init<const std::filesystem::path&, const std::optional<std::filesystem::path>&>(),
+           nb::arg(), nb::arg().none())
+      .def("write", &RecordIoWriter::Write, nb::arg(), nb::arg().none())
+      .def("offset", &RecordIoWriter::Offset, WithoutGil())
+      .def("commit", &RecordIoWriter::Commit, WithoutGil());
   module.def("read_mxnet_index", ReadIndex, WithoutGil());
-  module.def("mxnet_index_line", IndexLine);
   module.def("pack_image", Pack);
   module.def("unpack_image", Unpack);
 }

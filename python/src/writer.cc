@@ -131,11 +131,6 @@ class Writer {
     if (writer && keep) writer->Close();
   }
 
-  uint64_t Offset() {
-    const std::unique_lock lock = Lock();
-    return Open().offset();
-  }
-
   [[nodiscard]] bool closed() const { return !writer_; }
 
  private:
@@ -168,7 +163,6 @@ void BindWriter(nb::module_& module) {
       .def("write", &Writer::Write)
       .def("flush", &Writer::Flush)
       .def("close", &Writer::Close)
-      .def_prop_ro("offset", &Writer::Offset)
       .def_prop_ro("closed", &Writer::closed);
 }
 

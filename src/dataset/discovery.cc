@@ -101,7 +101,8 @@ bool AddShardSet(const std::string& spec, std::vector<fs::path>& files) {
   const std::string suffix = spec.substr(end);
   const uint64_t shards =
       ParseWhole(std::string_view(spec).substr(at + 1, end - at - 1)).value_or(0);
-  if (shards == 0 || !(suffix.empty() || suffix.starts_with('.'))) return false;
+  const bool is_extension = suffix.starts_with('.') && suffix.find('/') == std::string::npos;
+  if (shards == 0 || !(suffix.empty() || is_extension)) return false;
   for (uint64_t shard = 0; shard < shards; ++shard) {
     files.push_back(ShardPath(spec.substr(0, at), suffix, shard, shards));
     // Opening asks a store about all the others at once.

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "column/by_column.h"
 #include "io/paths.h"
+#include "io/read_plan.h"
 #include "io/text_lines.h"
 #include "payload/image_record.h"
 
@@ -131,20 +132,38 @@ class ImageTable final : public Table {
     void Read(std::span<const uint64_t> rows,
               std::span<const std::shared_ptr<Column>> columns) override {
       const auto image = [&](size_t i) -> const ImageFile& { return table_.images_[rows[i]]; };
+      const bool reads_files = std::ranges::count(*table_.schema_, "image", &Field::name) > 0;
+      const Objects objects = reads_files ? OpenObjects(rows) : Objects();
+      ReadPlan plan;
+      for (const auto& object : objects) plan.Add(*object, {0, object->size()});
+      plan.Fetch();
       AppendByColumn(
           *table_.schema_, rows.size(), columns,
           [&](size_t i, const std::string& name, ColumnBuilder& builder) {
-            Append(name, image(i), builder);
+            Append(name, image(i), objects.empty() ? nullptr : objects[i], builder);
           },
           [&](size_t i) { return Location{image(i).path}; });
     }
 
     void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
-      for (const uint64_t row : rows) *sizes++ = SizeOrZero(table_.images_[row].path);
+      const Objects objects = OpenObjects(rows);
+      for (size_t i = 0; i < rows.size(); ++i)
+        sizes[i] = objects.empty() ? SizeOrZero(table_.images_[rows[i]].path) : objects[i]->size();
     }
 
    private:
-    void Append(const std::string& name, const ImageFile& image, ColumnBuilder& builder) {
+    using Objects = std::vector<std::shared_ptr<const FileSource>>;
+
+    // All at once if they are remote, and else none: a file is opened only while it is read.
+    [[nodiscard]] Objects OpenObjects(std::span<const uint64_t> rows) const {
+      if (rows.empty() || !IsUrl(table_.images_[rows[0]].path)) return {};
+      std::vector<fs::path> paths;
+      for (const uint64_t row : rows) paths.push_back(table_.images_[row].path);
+      return FileSource::OpenAll(paths);
+    }
+
+    void Append(const std::string& name, const ImageFile& image,
+                std::shared_ptr<const FileSource> file, ColumnBuilder& builder) {
       if (name == "label")
         return builder.AppendNumberRow(
             {DType::kFloat64, std::as_bytes(std::span(image.labels)).data(), image.labels.size()});
@@ -152,7 +171,7 @@ class ImageTable final : public Table {
         return builder.AppendNumberRow(
             {DType::kUInt64, reinterpret_cast<const std::byte*>(&image.id), 1});
       if (name != "image") return builder.AppendMissing();
-      const std::shared_ptr<const FileSource> file = FileSource::Open(image.path);
+      if (!file) file = FileSource::Open(image.path);
       builder.AppendOneString(AsText(file->View(0, file->size(), bytes_)));
     }
 

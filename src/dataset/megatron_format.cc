@@ -10,6 +10,7 @@
 #include "dataset/batches.h"
 #include "dataset/side_indexes.h"
 #include "io/paths.h"
+#include "io/read_plan.h"
 #include "io/text_lines.h"
 #include "payload/tally.h"
 #include "records/megatron.h"
@@ -28,6 +29,7 @@ class MegatronTable final : public Table {
       const MegatronIndex& index =
           indexes_.emplace_back(data->OpenIndex(IdxPath(data->name())), *data);
       data->CheckInPlace();  // or else the .idx may be that of its successor
+      is_remote_ = is_remote_ || IsRemote(*data);
       rows_.Add(index.sequences());
       documents_.Add(index.documents());
       if (index.lists_documents() && index.unlisted_sequences() > 0) {
@@ -96,6 +98,8 @@ class MegatronTable final : public Table {
 
     void Read(std::span<const uint64_t> rows,
               std::span<const std::shared_ptr<Column>> columns) override {
+      const ReadPlan fetched =
+          FetchAhead(rows.size(), [&](size_t i) { return RowPart{rows[i], {0, UINT32_MAX}}; });
       AppendByColumn(
           *table_.schema_, rows.size(), columns,
           [&](size_t i, const std::string& name, ColumnBuilder& builder) {
@@ -129,6 +133,7 @@ class MegatronTable final : public Table {
 
     bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
       if (!IsTokens(field)) return false;
+      const ReadPlan fetched = FetchAhead(parts.size(), [&](size_t i) { return parts[i]; });
       // Neighbouring parts take one read.
       size_t run_file = 0;
       Range run;
@@ -152,6 +157,24 @@ class MegatronTable final : public Table {
     [[nodiscard]] bool IsTokens(size_t field) const {
       const auto& [name, type] = (*table_.schema_)[field];
       return !table_.is_raw() && name == "tokens" && type.shape == std::vector{kRagged};
+    }
+
+    // The parts may reach past the ends of their rows.
+    template <class PartAt>
+    [[nodiscard]] ReadPlan FetchAhead(size_t count, PartAt part_at) const {
+      ReadPlan plan;
+      for (size_t i = 0; table_.is_remote_ && i < count; ++i) {
+        const auto [row, values] = part_at(i);
+        const size_t file = table_.rows_.Find(row);
+        const MegatronIndex& index = table_.indexes_[file];
+        const Range bytes = index.Sequence(row - table_.rows_[file].begin);
+        const size_t size = SizeOf(index.dtype());
+        plan.Add(*table_.opening_.files[file],
+                 {bytes.begin + values.begin * size,
+                  std::min(bytes.begin + values.end * size, bytes.end)});
+      }
+      plan.Fetch();
+      return plan;
     }
 
     // Returns false if the column's dtype cannot hold one of them.
@@ -235,6 +258,7 @@ class MegatronTable final : public Table {
   std::vector<MegatronIndex> indexes_;
   Partition rows_;
   Partition documents_;
+  bool is_remote_ = false;  // any file is
   std::shared_ptr<const Schema> schema_;
 };
 

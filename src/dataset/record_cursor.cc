@@ -17,7 +17,12 @@ constexpr uint64_t kShortSkip = 32 << 10;
 }  // namespace
 
 RecordCursor::RecordCursor(const RecordSet& records)
-    : records_(records), index_(&records.index()), entries_(EmptyBatch(FileIndex::schema())) {}
+    : records_(records),
+      index_(&records.index()),
+      entries_(EmptyBatch(FileIndex::schema())),
+      is_remote_(std::ranges::any_of(records.files(), [](const RecordFile& file) {
+        return file.source->object() != nullptr;
+      })) {}
 
 void RecordCursor::ReadEntries(bool of_seeks, std::span<const uint64_t> rows, Batch& batch) {
   for (std::string repaired;;) {
@@ -40,6 +45,22 @@ void RecordCursor::Seek(std::span<const uint64_t> rows) {
   rows_ = rows;
   next_ = 0;
   ReadEntries(false, rows, entries_);
+}
+
+void RecordCursor::FetchAhead() {
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    const RecordFile& file = records_.files()[index_->rows.Find(rows_[i])];
+    const Range bytes{offsets()[i], offsets()[i] + sizes()[i]};
+    if (!file.is_compressed()) {
+      fetched_.Add(*file.source, bytes);
+    } else if (i > 0 && rows_[i] != rows_[i - 1] + 1) {
+      // As if nothing had shrunk, and with what a decompressor takes in at a time.
+      const SeekPoint point = SeekPointOf(rows_[i]);
+      const uint64_t size = bytes.end - point.position + (64 << 10);
+      fetched_.Add(*file.source, {point.offset, point.offset + size});
+    }
+  }
+  fetched_.Fetch();
 }
 
 void RecordCursor::PlanRuns() {
@@ -65,7 +86,9 @@ void RecordCursor::PlanRuns() {
 }
 
 const RecordBlock* RecordCursor::Next() {
+  if (is_remote_ && (next_ == 0 || next_ == rows_.size())) fetched_ = {};
   if (next_ == rows_.size()) return nullptr;
+  if (is_remote_ && next_ == 0) FetchAhead();
   const size_t first = next_;
   PlanRuns();
   for (const Run& run : runs_) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dataset/record_index.h"
+#include "io/read_plan.h"
 
 namespace headrace {
 
@@ -41,6 +42,7 @@ class RecordCursor {
     return entries_.columns[FileIndex::kOffset]->Values<uint64_t>();
   }
   void ReadEntries(bool of_seeks, std::span<const uint64_t> rows, Batch& batch);
+  void FetchAhead();
   void PlanRuns();
   void Inflate(const Run& run, std::span<std::byte> out);
   void CheckBlock(size_t first);
@@ -53,6 +55,8 @@ class RecordCursor {
   size_t next_ = 0;
   std::vector<Run> runs_;
   RecordBlock block_;
+  bool is_remote_;    // any file is
+  ReadPlan fetched_;  // those rows, if so
 
   std::unique_ptr<Stream> stream_;  // where the last compressed run ended
   size_t stream_file_ = 0;

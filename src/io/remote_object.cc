@@ -1,15 +1,13 @@
 #include "io/remote_object.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <future>
 #include <list>
 #include <map>
 #include <mutex>
 
+#include "base/per_process.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "headrace/error.h"
@@ -54,15 +52,6 @@ struct Least {
 // Pieces that do not overlap. One is entered before it is fetched, so that others wait for it.
 class Cache {
  public:
-  // A forked child starts anew, since the lock may be held and pieces may never arrive.
-  static Cache& Get() {
-    static std::atomic<Cache*> current = nullptr;
-    Cache* cache = current;
-    if (cache != nullptr && cache->process_ == getpid()) return *cache;
-    auto fresh = std::make_unique<Cache>();
-    return current.compare_exchange_strong(cache, fresh.get()) ? *fresh.release() : *cache;
-  }
-
   // Returns pieces that cover `parts`, in order. The caller must fetch those that are also added to
   // `missing`, and then fulfil `arrived`.
   Pieces Cover(std::span<const Part> parts, Least least, const std::shared_future<bool>& arrived,
@@ -149,7 +138,6 @@ class Cache {
   List by_use_;  // the least recently used first
   Places places_;
   uint64_t size_ = 0;
-  pid_t process_ = getpid();
 };
 
 void Request(const Pieces& pieces) {
@@ -181,7 +169,7 @@ bool HasArrived(const std::shared_ptr<Piece>& piece) {
 }
 
 Pieces Obtain(std::span<const Part> parts, Least least) {
-  Cache& cache = Cache::Get();
+  Cache& cache = PerProcess<Cache>();
   while (true) {
     std::promise<bool> arrived;
     Pieces missing;
@@ -202,7 +190,7 @@ Pieces Obtain(std::span<const Part> parts, Least least) {
 
 }  // namespace
 
-RemoteObject::~RemoteObject() { Cache::Get().Forget(this); }
+RemoteObject::~RemoteObject() { PerProcess<Cache>().Forget(this); }
 
 void RemoteObject::Read(uint64_t offset, std::span<std::byte> out) const {
   const Part part{this, {offset, offset + out.size()}};

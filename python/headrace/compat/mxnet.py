@@ -1,13 +1,16 @@
 """`mxnet.recordio` without MXNet: `from headrace.compat import mxnet as recordio`.
 
 Files and results are the same, except that damage raises `headrace.DataError`, and so does a whole
-number that a float32 label would change.
+number that a float32 label would change. Files take their names only when they are closed.
 """
 
 import numbers
 import os
+import sys
+import weakref
 from collections.abc import Callable
-from typing import IO, Any, NamedTuple
+from types import TracebackType
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -44,8 +47,22 @@ def unpack(s: bytes) -> tuple[IRHeader, bytes]:
     return IRHeader(flag, label, first_id, second_id), image
 
 
+_Self = TypeVar("_Self")
+
+
+def _finish_unclosed(writer: _core.RecordIoWriter, pid: int, earlier_error: object) -> None:
+    """MXNet's scripts need not call `close`. But one that ends in a traceback is not done."""
+    if pid == os.getpid() and getattr(sys, "last_value", None) is earlier_error:
+        writer.commit()
+
+
 class MXRecordIO:
-    """Reads (`flag="r"`) or writes (`flag="w"`) a RecordIO file in order, in place."""
+    """Reads (`flag="r"`) or writes (`flag="w"`) a RecordIO file in order.
+
+    A writer is closed when it is dropped. An exception in its `with` block discards what it wrote.
+    """
+
+    idx_path: str | None = None
 
     def __init__(self, uri: Path, flag: str) -> None:
         self.uri = os.fsdecode(uri)
@@ -60,14 +77,34 @@ class MXRecordIO:
         self.pid = os.getpid()
         self._offset = 0
         self._reader = None if self.writable else _core.RecordIoFile(self.uri)
-        self._writer = _core.Writer(self.uri, "recordio", {}, 1, False) if self.writable else None
+        self._writer = _core.RecordIoWriter(self.uri, self.idx_path) if self.writable else None
+        if self._writer is not None:
+            earlier = getattr(sys, "last_value", None)
+            self._finisher = weakref.finalize(
+                self, _finish_unclosed, self._writer, self.pid, earlier
+            )
         self.is_open = True
 
     def close(self) -> None:
-        if self.is_open and self._writer is not None and self.pid == os.getpid():
-            self._writer.close(True)
-        self._reader = self._writer = None
-        self.is_open = False
+        self._end(keep=True)
+
+    def _end(self, keep: bool) -> None:
+        writer, self._reader, self._writer, self.is_open = self._writer, None, None, False
+        if writer is not None:
+            self._finisher.detach()
+            if keep and self.pid == os.getpid():
+                writer.commit()
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._end(keep=kind is None)
 
     def reset(self) -> None:
         """Starts again: a reader from the first record, a writer with an empty file."""
@@ -75,9 +112,12 @@ class MXRecordIO:
         self.open()
 
     def write(self, buf: bytes) -> None:
+        self._write(buf, None)
+
+    def _write(self, buf: bytes, key: str | None) -> None:
         if self._writer is None or self.pid != os.getpid():
             raise ValueError(f"{printable(self.uri)} is not open for writing in this process")
-        self._writer.write(bytes(memoryview(buf)))
+        self._writer.write(bytes(memoryview(buf)), key)
 
     def read(self) -> bytes | None:
         """The next record, or None at the end."""
@@ -86,7 +126,7 @@ class MXRecordIO:
 
     def tell(self) -> int:
         """Where the next record starts."""
-        return self._offset if self._writer is None else self._writer.offset
+        return self._offset if self._writer is None else self._writer.offset()
 
     def _read_at(self, offset: int) -> tuple[bytes | None, int]:
         if self._reader is None:
@@ -107,12 +147,13 @@ class MXRecordIO:
 class MXIndexedRecordIO(MXRecordIO):
     """The same with an `.idx` file, which finds records by key."""
 
+    idx_path: str
+
     def __init__(
         self, idx_path: Path, uri: Path, flag: str, key_type: Callable[[Any], Any] = int
     ) -> None:
         self.idx_path = os.fsdecode(idx_path)
         self.key_type = key_type
-        self.fidx: IO[bytes] | None = None
         super().__init__(uri, flag)
 
     def open(self) -> None:
@@ -120,18 +161,6 @@ class MXIndexedRecordIO(MXRecordIO):
         entries = [] if self.writable else _core.read_mxnet_index(self.idx_path)
         self.keys = [self.key_type(key) for key, _ in entries]
         self.idx = {key: offset for key, (_, offset) in zip(self.keys, entries, strict=True)}
-        if self.writable:
-            self.fidx = open(self.idx_path, "wb")  # noqa: SIM115 (close() closes it)
-
-    def close(self) -> None:
-        super().close()
-        if self.fidx is not None:
-            self.fidx.close()
-            self.fidx = None
-
-    def __del__(self) -> None:
-        if hasattr(self, "is_open"):
-            self.close()
 
     def seek(self, idx: Any) -> None:
         """Makes the record of that key the next to be read."""
@@ -151,9 +180,6 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
         key, offset = self.key_type(idx), self.tell()
-        line = _core.mxnet_index_line(str(key), offset)
-        self.write(buf)
-        assert self.fidx is not None
-        self.fidx.write(line)
+        self._write(buf, str(key))
         self.idx[key] = offset
         self.keys.append(key)

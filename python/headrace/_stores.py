@@ -1,0 +1,236 @@
+"""What the core asks of object stores, one object at a time, in fsspec's terms.
+
+Each function takes a URL that may have a tag, and may run on many threads at once. src/io has the
+rest: which ranges to read, the cache, and the order in which a set of files is replaced.
+"""
+
+import contextlib
+import errno
+import functools
+import os
+import posixpath
+import re
+import threading
+import weakref
+from typing import Any, NamedTuple
+
+from headrace import _http, _urls
+
+MOST_IN_FLIGHT = 64
+
+# What the stores call it, best first.
+_VERSION_KEYS = (
+    "ETag",
+    "etag",
+    "generation",
+    "blob_id",
+    "sha",
+    "mtime",
+    "last_modified",
+    "created",
+)
+
+
+class UnusableError(Exception):
+    """The URL's scheme or options cannot be used."""
+
+
+class Info(NamedTuple):
+    url: str
+    errno: int = 0
+    is_folder: bool = False
+    size: int = 0
+    version: str = ""
+
+
+# A forked child must neither use its parent's clients nor let them be collected, which would
+# close connections that the two share.
+_clients: dict[int, Any] = {}
+_connecting: dict[int, threading.Lock] = {}  # by process, so that threads share one new client
+
+
+def _connect(url: str, options: dict[str, Any]) -> tuple[Any, str]:
+    try:
+        import fsspec
+
+        if re.match("s3a?://", url):
+            config = {"max_pool_connections": MOST_IN_FLIGHT, **options.get("config_kwargs", {})}
+            options = {**options, "config_kwargs": config}
+        client, path = fsspec.url_to_fs(url, **options)
+    except ImportError as error:
+        raise UnusableError(f"{url}: {error}; see `pip install 'headrace[remote]'`") from error
+    except (ValueError, TypeError) as error:
+        raise UnusableError(f"{url}: {error}") from error
+    return client, path
+
+
+def _resolve(tagged: str) -> tuple[Any, str]:
+    """fsspec's file system, and the path within it."""
+    return _resolve_in(os.getpid(), tagged)
+
+
+@functools.lru_cache(1 << 16)
+def _resolve_in(process: int, tagged: str) -> tuple[Any, str]:
+    url, tag = _urls.split_tag(tagged)
+    with _connecting.setdefault(process, threading.Lock()):
+        client, path = _connect(url, _urls.OPTIONS[tag] if tag else {})
+    _clients[id(client)] = client
+    return client, path
+
+
+def _speaks(client: Any, protocol: str) -> bool:
+    return protocol in ([client.protocol] if isinstance(client.protocol, str) else client.protocol)
+
+
+def _version(details: dict[str, Any]) -> str:
+    return next((str(details[key]) for key in _VERSION_KEYS if details.get(key)), "")
+
+
+def stat(url: str) -> Info:
+    client, path = _resolve(url)
+    try:
+        if _speaks(client, "http"):
+            return Info(url, 0, *_http.describe(client, path))
+        client.invalidate_cache()
+        details = client.info(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return Info(url, errno.ENOENT)
+    except PermissionError:
+        return Info(url, errno.EACCES)
+    return Info(url, 0, details["type"] == "directory", details["size"] or 0, _version(details))
+
+
+def ls(url: str) -> list[Info]:
+    client, path = _resolve(url)
+    client.invalidate_cache()
+    found = {}
+    for details in client.ls(path, detail=True):
+        parent, name = posixpath.split(details["name"].rstrip("/"))
+        # A store may list the folder itself, and a web page links to anything.
+        is_link = _speaks(client, "http") and re.search(r"[?#:]|^\.+$", name)
+        if parent.rstrip("/") == path.rstrip("/") and not is_link:
+            found[name] = Info(posixpath.join(url, name), 0, details["type"] == "directory")
+    return list(found.values())
+
+
+def glob(pattern: str) -> list[Info]:
+    client, path = _resolve(pattern)
+    client.invalidate_cache()
+    plain, tag = _urls.split_tag(pattern)
+    scheme = plain.rstrip("/").removesuffix(path.rstrip("/"))
+    if scheme == plain.rstrip("/"):
+        raise UnusableError(f"{plain}: this kind of URL cannot be a glob; list the files")
+    return [
+        Info(_urls.with_tag(scheme + name, tag), 0, details["type"] == "directory")
+        for name, details in client.glob(path, detail=True).items()
+    ]
+
+
+@functools.lru_cache(1 << 16)
+def _s3_file(client: Any, path: str, version: str) -> Any:
+    """Its requests are for the version that it was opened at, and fail for any other."""
+    client.invalidate_cache()
+    file = client.open(path, "rb", cache_type="none")
+    if _version(file.details) != version:
+        raise OSError(errno.ESTALE, "the object has changed")
+    return file
+
+
+def read(url: str, size: int, version: str, start: int, end: int) -> tuple[bytes, bool]:
+    """Those bytes, and whether they are known to be of that version."""
+    client, path = _resolve(url)
+    try:
+        if _speaks(client, "http"):
+            return _http.read(client, path, size, version, start, end), True
+        if _speaks(client, "s3"):
+            return _s3_file(client, path, version)._fetch_range(start, end), True
+        return bytes(client.cat_file(path, start=start, end=end)), False
+    except OSError as error:
+        now = Info(url, 0, False, size, version)
+        with contextlib.suppress(Exception):
+            now = stat(url)
+        if now.errno == 0 and (now.size, now.version) != (size, version):
+            raise OSError(errno.ESTALE, "the object has changed") from error
+        raise
+
+
+def remove(url: str) -> None:
+    client, path = _resolve(url)
+    with contextlib.suppress(FileNotFoundError):
+        client.rm_file(path)
+
+
+class _Upload:
+    """S3 shows an upload only once it is completed. Elsewhere it goes to a hidden name first."""
+
+    def __init__(self, url: str) -> None:
+        self.client, self.path = _resolve(url)
+        if _speaks(self.client, "http"):
+            raise UnusableError(f"{self.path}: a web address cannot be written to")
+        self.lock = threading.Lock()  # a write that its caller gave up may still be running
+        self.process = os.getpid()
+        folder, name = posixpath.split(self.path)
+        if _speaks(self.client, "s3"):
+            self.draft = None
+            self.client.connect()
+            self.file = self.client.open(self.path, "wb", autocommit=False)
+        else:
+            self.draft = posixpath.join(folder, f".{name}.{os.urandom(8).hex()}.new")
+            self.file = self.client.open(self.draft, "wb")
+        # At exit the core's clean-up comes too late. This runs before the client's session closes.
+        self.at_exit = weakref.finalize(self, self.discard)
+
+    def publish(self) -> None:
+        if self.draft is None:
+            self.file.commit()
+        else:
+            self.client.mv(self.draft, self.path)
+        self.at_exit.detach()
+
+    def discard(self) -> None:
+        self.at_exit.detach()
+        if self.process != os.getpid():
+            return
+        with self.lock:
+            if self.draft is None:
+                self.file.closed = True  # or else it would send what it holds when it is collected
+                self.file.discard()
+            else:
+                with contextlib.suppress(Exception):
+                    self.file.close()
+                self.client.rm_file(self.draft)
+
+
+_uploads: dict[int, _Upload] = {}
+
+
+def begin(url: str, number: int) -> None:
+    _uploads[number] = _Upload(url)
+
+
+def _own(number: int) -> _Upload:
+    if _uploads[number].process != os.getpid():
+        raise UnusableError("this upload began before a fork, and only the parent can go on")
+    return _uploads[number]
+
+
+def write(url: str, number: int, data: bytes) -> None:
+    upload = _own(number)
+    with upload.lock:
+        upload.file.write(data)
+
+
+def finish(url: str, number: int) -> None:
+    upload = _own(number)
+    with upload.lock:
+        upload.file.close()
+
+
+def publish(url: str, number: int) -> None:
+    _own(number).publish()
+    del _uploads[number]
+
+
+def discard(url: str, number: int) -> None:
+    if upload := _uploads.pop(number, None):
+        upload.discard()
