@@ -69,11 +69,24 @@ class Input {
         ->check(CLI::IsMember({"raise", "skip"}));
   }
 
-  Dataset Open() {
+  Dataset Open() { return Told(Dataset::Open(paths(), options())); }
+  Dataset OpenToConvert(const std::string& destination, const ConvertOptions& conversion) {
+    return Told(headrace::OpenToConvert(paths(), options(), destination, conversion));
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const {
+    return {files_.paths.begin(), files_.paths.end()};
+  }
+
+  const OpenOptions& options() {
     files_.options.image_root = image_root_;
     files_.options.skip_damage = on_damage_ == "skip";
     if (!columns_.empty()) files_.options.columns = columns_;
-    Dataset dataset = files_.Open();
+    return files_.options;
+  }
+
+  static Dataset Told(Dataset dataset) {
     for (const std::string& warning : dataset.warnings()) Tell("warning: " + warning);
     for (const auto& [file, offset, size, problem] : dataset.damage()) {
       Tell(fmt::format("warning: {}: skipped {} at byte {}: {}", Printable(file),
@@ -82,7 +95,6 @@ class Input {
     return dataset;
   }
 
- private:
   Files files_;
   std::vector<std::string> columns_;
   std::string image_root_;
@@ -135,7 +147,7 @@ struct ConvertCommand {
     AddNumber(command, "--seed", options.seed, "The seed of that shuffle");
     command
         .add_option("--compression", options.compression,
-                    "For TFRecord: gzip, zlib, snappy or none")
+                    "gzip or none; for TFRecord also zlib or snappy")
         ->type_name("NAME");
     command
         .add_option_function<std::string>(
@@ -145,7 +157,7 @@ struct ConvertCommand {
   }
 
   int Run() {
-    const Dataset source = input.Open();
+    const Dataset source = input.OpenToConvert(destination, options);
     const size_t told = source.warnings().size();
     Convert(source, destination, options);
     const std::vector<std::string> warnings = source.warnings();

@@ -19,6 +19,7 @@ LAYERS = [
     ("python",),
 ]
 PUBLIC_HEADERS = {
+    "arrow_abi.h": "base",
     "buffer.h": "base",
     "error.h": "base",
     "sink.h": "io",
@@ -32,6 +33,7 @@ PUBLIC_HEADERS = {
     "nd4j.h": "records",
     "record_writer.h": "records",
     "recordio.h": "records",
+    "arrow.h": "dataset",
     "convert.h": "dataset",
     "dataset.h": "dataset",
     "loader.h": "loader",

@@ -19,7 +19,8 @@ struct ConvertOptions {
   // Writes the rows in the order of a shuffled loader's epoch 0.
   bool shuffle = false;
   uint64_t seed = 0;
-  // For TFRecord: "gzip", "zlib", "snappy" or "none". If empty, gzip for a name that ends in .gz.
+  // "gzip" or "none", or for TFRecord also "zlib" or "snappy"; only it and JSON Lines take one. If
+  // empty, gzip for a name that ends in .gz.
   std::string compression{};
   // For a pack.
   CodecOptions codec{};
@@ -31,5 +32,12 @@ struct ConvertOptions {
 std::vector<std::filesystem::path> Convert(const Dataset& source,
                                            const std::filesystem::path& destination,
                                            const ConvertOptions& options = {});
+
+// The same for the files that Dataset::Open() takes, and for JSON Lines and .npy. The rows of those
+// wait, uncompressed, in a file with no name beside `destination` until their schema is known.
+std::vector<std::filesystem::path> Convert(const std::vector<std::filesystem::path>& sources,
+                                           const std::filesystem::path& destination,
+                                           const ConvertOptions& options = {},
+                                           const OpenOptions& open_options = {});
 
 }  // namespace headrace

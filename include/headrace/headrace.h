@@ -1,6 +1,7 @@
 // The whole public interface.
 #pragma once
 
+#include "headrace/arrow.h"
 #include "headrace/batch.h"
 #include "headrace/buffer.h"
 #include "headrace/cascaded.h"

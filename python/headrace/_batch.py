@@ -28,6 +28,7 @@ class Batch(Mapping[str, Any]):
     repeats: int
 
     def __init__(self, core: _core.Batch) -> None:
+        self._core = core
         self._columns = core.columns()
         self.num_rows = core.num_rows
         self.indices, self.epoch, self.step, self.repeats = core.step() or (None, None, None, 0)
@@ -45,6 +46,23 @@ class Batch(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._columns)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_columns"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._columns = self._core.columns()
+
+    def __arrow_c_schema__(self) -> object:
+        return self._core.arrow_schema()
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        """The batch as an Arrow struct array, which shares its memory."""
+        return self._core.__arrow_c_array__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._core.arrow_stream()
 
     def __repr__(self) -> str:
         return f"<headrace.Batch: {self.num_rows} rows of {list(self._columns)}>"

@@ -1,55 +1,55 @@
-import contextlib
 import itertools
 import os
-import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
 
 from headrace import _core
-from headrace._arguments import Path, Paths, choice, flag, name_list, whole_number
+from headrace._arguments import Path, Paths, choice, flag, name_list, path_list, whole_number
 from headrace._compress import codec_options
-from headrace._dataset import Dataset, open_core
+from headrace._dataset import Dataset
 from headrace._feature import Feature, to_core
 from headrace._records import Records
 from headrace._urls import StorageOptions, located, returned
-from headrace._writer import RecordWriter
 
 
-@contextlib.contextmanager
-def _opened(
-    source: Any,
-    folder: str | None,
-    columns: Iterable[str] | None,
-    schema: Mapping[str, Feature] | None,
-    storage_options: StorageOptions,
-) -> Iterator[_core.Dataset]:
-    if isinstance(source, Dataset | Records):
-        whole = columns is None and schema is None
-        yield (
-            source._core
-            if whole
-            else source._core.with_columns(name_list(columns), to_core(schema))
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+def _is_arrow(source: object) -> bool:
+    return hasattr(source, "__arrow_c_stream__")
+
+
+def _read(
+    source: Any, conversion: _core.Conversion, wanted: _core.Choice, options: StorageOptions
+) -> _core.Dataset:
+    is_one = isinstance(source, str | bytes | os.PathLike) or _is_arrow(source)
+    if not is_one and (isinstance(source, Mapping) or not isinstance(source, Iterable)):
+        raise TypeError(
+            "expected paths, a Dataset, an Arrow stream or an iterable of dicts, "
+            f"got {type(source).__name__}"
         )
-        return
-    is_path = isinstance(source, str | bytes | os.PathLike)
-    items: Iterator[Any] = iter([source] if is_path else source)
-    first = list(itertools.islice(items, 1))
-    if not first or not isinstance(first[0], Mapping):
-        yield open_core([*first, *items], columns, schema, storage_options=storage_options)
-        return
-    # The exact schema is known only after the last row, so the rows wait in a file with no name.
-    with tempfile.TemporaryFile(dir=folder) as spool:
-        path = f"/proc/self/fd/{spool.fileno()}"
-        with RecordWriter(path, atomic=False) as writer:
-            for row in itertools.chain(first, items):
-                writer.write(row)
-        # As columns, so that they are not copied as the Examples that they are in that file.
-        yield open_core(path, columns, schema, payload="example").with_columns(None, None)
+    rest = iter([source] if is_one else source)
+    first = list(itertools.islice(rest, 1))
+    items = itertools.chain(first, rest)
+    if first and _is_arrow(first[0]):
+        return conversion.spool_arrow(items, wanted)
+    if first and isinstance(first[0], Mapping):
+        return conversion.spool_dicts(items, wanted)
+    return conversion.open([located(path, options) for path in path_list(items)], wanted)
+
+
+def _warn(core: _core.Dataset, told: int) -> int:
+    """Gives the warnings after the first `told`, and returns how many there now are."""
+    messages = core.warnings()
+    for message in messages[told:]:
+        warnings.warn(message, stacklevel=3)
+    return len(messages)
 
 
 def convert(
-    source: Paths | Dataset | Records | Iterable[Mapping[str, Any]],
+    source: Paths | Dataset | Records | ArrowStream | Iterable[ArrowStream | Mapping[str, Any]],
     dest: Path,
     *,
     format: str | None = None,
@@ -67,20 +67,24 @@ def convert(
     They take their names only once all are whole, so a failure leaves nothing behind.
 
     Args:
-        source: A data set, what `open` takes, or dicts as `RecordWriter.write` takes them.
-        dest: Its extension picks the format: .hrp (a pack), .tfrecord, .rec, .bin or .jsonl.
-        format: "pack", "tfrecord", "recordio", "megatron" or "jsonl", whatever the extension.
+        source: A data set; what `open` takes, or Parquet, JSON Lines or .npy files; an Arrow stream
+            such as a table of pyarrow, Polars or DuckDB; or an iterable of those, or of dicts.
+        dest: Its extension picks the format: .hrp (a pack), .tfrecord, .rec, .bin, .parquet or
+            .jsonl.
+        format: "pack", "tfrecord", "recordio", "megatron", "parquet" or "jsonl", whatever the
+            extension.
         columns: As for `open`.
         schema: As for `open`.
         shards: With more than one, train.hrp becomes train-00000-of-00008.hrp and so on.
         shuffle: Shuffles all rows.
         seed: The seed of that shuffle.
-        compression: For TFRecord: "gzip", "zlib", "snappy" or "none". A name in .gz means gzip.
+        compression: For TFRecord: "gzip", "zlib", "snappy" or "none"; for JSON Lines, "gzip" or
+            "none". A name in .gz means gzip.
         codec: For a pack: "auto", "cascaded", "zstd" or "none", as for `compress`.
         storage_options: For the URLs among `source` and `dest`, as fsspec takes them.
     """
-    path = located(dest, storage_options)
-    options = (
+    conversion = _core.Conversion(
+        located(dest, storage_options),
         choice("format", format),
         whole_number("shards", shards, least=1),
         flag("shuffle", shuffle),
@@ -88,10 +92,15 @@ def convert(
         choice("compression", compression),
         codec_options(codec),
     )
-    folder = None if _core.is_url(path) else os.path.dirname(path) or "."
-    with _opened(source, folder, columns, schema, storage_options) as core:
+    names, fields = name_list(columns), to_core(schema)
+    told = 0
+    if isinstance(source, Dataset | Records):
+        whole = names is None and fields is None
+        core = source._core if whole else source._core.with_columns(names, fields)
         told = len(core.warnings())
-        paths = _core.convert(core, path, *options)
-    for message in core.warnings()[told:]:
-        warnings.warn(message, stacklevel=2)
+    else:
+        core = _read(source, conversion, _core.Choice(names, fields), storage_options)
+    told = _warn(core, told)
+    paths = conversion.write(core)
+    _warn(core, told)
     return returned(paths)

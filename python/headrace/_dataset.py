@@ -67,6 +67,13 @@ class Dataset(Rows[dict[str, Any]]):
                     row[name] = None if row[name] is None else np.asarray(row[name])
         return rows
 
+    def __arrow_c_schema__(self) -> object:
+        return self._core.arrow_schema()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """All rows in order, for pyarrow, Polars, DuckDB and the like. Each call starts anew."""
+        return self._core.arrow_stream()
+
     def take(self, indices: Indices) -> Batch:
         """Reads those rows, which may repeat, as one batch."""
         return Batch(self._core.take(row_numbers(indices, len(self))))

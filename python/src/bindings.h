@@ -31,14 +31,17 @@ inline ByteSpan FromBytes(const nb::bytes& bytes) {
 
 void BindErrors(nb::module_& module);
 void BindArrays(nb::module_& module);
+void BindArrow(nb::module_& module);
 void BindColumns(nb::module_& module);
 void BindCompressedBuffer(nb::module_& module);
+void BindConvert(nb::module_& module);
 void BindCuda(nb::module_& module);
 void BindDataset(nb::module_& module);
 void BindLoader(nb::module_& module);
 void BindMxnet(nb::module_& module);
 void BindNd4j(nb::module_& module);
 void BindNvcomp(nb::module_& module);
+void BindParquet(nb::module_& module);
 void BindVarLenArray(nb::module_& module);
 void BindWriter(nb::module_& module);
 

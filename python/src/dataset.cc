@@ -197,14 +197,13 @@ void BindDataset(nb::module_& module) {
              "format"_a, "payload"_a, "threads"_a, "split"_a, "root"_a.none(), "skip_damage"_a,
              "mmap"_a);
   module.def("check_dtype", [](const std::string& name) { ParseDType(name); });
-  module.def("convert", [](const Dataset& source, const std::filesystem::path& destination,
-                           std::string format, uint64_t shards, bool shuffle, uint64_t seed,
-                           std::string compression, const CodecOptions& codec) {
-    return ShownToUser(Released([&] {
-      return Convert(source, destination,
-                     {std::move(format), shards, shuffle, seed, std::move(compression), codec});
-    }));
-  });
+  nb::class_<OpenOptions>(module, "Choice")
+      .def(
+          "__init__",
+          [](OpenOptions* unmade, Names columns, const Fields& schema) {
+            new (unmade) OpenOptions{std::move(columns), ToSchema(schema)};
+          },
+          "columns"_a.none(), "schema"_a.none());
 }
 
 }  // namespace headrace::python

@@ -53,6 +53,9 @@ NB_MODULE(_core, module) {
   BindCompressedBuffer(module);
   BindCuda(module);
   BindDataset(module);
+  BindArrow(module);
+  BindConvert(module);
+  BindParquet(module);
   BindLoader(module);
   BindWriter(module);
   BindMxnet(module);

@@ -126,11 +126,14 @@ void ColumnBuilder::AppendItem(const Column& from, size_t dim, uint64_t index) {
     return;
   }
   const Range values = ValuesBelow(from, dim, {index, index + 1});
+  if (theirs.empty() && RaggedDims(ours) > 1) {
+    for (; dim < column_.type.shape.size(); ++dim) AppendList(dim, 1);
+  }
   AppendFlat(dim, values.size());
   const DType dtype = from.type.dtype;
   if (IsText(dtype)) {
     for (uint64_t i = values.begin; i < values.end; ++i) AppendString(from.String(i));
-  } else {
+  } else if (dtype != DType::kNull || column_.type.dtype != DType::kNull) {
     AppendNumbers({dtype, from.values.data() + values.begin * SizeOf(dtype), values.size()});
   }
 }
@@ -179,6 +182,12 @@ void ColumnBuilder::AppendColumn(const Column& from) {
       throw error.Within({.record = row});
     }
   }
+}
+
+void ThrowNullItem() {
+  throw DataError(
+      "a list has a null item, but only a whole row can be missing; fill or drop such items, or "
+      "leave the column out");
 }
 
 Column DefaultRow(const Feature& type) {

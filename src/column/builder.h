@@ -57,6 +57,9 @@ class ColumnBuilder {
   Layout layout_;
 };
 
+// The DataError for a null within a list.
+[[noreturn]] void ThrowNullItem();
+
 // A column of one row: the default of `type`. Throws DataError if it does not fit.
 Column DefaultRow(const Feature& type);
 

@@ -1,15 +1,21 @@
 #include "dataset/formats.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "codec/cascaded.h"
 #include "dataset/foreign.h"
 #include "dataset/image_files.h"
 #include "dataset/json_lines.h"
 #include "dataset/megatron_format.h"
+#include "dataset/npy_format.h"
 #include "dataset/pack_format.h"
+#include "dataset/parquet_format.h"
 #include "dataset/record_formats.h"
+#include "io/compress.h"
 #include "io/paths.h"
 #include "records/tfrecord.h"
 
@@ -27,13 +33,16 @@ constexpr std::array kFormats = {
     Format{"recordio", {".rec"}, IsRecordIo, OpenRecordIo, WriteRecordIo},
     Format{"pack", {".hrp"}, IsPack, OpenPacks, WritePack},
     Format{"images", {}, IsImageList, OpenImageFiles, nullptr},
-    Format{"jsonl", {".jsonl", ".ndjson"}, nullptr, nullptr, WriteJsonLinesFile},
+    Format{"parquet", {".parquet", ".pq"}, IsParquet, nullptr, WriteParquet, SpoolParquet},
+    Format{"npy", {".npy"}, IsNpy, nullptr, nullptr, SpoolNpy},
+    Format{
+        "jsonl", {".jsonl", ".ndjson"}, IsJsonLines, nullptr, WriteJsonLinesFile, SpoolJsonLines},
 };
 
 constexpr uint64_t kHeadSize = 512;
 
-// Only TFRecords are read compressed. A stream that is damaged or cut this early is taken for one,
-// so that reading it says what is wrong.
+// Only TFRecords and JSON Lines are read compressed. A stream that is damaged or cut this early is
+// taken for one of them, so that reading it says what is wrong.
 const Format& DetectCompressed(const std::shared_ptr<const FileSource>& file,
                                Compression compression) {
   Buffer head;
@@ -47,6 +56,8 @@ const Format& DetectCompressed(const std::shared_ptr<const FileSource>& file,
   } catch (const DataError&) {
     head.Clear();
   }
+  if (!tfrecord::StartsWithHeader(head.bytes()) && IsJsonLines(*file, head.bytes()))
+    return FindFormat("jsonl");
   if (head.size() < tfrecord::kHeaderSize || tfrecord::StartsWithHeader(head.bytes()))
     return FindFormat("tfrecord");
   const std::string_view foreign = DescribeForeignFile(head.bytes());
@@ -102,7 +113,29 @@ const Format& DetectAll(const Opening& opening) {
     }
   }
   if (found == nullptr) found = FormatByName(opening.files.front()->path());
-  return found != nullptr && found->open != nullptr ? *found : FindFormat("tfrecord");
+  return found != nullptr ? *found : FindFormat("tfrecord");
+}
+
+const Format& FormatToRead(const Opening& opening) {
+  const std::string& named = opening.options.format;
+  const Format& format = named.empty() ? DetectAll(opening) : FindFormat(named);
+  if (!opening.class_folders.empty() && format.name != "images")
+    throw UsageError("a folder of images has no other format");
+  return format;
+}
+
+const Format& NamedToWrite(const std::filesystem::path& path, const std::string& name) {
+  const Format* format = name.empty() ? FormatByName(path) : &FindFormat(name);
+  if (format != nullptr && format->write != nullptr) return *format;
+  if (format != nullptr)
+    throw UsageError(fmt::format("the format {} can be read but not written", format->name));
+  std::vector<std::string_view> known;
+  for (const Format& each : kFormats) {
+    if (each.write != nullptr) known.push_back(each.extensions[0]);
+  }
+  throw UsageError(
+      fmt::format("cannot tell a format from the extension {}; use one of {}, or name the format",
+                  QuotedWithHint(path.extension().native(), known), fmt::join(known, ", ")));
 }
 
 }  // namespace
@@ -128,15 +161,43 @@ const Format& FindFormat(std::string_view name) {
   return *format;
 }
 
+const Format& FormatToWrite(const std::filesystem::path& path, const ConvertOptions& options) {
+  const Format& format = NamedToWrite(path, options.format);
+  const std::string compression = ChooseCompression(options.compression, path);
+  if (compression != "none" && format.name != "tfrecord" &&
+      (format.name != "jsonl" || compression != "gzip")) {
+    throw UsageError(
+        fmt::format("only TFRecord files can be compressed as a whole, and JSON Lines with gzip; "
+                    "not {} with {}",
+                    format.name, Printable(compression)));
+  }
+  if (options.codec.codec != Codec::kAuto && format.name != "pack")
+    throw UsageError(fmt::format("only a pack has a codec, not {}", format.name));
+  CheckOptions(options.codec.cascaded);
+  if (format.name == "parquet") CheckHasParquet();
+  return format;
+}
+
 std::shared_ptr<const Table> OpenTable(Opening opening) {
-  const std::string& named = opening.options.format;
-  const Format& format = named.empty() ? DetectAll(opening) : FindFormat(named);
-  if (format.open == nullptr)
-    throw UsageError(fmt::format("{} can be written but not read", format.name));
-  if (!opening.class_folders.empty() && format.name != "images")
-    throw UsageError("a folder of images has no other format");
+  const Format& format = FormatToRead(opening);
+  if (format.open == nullptr) {
+    throw DataError({opening.files.front()->name()},
+                    fmt::format("{} files are converted, not opened; make a pack with `headrace "
+                                "convert {} -o data.hrp`, or with hr.convert, and open that",
+                                format.name, Printable(opening.files.front()->name())));
+  }
   opening.options.format = format.name;
   return format.open(std::move(opening));
+}
+
+Dataset OpenToConvert(const std::vector<std::filesystem::path>& paths, const OpenOptions& options,
+                      const std::filesystem::path& destination, const ConvertOptions& conversion) {
+  FormatToWrite(destination, conversion);
+  Opening opening(Discover(paths, options.split), options);
+  const Format& format = FormatToRead(opening);
+  opening.options.format = format.name;
+  return format.spool != nullptr ? format.spool(opening, destination)
+                                 : Dataset(format.open(std::move(opening)));
 }
 
 }  // namespace headrace

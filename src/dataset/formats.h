@@ -23,13 +23,16 @@ struct Format {
   std::shared_ptr<const Table> (*open)(Opening opening);
   void (*write)(const Table& rows, const std::filesystem::path& path, const ConvertOptions& options,
                 Outputs& outputs);
+  // In place of `open`, for files that are only converted: reads them into a Spool.
+  Dataset (*spool)(const Opening& opening, const std::filesystem::path& destination) = nullptr;
 };
 
 // Each holds a few batches, so the cap bounds a conversion's memory on any machine. More would
 // only wait for the disk.
-inline unsigned WritingThreads(const Table& table) {
-  return std::min(table.opening().threads(), 4U);
+inline unsigned ConvertingThreads(const Opening& opening) {
+  return std::min(opening.threads(), 4U);
 }
+inline unsigned WritingThreads(const Table& table) { return ConvertingThreads(table.opening()); }
 
 std::span<const Format> Formats();
 
@@ -39,7 +42,15 @@ const Format& FindFormat(std::string_view name);
 // The one that a file's extension stands for, before any .gz; or null.
 const Format* FormatByName(const std::filesystem::path& path);
 
+// The one to write. Throws UsageError, also for options that do not go with it.
+const Format& FormatToWrite(const std::filesystem::path& path, const ConvertOptions& options);
+
 // Opens the files in the format that the options name, or else that their bytes show.
 std::shared_ptr<const Table> OpenTable(Opening opening);
+
+// As Dataset::Open(), but it also takes the formats that are only converted, and reads those now.
+// It first checks the rest of the conversion, which would otherwise fail only after that.
+Dataset OpenToConvert(const std::vector<std::filesystem::path>& paths, const OpenOptions& options,
+                      const std::filesystem::path& destination, const ConvertOptions& conversion);
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 #include "dataset/json_lines.h"
 
 #include "dataset/batches.h"
+#include "io/compress.h"
 #include "payload/json_writer.h"
 
 namespace headrace {
@@ -41,9 +42,11 @@ void PrintJsonLines(const Table& table, uint64_t most_rows, Sink& sink) {
 }
 
 void WriteJsonLinesFile(const Table& table, const std::filesystem::path& path,
-                        const ConvertOptions& /*options*/, Outputs& outputs) {
-  Sink& sink = outputs.Add(path);
-  Write(ReadInOrder(table, kBatchBytes), UINT64_MAX, WritingThreads(table), sink);
+                        const ConvertOptions& options, Outputs& outputs) {
+  Sink& file = outputs.Add(path);
+  const std::unique_ptr<CompressingSink> gzip = Compress(file, {options.compression});
+  Write(ReadInOrder(table, kBatchBytes), UINT64_MAX, WritingThreads(table), gzip ? *gzip : file);
+  if (gzip) gzip->Finish();
 }
 
 }  // namespace headrace

@@ -8,6 +8,11 @@ namespace headrace {
 // schema given, a column has the shape that it has had so far and is absent until first seen.
 void PrintJsonLines(const Table& table, uint64_t most_rows, Sink& sink);
 
+// By its first bytes, or by its name if they show nothing else, so that the parser says what is
+// wrong with them.
+bool IsJsonLines(const FileSource& file, ByteSpan head);
+Dataset SpoolJsonLines(const Opening& opening, const std::filesystem::path& destination);
+
 // Writes all rows with the exact schema.
 void WriteJsonLinesFile(const Table& table, const std::filesystem::path& path,
                         const ConvertOptions& options, Outputs& outputs);

@@ -1,0 +1,110 @@
+#include "python/src/dicts.h"
+
+#include <nanobind/stl/string_view.h>
+
+#include "base/text.h"
+#include "column/types.h"
+#include "headrace/error.h"
+
+namespace headrace::python {
+namespace {
+
+void AddInteger(nb::handle value, size_t depth, LooseColumn& column) {
+  int overflow = 0;
+  const int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (overflow == 0) return column.AddNumber(depth, DType::kInt64, number);
+  uint64_t large = 0;
+  if (!nb::try_cast(value, large))
+    throw DataError(fmt::format("no 64-bit integer holds {}", nb::repr(value).c_str()));
+  column.AddNumber(depth, DType::kUInt64, large);
+}
+
+}  // namespace
+
+bool DictReader::IsMapping(nb::handle value) const {
+  PyObject* object = value.ptr();
+  // Numbers, text, lists and arrays are spared the slow test.
+  return PyDict_Check(object) || (PyMapping_Check(object) != 0 && !PyObject_CheckBuffer(object) &&
+                                  !PyUnicode_Check(object) && !PyList_Check(object) &&
+                                  nb::isinstance(value, mapping_type_));
+}
+
+void DictReader::Read(nb::handle row) {
+  if (!IsMapping(row))
+    throw nb::type_error(
+        fmt::format("expected a dict, got {}", nb::inst_name(row).c_str()).c_str());
+  AddItems(row, "");
+  rows_.EndRow();
+}
+
+void DictReader::AddItems(nb::handle mapping, const std::string& prefix) {
+  constexpr size_t kLongestPrefix = 4096;  // so that a dict that holds itself is an error
+  if (prefix.size() > kLongestPrefix) throw DataError("dicts are nested too deeply");
+  std::string dotted;
+  const nb::dict items;  // a copy, which cannot change meanwhile
+  if (PyDict_Update(items.ptr(), mapping.ptr()) != 0) throw nb::python_error();
+  for (const auto [key, value] : items) {
+    std::string_view name;
+    if (!nb::try_cast(key, name)) throw nb::type_error("a column's name must be a str");
+    if (!prefix.empty()) name = (dotted = prefix).append(name);
+    if (value.is_none()) {
+      rows_.Mention(name);
+    } else if (IsMapping(value)) {
+      AddItems(value, std::string(name) + '.');
+    } else {
+      try {
+        if (LooseColumn* column = rows_.Begin(name)) AddValue(value, 0, *column);
+      } catch (const nb::builtin_exception& error) {
+        throw nb::type_error(fmt::format("column {}: {}", Quoted(name), error.what()).c_str());
+      } catch (const DataError& error) {
+        throw DataError(fmt::format("column {}: {}", Quoted(name), error.problem()));
+      }
+    }
+  }
+}
+
+void DictReader::AddValue(nb::handle value, size_t depth, LooseColumn& column) {
+  PyObject* object = value.ptr();
+  if (PyBool_Check(object)) return column.AddNumber(depth, DType::kBool, object == Py_True);
+  if (PyLong_Check(object)) return AddInteger(value, depth, column);
+  // NumPy's float64 is a float too, but one whose width somebody chose.
+  if (PyFloat_CheckExact(object)) return column.AddDecimal(depth, PyFloat_AS_DOUBLE(object));
+  if (value.is_none()) return column.AddNull(depth);
+  if (PyList_Check(object) || PyTuple_Check(object)) {
+    const nb::tuple items(value);  // which cannot change meanwhile
+    column.AddLists(depth, 1, items.size());
+    for (const nb::handle item : items) AddValue(item, depth + 1, column);
+    return;
+  }
+  const nb::object kind = nb::getattr(nb::getattr(value, "dtype", nb::none()), "kind", nb::none());
+  if (!kind.is_none() && !PyUnicode_Check(object) && !PyBytes_Check(object) &&
+      std::string_view("SUTO").find(nb::str(kind).c_str()) != std::string_view::npos) {
+    return AddValue(value.attr("tolist")(), depth, column);
+  }
+  AddArray(value, depth, column);
+}
+
+void DictReader::AddArray(nb::handle value, size_t depth, LooseColumn& column) {
+  values_.Read(value);
+  const DType dtype = values_.dtype();
+  if (dtype == DType::kBytes && values_.strings().size() == 1) {
+    column.AddText(depth, PyUnicode_Check(value.ptr()) ? DType::kString : dtype,
+                   values_.strings()[0]);
+  } else if (IsNumber(dtype)) {
+    nb::object shape = nb::getattr(value, "shape", nb::none());
+    if (shape.is_none()) shape = nb::module_::import_("numpy").attr("shape")(value);
+    uint64_t count = 1;
+    for (const nb::handle length : shape) {
+      column.AddLists(depth++, count, nb::cast<uint64_t>(length));
+      count *= nb::cast<uint64_t>(length);
+    }
+    if (count * SizeOf(dtype) != values_.numbers().size())
+      throw nb::type_error("the array's shape does not match its values");
+    column.AddNumbers(depth, {dtype, values_.numbers().data(), count});
+  } else {
+    throw nb::type_error("expected a number, bytes, a str, an array or a list of those");
+  }
+  values_.Release();
+}
+
+}  // namespace headrace::python

@@ -1,0 +1,13 @@
+// Schemas and batches as Arrow's C structs. The caller owns what these return.
+#pragma once
+
+#include "headrace/arrow_abi.h"
+#include "headrace/batch.h"
+
+namespace headrace::arrow {
+
+// Throws DataError for a name that has a null byte, which would cut it short.
+ArrowSchema Export(const Schema& schema);
+ArrowArray Export(const Batch& batch);
+
+}  // namespace headrace::arrow

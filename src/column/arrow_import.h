@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/bytes.h"
+#include "column/arrow_plan.h"
+#include "headrace/batch.h"
+
+namespace headrace::arrow {
+
+// Appends `rows` of `array`, which has the schema that `plan` was made from, to a column of the
+// plan's type. Throws DataError, whose record is the row's number in the array.
+void AppendRows(const ColumnPlan& plan, const ArrowArray& array, Range rows, Column& column);
+
+}  // namespace headrace::arrow

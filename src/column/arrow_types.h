@@ -1,0 +1,33 @@
+// What export to Arrow and import from it agree on.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "headrace/arrow_abi.h"
+
+namespace headrace::arrow {
+
+// The format string of each DType, by its number. bfloat16 is a tagged uint16.
+inline constexpr std::array<std::string_view, 16> kFormats = {
+    "n", "b", "c", "C", "s", "S", "i", "I", "l", "L", "e", "S", "f", "g", "Z", "U"};
+
+// In a column's metadata, what its Arrow type cannot say: that it is "bfloat16", or that its lists
+// all have this length.
+inline constexpr std::string_view kDTypeKey = "headrace.dtype";
+inline constexpr std::string_view kLengthKey = "headrace.length";
+
+// One of Arrow's three structs, which is released with this unless it has been moved elsewhere.
+template <class Struct>
+struct Owned : Struct {
+  Owned() : Struct{} {}
+  explicit Owned(Struct* from) : Struct(std::exchange(*from, {})) {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() {
+    if (this->release != nullptr) this->release(this);
+  }
+};
+
+}  // namespace headrace::arrow

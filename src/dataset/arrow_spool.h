@@ -1,0 +1,32 @@
+#pragma once
+
+#include "column/arrow_plan.h"
+#include "dataset/spool.h"
+
+namespace headrace {
+
+// Cuts and joins Arrow arrays into batches for a spool, on the caller's thread: a producer may not
+// work on any other. Methods throw DataError, whose record counts all rows added here.
+class ArrowSpooler {
+ public:
+  // `spool` must outlive this.
+  explicit ArrowSpooler(Spool& spool) : spool_(spool) {}
+
+  // The schema of the arrays that follow.
+  void Expect(const ArrowSchema& schema);
+  void Add(const ArrowArray& array);
+  // Both of those, for all that is left of `stream`.
+  void AddStream(ArrowArrayStream& stream);
+
+  // Passes on the rows held back.
+  void Flush();
+
+ private:
+  Spool& spool_;
+  std::vector<arrow::ColumnPlan> plans_;
+  Batch pending_;
+  uint64_t flushed_ = 0;
+  uint64_t step_ = 1;  // rows to take at once
+};
+
+}  // namespace headrace

@@ -1,0 +1,63 @@
+// Rows that can only be read in order, and whose exact schema is known only after the last one,
+// wait in a scratch pack. That is then a table like any other, to shard, shuffle and write.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "column/choice.h"
+#include "dataset/opening.h"
+#include "dataset/table.h"
+#include "io/scratch_file.h"
+#include "pack/writer.h"
+
+namespace headrace {
+
+class Spool {
+ public:
+  // What one batch should take in memory.
+  static constexpr uint64_t kBatchBytes = 4 << 20;
+
+  // A batch, ready to be added.
+  struct Piece {
+    uint64_t rows = 0;
+    std::optional<EncodedGroup> group{};
+    std::vector<ColumnSummary> columns{};
+    std::vector<uint64_t> first_rows{};  // where each of them is first present
+  };
+
+  // `opening` has the columns and types asked for, and the files that the rows come from, if any.
+  // The scratch file lies beside `destination`.
+  Spool(Opening opening, const std::filesystem::path& destination);
+
+  [[nodiscard]] const ColumnChoice& choice() const { return choice_; }
+
+  // Batches may differ in their columns and types. A column may be null if it is not wanted, and
+  // wider than its field says. Both throw DataError, whose record is the row's number in the batch.
+  // Prepare() is safe on any thread.
+  [[nodiscard]] Piece Prepare(Batch batch) const;
+  void Add(Piece piece);
+
+  // Says `warning` once.
+  void Warn(const std::string& warning);
+
+  // The narrowest that holds all rows so far. A column that is not read has the null dtype.
+  [[nodiscard]] Schema found() const;
+  // Whether one of those is a struct, seen only where it was null or an empty list.
+  [[nodiscard]] bool IsStruct(const Field& field) const;
+
+  // The spool cannot be used afterwards.
+  Dataset Finish();
+
+ private:
+  Opening opening_;
+  std::shared_ptr<const Schema> given_;  // null without a schema
+  ColumnChoice choice_;
+  ScratchFile file_;
+  PackWriter writer_;
+  std::vector<ColumnSummary> columns_;
+  std::map<std::string, size_t> positions_;
+  uint64_t rows_ = 0;
+};
+
+}  // namespace headrace

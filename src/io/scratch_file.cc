@@ -1,0 +1,55 @@
+#include "io/scratch_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <cerrno>
+
+#include "headrace/error.h"
+#include "io/object_store.h"
+
+namespace headrace {
+namespace {
+
+class ScratchSource final : public Source {
+ public:
+  ScratchSource(std::string name, uint64_t size, const void* address)
+      : Source(std::move(name), size, static_cast<const std::byte*>(address)) {}
+  ScratchSource(const ScratchSource&) = delete;
+  ScratchSource& operator=(const ScratchSource&) = delete;
+  ~ScratchSource() override { munmap(const_cast<std::byte*>(memory()), size()); }
+};
+
+}  // namespace
+
+ScratchFile::ScratchFile(const std::filesystem::path& beside) : name_(beside) {
+  const std::filesystem::path folder = beside.parent_path();
+  const bool has_folder =
+      !IsUrl(beside) && folder != "/dev" && folder != "/dev/fd" && !name_.starts_with("/proc/");
+  if (!has_folder) name_ = std::filesystem::temp_directory_path();
+  std::string pattern = (has_folder ? folder : std::filesystem::path(name_)) / ".headrace-XXXXXX";
+  descriptor_ = Descriptor(mkostemp(pattern.data(), O_CLOEXEC));
+  if (!descriptor_ || unlink(pattern.c_str()) != 0) Fail();
+}
+
+void ScratchFile::Fail() const {
+  const int errnum = errno;
+  throw IoError({name_}, errnum);
+}
+
+void ScratchFile::Write(ByteSpan bytes) {
+  size_ += bytes.size();
+  while (!bytes.empty()) {
+    const ssize_t wrote = write(descriptor_.get(), bytes.data(), bytes.size());
+    if (wrote < 0 && errno != EINTR) Fail();
+    if (wrote > 0) bytes = bytes.subspan(static_cast<size_t>(wrote));
+  }
+}
+
+std::shared_ptr<const Source> ScratchFile::Map(std::string name) const {
+  const void* address = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_.get(), 0);
+  if (address == MAP_FAILED) Fail();
+  return std::make_shared<ScratchSource>(std::move(name), size_, address);
+}
+
+}  // namespace headrace

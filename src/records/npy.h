@@ -1,0 +1,57 @@
+// NumPy's .npy file: a header that is a Python literal, then one array. Its first axis is the rows.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "headrace/batch.h"
+#include "io/source.h"
+
+namespace headrace {
+
+// Methods throw DataError.
+class NpyFile {
+ public:
+  static constexpr std::string_view kMagic = "\x93NUMPY";
+
+  // Reads the header, and checks it against the size of `source`, which must outlive this.
+  explicit NpyFile(const Source& source);
+
+  [[nodiscard]] uint64_t rows() const { return rows_; }
+  // In the file. Not 0.
+  [[nodiscard]] uint64_t row_size() const { return row_items_ * item_size_; }
+  // One column, or one for each field of a structured array.
+  [[nodiscard]] const std::shared_ptr<const Schema>& schema() const { return schema_; }
+  // What the types of those columns cannot say.
+  [[nodiscard]] std::string WarningFor(size_t column) const { return parts_[column].warning; }
+
+  // Safe on many threads.
+  [[nodiscard]] Batch Read(Range rows) const;
+
+  // Where a column lies in each item of the array.
+  struct Part {
+    Field field;
+    char kind;  // NumPy's letter
+    bool is_big_endian = false;
+    uint64_t offset = 0;
+    uint64_t value_size = 0;
+    uint64_t count = 1;
+    std::string warning{};
+  };
+
+ private:
+  ByteSpan ReadItems(Range rows, Buffer& items) const;
+
+  const Source& source_;
+  uint64_t start_ = 0;
+  uint64_t rows_ = 1;
+  std::vector<int64_t> row_shape_;
+  uint64_t row_items_ = 1;
+  uint64_t item_size_ = 0;
+  bool is_fortran_ = false;
+  std::vector<Part> parts_;
+  std::shared_ptr<const Schema> schema_;
+};
+
+}  // namespace headrace
