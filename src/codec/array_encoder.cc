@@ -103,7 +103,7 @@ class ArrayEncoder {
     const double without = EstimatedCost();
     const auto count = static_cast<double>(array_.count());
     if (without < 2.5 * count) return false;
-    Survey survey(array_);
+    ListSurvey survey(array_);
     std::optional<Dictionary> dictionary =
         Dictionary::Count(survey, std::min<uint64_t>(survey.count / 2, kMaxDictionarySize));
     if (!dictionary) return false;

@@ -13,7 +13,7 @@ constexpr unsigned kMaxLayers = 7;
 struct Cascade {
   [[nodiscard]] Plan Leaf(const List& list) const {
     if (!options.use_bp || list.bytes.empty()) return planner.Best(list, SetOf({EncodingId::kRaw}));
-    Survey survey(list);
+    ListSurvey survey(list);
     return kPackedEncoding.plan(survey, 0, UINT64_MAX, planner);
   }
 

@@ -30,7 +30,7 @@ void SortByDigit(std::vector<Entry>& entries, Digit digit) {
 
 }  // namespace
 
-Dictionary::Dictionary(const Survey& array)
+Dictionary::Dictionary(const ListSurvey& array)
     : value_size_(array.list.value_size), least_(array.least()), width_(array.width()) {
   if (array.range() < std::min<uint64_t>(1 << 20, 4 * array.count)) {
     slots_.resize(array.range() + 1);
@@ -41,7 +41,7 @@ Dictionary::Dictionary(const Survey& array)
   }
 }
 
-std::optional<Dictionary> Dictionary::Count(const Survey& array, size_t most) {
+std::optional<Dictionary> Dictionary::Count(const ListSurvey& array, size_t most) {
   if (array.count > UINT32_MAX) return std::nullopt;
   Dictionary dictionary(array);
   const bool fits = VisitUnsigned(array.list.value_size, [&]<class T>(T) {

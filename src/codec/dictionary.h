@@ -11,7 +11,7 @@ namespace headrace {
 class Dictionary {
  public:
   // Gives nothing, and is quick about it, if there are over `most` distinct values.
-  static std::optional<Dictionary> Count(const Survey& array, size_t most);
+  static std::optional<Dictionary> Count(const ListSurvey& array, size_t most);
 
   [[nodiscard]] size_t size() const { return size_; }
   // The mean bits that a value's rank would take in an ideal code. Only before Sort().
@@ -24,7 +24,7 @@ class Dictionary {
   void Rank(const List& values, std::byte* ranks) const;
 
  private:
-  explicit Dictionary(const Survey& array);
+  explicit Dictionary(const ListSurvey& array);
 
   template <class T>
   bool CountHashed(std::span<const T> values, size_t most);

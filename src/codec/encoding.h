@@ -88,7 +88,7 @@ struct Plan {
 
 class ListDecoder;  // codec/decoder.h
 class Planner;      // codec/planner.h
-class Survey;       // codec/survey.h
+class ListSurvey;   // codec/survey.h
 
 struct Encoding {
   EncodingId id;
@@ -96,7 +96,7 @@ struct Encoding {
   // The percentage that it must save to be worth its time when decoding.
   unsigned toll;
   // May give up if it cannot cost under `to_beat`. The lists within may use `allowed`.
-  Plan (*plan)(Survey& list, EncodingSet allowed, uint64_t to_beat, Planner& planner);
+  Plan (*plan)(ListSurvey& list, EncodingSet allowed, uint64_t to_beat, Planner& planner);
   // Reads what follows the id. Safe on any bytes: throws DataError.
   void (*decode)(ListDecoder& decoder, const ListSlice& part);
 };

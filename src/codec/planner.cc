@@ -7,7 +7,7 @@ namespace headrace {
 Plan Planner::Best(const List& list, EncodingSet allowed) {
   using enum EncodingId;
   if (list.bytes.empty()) return {0, 0, [](Buffer& /*out*/) {}};
-  Survey survey(list);
+  ListSurvey survey(list);
   if (survey.range() == 0) allowed &= SetOf({kRaw, kPacked, kZstd});
   EncodingSet here = allowed & shortlist;
   if ((allowed & SetOf({kRuns})) != 0 && survey.runs() <= survey.count / 4) {

@@ -8,7 +8,8 @@ namespace headrace {
 class Dictionary;  // codec/dictionary.h
 
 // Searches for the cheapest way to store a list. A plan points into the list and the scratch.
-struct Planner {
+class Planner {
+ public:
   // Among `allowed`, which include raw. Each layer narrows the choice for the lists within it.
   Plan Best(const List& list, EncodingSet allowed);
 

@@ -61,7 +61,7 @@ namespace {
 HWY_EXPORT(ToDecimalsKernel);
 HWY_EXPORT(FromDecimalsKernel);
 
-Plan PlanDecimal(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanDecimal(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
   using enum EncodingId;
   const List& list = survey.list;
   const std::optional<unsigned> exponent = FindDecimalExponent(list);

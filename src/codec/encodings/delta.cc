@@ -34,7 +34,7 @@ template <class T>
 bool IsSmooth(std::span<const T> values) {
   int saved = 0;
   size_t other = SamplePlace(0, values.size() - 1);
-  for (size_t i = 1; i < Survey::kSampleSize; ++i) {
+  for (size_t i = 1; i < ListSurvey::kSampleSize; ++i) {
     const size_t at = SamplePlace(i, values.size() - 1);
     saved += DistanceBits(values[at], values[other]) -
              DistanceBits(static_cast<T>(values[at + 1] - values[at]),
@@ -44,7 +44,7 @@ bool IsSmooth(std::span<const T> values) {
   return saved > 0;
 }
 
-Plan PlanDelta(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanDelta(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
   using enum EncodingId;
   const List& list = survey.list;
   if (planner.deltas == 2 || survey.count < 2 ||

@@ -10,7 +10,8 @@
 namespace headrace {
 namespace {
 
-Plan PlanDictionary(Survey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanDictionary(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*/,
+                    Planner& planner) {
   if (planner.dictionary == nullptr) return {};
   const std::span<std::byte> ranks = planner.scratch.Take<std::byte>(survey.list.bytes.size());
   planner.dictionary->Rank(survey.list, ranks.data());

@@ -46,7 +46,7 @@ namespace {
 HEADRACE_EXPORT_EACH_WIDTH(SplitKernel)
 HEADRACE_EXPORT_EACH_WIDTH(JoinKernel)
 
-Plan PlanExponent(Survey& survey, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
+Plan PlanExponent(ListSurvey& survey, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
   const unsigned width = planner.mantissa_bits + 1;
   const size_t size = PackedSize(survey.count, width);
   if (8 * size >= to_beat) return {};

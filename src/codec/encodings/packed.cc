@@ -6,7 +6,7 @@
 namespace headrace {
 namespace {
 
-Plan PlanPacked(Survey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+Plan PlanPacked(ListSurvey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
                 Planner& /*planner*/) {
   return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
     const Frame<T> frame = survey.frame<T>();

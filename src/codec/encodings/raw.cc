@@ -6,7 +6,8 @@
 namespace headrace {
 namespace {
 
-Plan PlanRaw(Survey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/, Planner& /*planner*/) {
+Plan PlanRaw(ListSurvey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+             Planner& /*planner*/) {
   const ByteSpan bytes = survey.list.bytes;
   return LeafPlan(EncodingId::kRaw, 8 * bytes.size(), [bytes](Buffer& out) { out.Append(bytes); });
 }

@@ -21,7 +21,7 @@ Context* ContextIn(std::shared_ptr<void>& slot, Context* (*create)(), size_t (*f
   return static_cast<Context*>(slot.get());
 }
 
-Plan PlanZstd(Survey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanZstd(ListSurvey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/, Planner& planner) {
   const ByteSpan values = survey.list.bytes;
   const std::span<std::byte> room =
       planner.scratch.Take<std::byte>(ZSTD_compressBound(values.size()));
