@@ -17,6 +17,13 @@ using wire::Tag;
 
 constexpr size_t kLongestHead = 1 + VarintSize(UINT64_MAX);
 
+// Before anything is allocated for it.
+void CheckSize(uint64_t size) {
+  if (size >> 31 != 0)
+    throw DataError(
+        fmt::format("a record of {} or more is over the limit of 2 GiB", HumanSize(size)));
+}
+
 // Appends a map entry up to its value, which has `size` bytes, and returns where that goes.
 std::byte* AppendEntry(std::string_view name, size_t size, Buffer& map) {
   CheckFeatureName(AsBytes(name));
@@ -34,6 +41,7 @@ class ExampleBuilder::Impl {
 
   // Makes room for a Feature of `size` bytes, and returns where it goes.
   std::byte* AddFeature(std::string_view name, size_t size) {
+    CheckSize(message.size() - kLongestHead + lists.size() + (list_name ? steps.size() : 0) + size);
     if (!list_name) return AppendEntry(name, size, message);
     return StoreFieldHead(Tag(1), size, steps.Extend(SizedField(size)));
   }
@@ -93,6 +101,7 @@ void ExampleBuilder::Add(std::string_view name, DType dtype, ByteSpan numbers) {
       return CastNumbers(given, DType::kFloat32,
                          impl_->AddPacked(name, Kind::kFloat, given.count * sizeof(float)));
     }
+    CheckSize(given.count);
     impl_->integers.Resize(given.count * sizeof(uint64_t));
     CastNumbers(given, DType::kInt64, impl_->integers.data());
   } catch (const DataError& error) {

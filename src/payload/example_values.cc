@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "headrace/error.h"
-#include "payload/tensor.h"
 #include "payload/varints.h"
 
 namespace headrace {
@@ -48,6 +47,7 @@ Numbers ValueAppender::NumbersOf(const ValueList& list, Buffer& scratch) {
 
 void ValueAppender::AppendRow(const ValueList& feature, ColumnBuilder& builder) {
   if (feature.is_missing()) return builder.AppendMissing();
+  budget_ = {};
   builder.BeginRow();
   if (!feature.is_sequence()) return AppendItem(feature, 0, builder);
   const auto is_one = [](const ValueList& step) { return step.count() == 1; };
@@ -67,7 +67,7 @@ void ValueAppender::AppendItem(const ValueList& list, size_t dim, ColumnBuilder&
     // Several tensors are a list of them.
     if (list.count() > 1) builder.AppendList(dim++, list.count());
     wire::ForEachField(list.bytes(), [&](const wire::Field& value) {
-      AppendTensorProto(value.bytes, dim, builder);
+      AppendTensorProto(value.bytes, dim, budget_, builder);
     });
     return;
   }
@@ -126,13 +126,16 @@ void ValueAppender::AppendDeclared(const Declared& declared, std::span<const Val
   ByteCursor arrays(is_raw ? values.bytes() : ByteSpan());
   const auto leaf = [&](size_t dim) {
     if (!is_raw) return builder.AppendFlat(dim, values.count() / items);
-    const Numbers numbers = RawNumbers(wire::ReadField(arrays).bytes, declared.type.dtype,
-                                       declared.encoding == Declared::Encoding::kZlib, inflated_);
+    ByteSpan bytes = wire::ReadField(arrays).bytes;
+    if (declared.encoding == Declared::Encoding::kZlib)
+      bytes = InflateTensor(bytes, budget_, inflated_);
+    const Numbers numbers = RawNumbers(bytes, declared.type.dtype);
     if (!declared.shape_key.empty())
-      return AppendShaped(numbers, TakeCounts(shapes, item_shape.size()), dim, builder);
+      return AppendShaped(numbers, TakeCounts(shapes, item_shape.size()), dim, budget_, builder);
     builder.AppendFlat(dim, numbers.count);
     builder.AppendNumbers(numbers);
   };
+  budget_ = {};
   builder.BeginRow();
   if (!lengths.empty() || (is_raw && declared.sequences > 0)) {
     AppendNested(0, lengths.empty() ? items : lengths[0].size(), lengths, builder, leaf);

@@ -5,6 +5,7 @@
 
 #include "payload/example_scanner.h"
 #include "payload/parser.h"
+#include "payload/tensor.h"
 
 namespace headrace {
 
@@ -26,6 +27,7 @@ class ValueAppender {
 
   Buffer decoded_;
   Buffer inflated_;
+  TensorBudget budget_;
   std::vector<Buffer> counts_;
 };
 

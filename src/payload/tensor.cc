@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/expansion.h"
 #include "base/text.h"
 #include "headrace/error.h"
 #include "io/decompress.h"
@@ -50,6 +51,11 @@ uint64_t CountValues(std::span<const uint64_t> shape) {
   return std::ranges::count(shape, 0) > 0 ? 0 : bound;
 }
 
+// How many lists a tensor with no values has: [1000, 0] is a thousand empty ones.
+uint64_t CountLists(std::span<const uint64_t> shape) {
+  return CountValues({shape.begin(), std::ranges::find(shape, 0)});
+}
+
 // As TensorFlow reads them: too few repeat the last, none are zeros, and too many are cut.
 void ReadTypedValues(ByteSpan proto, const TensorType& type, uint64_t count, Buffer& out) {
   const size_t size = SizeOf(type.dtype);
@@ -81,17 +87,24 @@ void AppendStructure(std::span<const uint64_t> shape, uint64_t count, size_t dim
 
 }  // namespace
 
+void TensorBudget::Spend(uint64_t bytes) {
+  spent += bytes;
+  if (spent > kLargestTensor) throw DataError("its tensors are over the limit of 2 GiB");
+  CheckExpansion(spent, stored, "its tensors");
+}
+
 void AppendShaped(Numbers numbers, std::span<const uint64_t> shape, size_t dim,
-                  ColumnBuilder& builder) {
+                  TensorBudget& budget, ColumnBuilder& builder) {
   if (const uint64_t count = CountValues(shape); count != numbers.count) {
     throw DataError(fmt::format("a tensor has {}, but its shape holds {}",
                                 Counted(numbers.count, "value"), count));
   }
+  if (numbers.count == 0) budget.Spend(sizeof(int64_t) * CountLists(shape));
   AppendStructure(shape, numbers.count, dim, builder);
   builder.AppendNumbers(numbers);
 }
 
-void AppendTensorProto(ByteSpan proto, size_t dim, ColumnBuilder& builder) {
+void AppendTensorProto(ByteSpan proto, size_t dim, TensorBudget& budget, ColumnBuilder& builder) {
   uint64_t code = 0;
   std::vector<uint64_t> shape;
   ByteSpan raw;
@@ -117,28 +130,33 @@ void AppendTensorProto(ByteSpan proto, size_t dim, ColumnBuilder& builder) {
         fmt::format("expected {}, found bytes that are not a serialized tensor of numbers",
                     ToString(builder.type())));
   }
+  budget.stored += proto.size();
   Buffer typed;
-  if (raw.empty()) ReadTypedValues(proto, *type, CountValues(shape), typed);
-  AppendShaped(RawNumbers(raw.empty() ? typed.bytes() : raw, type->dtype, false, typed), shape, dim,
-               builder);
+  if (raw.empty()) {
+    budget.Spend(CountValues(shape) * SizeOf(type->dtype));
+    ReadTypedValues(proto, *type, CountValues(shape), typed);
+    raw = typed.bytes();
+  }
+  AppendShaped(RawNumbers(raw, type->dtype), shape, dim, budget, builder);
 }
 
-Numbers RawNumbers(ByteSpan bytes, DType dtype, bool is_zlib, Buffer& scratch) {
-  if (is_zlib) {
-    Buffer packed;
-    packed.Append(bytes);
-    const auto stream =
-        Decompress(std::make_shared<MemorySource>("", std::move(packed)), Compression::kZlib);
-    scratch.Clear();
-    for (size_t got = 1; got > 0;) {
-      constexpr size_t kStep = 64 << 10;
-      const size_t start = scratch.size();
-      if (start > kLargestTensor) throw DataError("a tensor is over the limit of 2 GiB");
-      got = stream->Read({scratch.Extend(kStep), kStep});
-      scratch.Resize(start + got);
-    }
-    bytes = scratch.bytes();
+ByteSpan InflateTensor(ByteSpan bytes, TensorBudget& budget, Buffer& scratch) {
+  Buffer packed;
+  packed.Append(bytes);
+  const auto stream =
+      Decompress(std::make_shared<MemorySource>("", std::move(packed)), Compression::kZlib);
+  budget.stored += bytes.size();
+  scratch.Clear();
+  for (size_t got = 1; got > 0;) {
+    constexpr size_t kStep = 64 << 10;
+    got = stream->Read({scratch.Extend(kStep), kStep});
+    scratch.Resize(scratch.size() - kStep + got);
+    budget.Spend(got);
   }
+  return scratch.bytes();
+}
+
+Numbers RawNumbers(ByteSpan bytes, DType dtype) {
   if (bytes.size() % SizeOf(dtype) != 0) {
     throw DataError(
         fmt::format("{} are not an array of {}", Counted(bytes.size(), "byte"), DTypeName(dtype)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/expansion.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "column/types.h"
@@ -127,6 +128,7 @@ DType DTypeOf(const Original& original) {
 }
 
 Elements ReadGzip(ByteSpan payload, const Original& original) {
+  CheckExpansion(original.size, payload.size(), "the array");
   Buffer inflated = Inflate(payload, original.size + kLongestHeader);
   ByteCursor in(inflated.bytes());
   const Header header = ReadHeader(in);

@@ -269,7 +269,10 @@ def test_a_data_set_is_a_dict_of_its_parts(load, content, expected):
         (shape_info([1 << 40], [0]) + buffer([1], "INT"), "does not fit"),
         (shape_info([0, 1 << 62], [0, 0]) + buffer([]), "cannot have shape"),
         (shape_info([1 << 40], [1]) + header(1 << 40, "FLOAT"), "cut short"),
-        (compressed("GZIP", gzip.compress(buffer([1])), 1 << 40), "not the 1099511627776 elements"),
+        (
+            compressed("GZIP", gzip.compress(buffer([1])), 1 << 40),
+            "would expand from 52 B to 4.4 TB",
+        ),
         (compressed("GZIP", gzip.compress(buffer([1]) + bytes(1 << 20)), 1), "not the 1 element"),
         (compressed("GZIP", gzip.compress(buffer([1]))[:-1], 1), "does not decompress"),
         (compressed("INT8", b"a", 1 << 40), "1 byte for 1099511627776 items"),
