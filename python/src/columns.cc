@@ -179,7 +179,10 @@ nb::class_<T> BindLevel(nb::module_& module, const char* name, const char* doc) 
       .def("__setstate__", [](T& level, const nb::bytes& state) {
         ByteCursor in(FromBytes(state));
         const size_t depth = in.Varint("a depth");
-        new (&level) T{{std::make_shared<Column>(ReadColumn(in)), depth}};
+        auto column = std::make_shared<Column>(ReadColumn(in));
+        if (depth + (std::is_same_v<T, Masked> ? 0 : 1) > column->offsets.size())
+          throw DataError("a pickled column has too few levels");
+        new (&level) T{{std::move(column), depth}};
       });
   if constexpr (!std::is_same_v<T, Masked>) {
     type.def_prop_ro("offsets", &T::Offsets, "int64: row i is values[offsets[i]:offsets[i + 1]].")

@@ -1,7 +1,9 @@
 #include "column/serialize.h"
 
+#include <algorithm>
 #include <array>
 
+#include "base/crc.h"
 #include "base/text.h"
 #include "column/types.h"
 #include "headrace/error.h"
@@ -12,6 +14,29 @@ namespace {
 constexpr std::array kCounts = {&ColumnSummary::present,      &ColumnSummary::values,
                                 &ColumnSummary::fewest,       &ColumnSummary::most,
                                 &ColumnSummary::stored_bytes, &ColumnSummary::decoded_bytes};
+
+uint32_t ReleaseMark() { return Crc32c(AsBytes(HEADRACE_VERSION)); }
+
+// Whether its buffers agree with each other and with its type.
+bool IsWhole(const Column& column) {
+  if (column.validity.size() != (column.type.nullable ? column.rows : 0) ||
+      std::ranges::any_of(column.validity.As<uint8_t>(), [](uint8_t flag) { return flag > 1; })) {
+    return false;
+  }
+  uint64_t items = column.rows;
+  for (const Buffer& level : column.offsets) {
+    const std::span<const int64_t> offsets = level.As<int64_t>();
+    if (offsets.empty() || offsets.size() - 1 != items || offsets.size_bytes() != level.size() ||
+        offsets[0] != 0 || !std::ranges::is_sorted(offsets)) {
+      return false;
+    }
+    items = static_cast<uint64_t>(offsets.back());
+  }
+  const Layout layout(column.type);
+  uint64_t size = 0;
+  return !__builtin_mul_overflow(items, layout.width * layout.value_size, &size) &&
+         size == column.values.size();
+}
 
 }  // namespace
 
@@ -54,6 +79,16 @@ ColumnSummary ReadSummary(ByteCursor& in) {
     column.encodings.emplace(name);
   }
   return column;
+}
+
+void AppendRelease(Buffer& out) { out.AppendValue(ReleaseMark()); }
+
+void CheckRelease(ByteCursor& in, std::string_view what) {
+  if (in.Read<uint32_t>("a release's mark") == ReleaseMark()) return;
+  throw DataError(fmt::format(
+      "the {} was pickled or serialized by another release than this one, {}; only files and a "
+      "loader's state are kept across releases",
+      what, HEADRACE_VERSION));
 }
 
 void AppendDefault(const Default& values, Buffer& out) {
@@ -112,6 +147,7 @@ Schema ReadSchema(ByteCursor& in) {
 }
 
 void AppendColumn(const Column& column, Buffer& out) {
+  AppendRelease(out);
   AppendType(column.type, out);
   AppendVarint(column.rows, out);
   AppendSized(column.validity.bytes(), out);
@@ -120,6 +156,7 @@ void AppendColumn(const Column& column, Buffer& out) {
 }
 
 Column ReadColumn(ByteCursor& in) {
+  CheckRelease(in, "column");
   Column column(ReadType(in));
   column.rows = in.Varint("the row count");
   column.validity.Append(in.Sized("validity"));
@@ -128,6 +165,7 @@ Column ReadColumn(ByteCursor& in) {
     level.Append(in.Sized("offsets"));
   }
   column.values.Append(in.Sized("values"));
+  if (!IsWhole(column)) throw DataError("a serialized column's offsets do not fit its values");
   return column;
 }
 

@@ -12,7 +12,10 @@ Feature ReadType(ByteCursor& in);
 void AppendSummary(const ColumnSummary& column, Buffer& out);
 ColumnSummary ReadSummary(ByteCursor& in);
 
-// The rest only carry objects from one process to another.
+// The rest only carry objects from one process to another, and may change with any release. A mark
+// of the release therefore comes first; `what` names the object for the error.
+void AppendRelease(Buffer& out);
+void CheckRelease(ByteCursor& in, std::string_view what);
 void AppendDefault(const Default& values, Buffer& out);
 Default ReadDefault(ByteCursor& in);
 void AppendSchema(const Schema& schema, Buffer& out);

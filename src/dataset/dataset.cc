@@ -3,6 +3,8 @@
 #include "base/crc.h"
 #include "base/lazy.h"
 #include "base/text.h"
+#include "column/positions.h"
+#include "column/serialize.h"
 #include "cuda/memory.h"
 #include "dataset/batches.h"
 #include "dataset/cache.h"
@@ -60,11 +62,13 @@ Dataset Dataset::WithColumns(std::optional<std::vector<std::string>> columns,
   if (!schema) return Dataset(table_->WithColumns(std::move(columns), this->schema()));
   // The present schema holds the defaults, which go on filling their columns.
   const OpenOptions& options = table_->opening().options;
-  const bool has_defaults = !options.defaults.empty() || options.schema;
-  for (Field& field : *schema) {
-    if (!has_defaults || field.type.default_value) continue;
-    const auto own = std::ranges::find(this->schema(), field.name, &Field::name);
-    if (own != this->schema().end()) field.type.default_value = own->type.default_value;
+  if (!options.defaults.empty() || options.schema) {
+    const Positions positions(this->schema());
+    for (Field& field : *schema) {
+      const std::optional<size_t> own = positions.Find(field.name);
+      if (own && !field.type.default_value)
+        field.type.default_value = this->schema()[*own].type.default_value;
+    }
   }
   return Dataset(table_->WithColumns(std::move(columns), std::move(*schema)));
 }
@@ -93,6 +97,7 @@ std::string Dataset::Serialize() const {
     throw UsageError("a data set on a GPU cannot go to another process; cache it in each process");
   }
   Buffer out;
+  AppendRelease(out);
   table_->opening().AppendTo(out);
   table_->SaveViews(out);
   Seal(0, 0, out);
@@ -101,6 +106,7 @@ std::string Dataset::Serialize() const {
 
 Dataset Dataset::Deserialize(std::string_view serialized) {
   ByteCursor in(Unseal(AsBytes(serialized), 0, "a serialized data set's"));
+  CheckRelease(in, "data set");
   std::shared_ptr<const Table> files = OpenTable(Opening::Read(in));
   return Dataset(ApplyViews(std::move(files), in));
 }

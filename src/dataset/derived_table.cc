@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "column/builder.h"
+#include "column/positions.h"
 #include "column/serialize.h"
 #include "dataset/batches.h"
 #include "dataset/opening.h"
@@ -13,7 +14,10 @@ namespace {
 class CastReader final : public TableReader {
  public:
   CastReader(const Table& base, const Schema& schema)
-      : base_(base.NewReader()), read_(EmptyBatch(base.schema())), schema_(schema) {}
+      : base_(base.NewReader()), read_(EmptyBatch(base.schema())), schema_(schema) {
+    const Positions positions(*read_.schema);
+    for (const Field& field : schema) sources_.push_back(positions.Find(field.name));
+  }
 
   void Read(std::span<const uint64_t> rows,
             std::span<const std::shared_ptr<Column>> columns) override {
@@ -23,8 +27,8 @@ class CastReader final : public TableReader {
       const std::string& name = schema_[field].name;
       ColumnBuilder builder(*columns[field]);
       try {
-        if (std::ranges::count(*read_.schema, name, &Field::name) > 0) {
-          builder.AppendColumn(read_[name]);
+        if (sources_[field]) {
+          builder.AppendColumn(*read_.columns[*sources_[field]]);
         } else {
           for (size_t i = 0; i < rows.size(); ++i) builder.AppendMissing();
         }
@@ -45,6 +49,7 @@ class CastReader final : public TableReader {
   std::unique_ptr<TableReader> base_;
   Batch read_;
   const Schema& schema_;
+  std::vector<std::optional<size_t>> sources_;  // for each field, its column in `read_`
 };
 
 class CastTable final : public DerivedTable {

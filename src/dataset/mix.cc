@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "column/builder.h"
 #include "column/interleave.h"
+#include "column/positions.h"
 #include "dataset/derived_table.h"
 #include "dataset/mix_map.h"
 #include "dataset/opening.h"
@@ -150,24 +151,27 @@ class MixTable final : public DerivedTable {
   MixMap map_;
 };
 
+constexpr uint64_t kTooManyRows = uint64_t{1} << 62;
+
 // The first's columns, in types that hold the rows of all.
 Schema CommonSchema(const std::vector<Dataset>& datasets) {
   Schema common = datasets.front().schema();
   for (size_t i = 1; i < datasets.size(); ++i) {
     const Schema& own = datasets[i].schema();
+    const Positions positions(own);
     for (Field& field : common) {
-      const auto match = std::ranges::find(own, field.name, &Field::name);
-      if (match == own.end() || own.size() != common.size()) {
+      const std::optional<size_t> match = positions.Find(field.name);
+      if (!match || own.size() != common.size()) {
         throw UsageError(
             fmt::format("data set {} has the columns {}, but the first has {}; open them with the "
                         "same columns=",
                         i, ListNames(own), ListNames(common)));
       }
-      const std::optional<Feature> merged = MergeTypes(field.type, match->type);
+      const std::optional<Feature> merged = MergeTypes(field.type, own[*match].type);
       if (!merged) {
         throw UsageError(fmt::format(
             "column {} is {} in data set {}, but {} before; open them with the same schema=",
-            Quoted(field.name), DTypeName(match->type.dtype), i, DTypeName(field.type.dtype)));
+            Quoted(field.name), DTypeName(own[*match].type.dtype), i, DTypeName(field.type.dtype)));
       }
       field.type = *merged;
     }
@@ -175,11 +179,20 @@ Schema CommonSchema(const std::vector<Dataset>& datasets) {
   return common;
 }
 
+// Defaults may differ.
+bool HaveSameTypes(const Schema& a, const Schema& b) {
+  const auto kept = [](const Field& field) {
+    return std::tie(field.name, field.type.dtype, field.type.shape, field.type.nullable);
+  };
+  return std::ranges::equal(a, b, {}, kept, kept);
+}
+
 // Where its types are those already, a data set is left as it is.
 std::shared_ptr<const Table> Fitted(const Dataset& dataset, Schema common) {
   const Schema& own = dataset.schema();
+  const Positions positions(own);
   for (Field& field : common)
-    field.type.default_value = own[FindField(own, field.name)].type.default_value;
+    field.type.default_value = own[*positions.Find(field.name)].type.default_value;
   return own == common ? dataset.table()
                        : dataset.table()->WithColumns(std::nullopt, std::move(common));
 }
@@ -202,7 +215,8 @@ Dataset Dataset::Mix(const std::vector<Dataset>& datasets, std::span<const doubl
     sources.push_back(Fitted(dataset, common));
     if (__builtin_add_overflow(rows, dataset.size(), &rows)) rows = UINT64_MAX;
   }
-  if (length.value_or(rows) >> 62 != 0) throw UsageError("a mix must have fewer than 2^62 rows");
+  if (length.value_or(rows) >= kTooManyRows)
+    throw UsageError("a mix must have fewer than 2^62 rows");
   std::vector<uint64_t> numbers = Apportion(weights, length.value_or(rows));
   numbers.push_back(seed);
   return Dataset(std::make_shared<MixTable>(std::move(sources), std::move(numbers)));
@@ -213,6 +227,12 @@ std::shared_ptr<const Table> ReadMix(std::shared_ptr<const Table> first,
   Tables sources = {std::move(first)};
   while (sources.size() + 1 < numbers.size())
     sources.push_back(Dataset::Deserialize(in.Text("a data set")).table());
+  uint64_t rows = 0;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    rows += std::min(numbers[i], kTooManyRows);
+    if (rows >= kTooManyRows || !HaveSameTypes(*sources[i]->schema(), *sources[0]->schema()))
+      throw DataError("the sources of a serialized mix do not fit together; have files changed?");
+  }
   return std::make_shared<MixTable>(std::move(sources),
                                     std::vector(numbers.begin(), numbers.end()));
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "column/builder.h"
+#include "column/positions.h"
 #include "column/serialize.h"
 #include "dataset/tfds.h"
 #include "headrace/error.h"
@@ -69,19 +70,12 @@ std::string Stamp(const FileSource& file) {
   return fmt::format("{} {}", file.size(), file.version().modified_ns);
 }
 
-template <class Items>
-std::unordered_map<std::string_view, size_t> PositionsOf(const Items& items) {
-  std::unordered_map<std::string_view, size_t> positions;
-  for (size_t i = 0; i < items.size(); ++i) positions[items[i].name] = i;
-  return positions;
-}
-
 Schema PickColumns(const Schema& all, const std::vector<std::string>& names) {
-  const auto positions = PositionsOf(all);
+  const Positions positions(all);
   Schema picked;
   for (const std::string& name : names) {
-    const auto position = positions.find(name);
-    picked.push_back(all[position != positions.end() ? position->second : FindField(all, name)]);
+    const std::optional<size_t> position = positions.Find(name);
+    picked.push_back(all[position ? *position : FindField(all, name)]);
   }
   return picked;
 }
@@ -89,13 +83,14 @@ Schema PickColumns(const Schema& all, const std::vector<std::string>& names) {
 // A column that must have a value and is not stored fails when a row is read, where other columns'
 // names are not known. So one that looks like a slip for a column left out is refused here.
 void CheckSpelling(const Schema& chosen, const Schema& given, const Schema& stored) {
-  const auto positions = PositionsOf(stored);
+  const Positions positions(stored);
   const auto absent = std::ranges::find_if(chosen, [&](const Field& field) {
-    return !field.type.nullable && !field.type.default_value && !positions.contains(field.name);
+    return !field.type.nullable && !field.type.default_value && !positions.Find(field.name);
   });
   if (absent == chosen.end()) return;
   std::vector<std::string_view> others = NamesOf(stored);
-  std::erase_if(others, [listed = PositionsOf(given)](auto name) { return listed.contains(name); });
+  std::erase_if(others,
+                [listed = Positions(given)](auto name) { return listed.Find(name).has_value(); });
   if (!ClosestName(absent->name, others)) return;
   throw DataError(
       fmt::format("the first rows have no column {}; if that is the name, make it "
@@ -104,19 +99,49 @@ void CheckSpelling(const Schema& chosen, const Schema& given, const Schema& stor
 }
 
 // A glob fills only columns that can be missing, so that "dense_*" and even "*" are easy to write.
-void ApplyDefault(const OpenOptions& options, Field& field) {
-  const auto& defaults = options.defaults;
-  auto chosen = std::ranges::find(defaults, field.name, &std::pair<std::string, Default>::first);
-  if (chosen == defaults.end() && !field.type.default_value &&
-      (field.type.nullable || options.schema)) {
-    chosen = std::ranges::find_if(defaults, [&](const auto& entry) {
-      return fnmatch(entry.first.c_str(), field.name.c_str(), 0) == 0;
-    });
+void ApplyDefaults(const OpenOptions& options, const Schema& all, Schema& chosen) {
+  if (options.defaults.empty()) return;
+  const auto matches = [](const std::string& pattern, const Field& field) {
+    return fnmatch(pattern.c_str(), field.name.c_str(), 0) == 0;
+  };
+  const Positions positions(all);
+  std::unordered_map<std::string_view, const Default*> by_name;
+  std::vector<const std::pair<std::string, Default>*> globs;
+  for (const auto& entry : options.defaults) {
+    const std::string& pattern = entry.first;
+    if (!positions.Find(pattern) && std::ranges::none_of(all, std::bind_front(matches, pattern))) {
+      throw KeyError(fmt::format("the default for {} matches no column; the columns are {}",
+                                 QuotedWithHint(pattern, NamesOf(all)), ListNames(all)));
+    }
+    by_name.try_emplace(pattern, &entry.second);
+    if (pattern.find_first_of("*?[\\") != std::string::npos) globs.push_back(&entry);
   }
-  if (chosen == defaults.end()) return;
-  if (field.type.dtype == DType::kNull) field.type.dtype = DTypeOf(chosen->second);
-  field.type.default_value = chosen->second;
-  field.type.nullable = false;
+  const auto default_of = [&](const Field& field) -> const Default* {
+    if (const auto named = by_name.find(field.name); named != by_name.end()) return named->second;
+    if (field.type.default_value || !(field.type.nullable || options.schema)) return nullptr;
+    const auto glob =
+        std::ranges::find_if(globs, [&](const auto* each) { return matches(each->first, field); });
+    return glob != globs.end() ? &(*glob)->second : nullptr;
+  };
+  for (Field& field : chosen) {
+    const Default* fill = default_of(field);
+    if (fill == nullptr) continue;
+    if (field.type.dtype == DType::kNull) field.type.dtype = DTypeOf(*fill);
+    field.type.default_value = *fill;
+    field.type.nullable = false;
+  }
+}
+
+// The lists that go with the files have an entry for each or none, and there is one kind of source.
+bool IsWhole(const Opening& opening) {
+  const auto fits = [&](const auto& list) {
+    return list.empty() || list.size() == opening.files.size();
+  };
+  if (opening.pack_in_ram)
+    return opening.files.empty() && opening.options.format == "pack" &&
+           opening.options.payload.empty();
+  return opening.files.empty() != opening.class_folders.empty() && fits(opening.extents) &&
+         fits(opening.declared_records);
 }
 
 }  // namespace
@@ -160,17 +185,7 @@ ColumnFilter Opening::Filter() const {
 Schema Opening::Choose(const Schema& stored) const {
   const Schema& all = options.schema ? *options.schema : stored;
   Schema chosen = options.columns ? PickColumns(all, *options.columns) : all;
-  for (const auto& entry : options.defaults) {
-    const std::string& pattern = entry.first;
-    const auto matches = [&](const Field& field) {
-      return pattern == field.name || fnmatch(pattern.c_str(), field.name.c_str(), 0) == 0;
-    };
-    if (std::ranges::none_of(all, matches)) {
-      throw KeyError(fmt::format("the default for {} matches no column; the columns are {}",
-                                 QuotedWithHint(pattern, NamesOf(all)), ListNames(all)));
-    }
-  }
-  for (Field& field : chosen) ApplyDefault(options, field);
+  ApplyDefaults(options, all, chosen);
   CheckSchema(chosen);
   if (options.schema && !stored.empty()) CheckSpelling(chosen, *options.schema, stored);
   return chosen;
@@ -178,11 +193,10 @@ Schema Opening::Choose(const Schema& stored) const {
 
 std::vector<ColumnSummary> Opening::Summaries(const std::vector<ColumnSummary>& stored,
                                               const Schema& chosen) {
-  const auto positions = PositionsOf(stored);
+  const Positions positions(stored);
   std::vector<ColumnSummary> summaries;
   for (const Field& field : chosen) {
-    const auto position = positions.find(field.name);
-    if (position != positions.end()) summaries.push_back(stored[position->second]);
+    if (const auto position = positions.Find(field.name)) summaries.push_back(stored[*position]);
   }
   return summaries;
 }
@@ -224,8 +238,9 @@ Opening Opening::Read(ByteCursor& in) {
   read_list(found.files, read_text);
   read_list(found.class_folders, read_text);
   read_list(found.declared_records, [&] { return in.Varint("a count"); });
-  const auto [has_columns, has_schema, skip_damage, mmap, is_face_set, keeps_payloads] =
-      in.Read<std::array<bool, 6>>("the flags");
+  std::array<bool, 6> flags{};
+  for (bool& flag : flags) flag = in.VarintUpTo(1, "a flag") == 1;
+  const auto [has_columns, has_schema, skip_damage, mmap, is_face_set, keeps_payloads] = flags;
   OpenOptions options{.skip_damage = skip_damage, .mmap = mmap};
   if (has_columns) read_list(options.columns.emplace(), read_text);
   if (has_schema) options.schema = ReadSchema(in);
@@ -250,6 +265,7 @@ Opening Opening::Read(ByteCursor& in) {
     sink.Write(pack);
     opening.pack_in_ram = sink.Finish(std::string(kRamName));
   }
+  if (!IsWhole(opening)) throw DataError("the parts of a serialized data set do not fit together");
   return opening;
 }
 

@@ -176,7 +176,8 @@ std::shared_ptr<const Table> ApplyViews(std::shared_ptr<const Table> base, ByteC
       base = SliceRows(base, numbers[0], numbers[1], static_cast<int64_t>(numbers[2]));
     } else if (kind == ViewKind::kShuffle && numbers.size() == 1) {
       base = ShuffleRows(base, numbers[0]);
-    } else if (kind == ViewKind::kWindows && numbers.size() == 5) {
+    } else if (kind == ViewKind::kWindows && numbers.size() == 5 &&
+               numbers[0] < base->schema()->size()) {
       base = WindowRows(base, numbers[0], {numbers[1], numbers[2], numbers[3], numbers[4]});
     } else if (kind == ViewKind::kMix && numbers.size() >= 2) {
       base = ReadMix(base, numbers, in);

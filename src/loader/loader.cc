@@ -155,12 +155,14 @@ Loader Loader::Deserialize(std::string_view serialized) {
                         number(),
                         number(),
                         number(),
-                        static_cast<Remainder>(number())};
+                        static_cast<Remainder>(in.VarintUpTo(2, "a remainder"))};
   const bool in_blocks = number() != 0;
   if (const uint64_t block_size = number(); in_blocks) options.block_size = block_size;
   Loader loader(dataset, options);
-  loader.impl_->progress.Update(
-      [&](Progress& now) { now = {options, number(), number() != 0, number() != 0}; });
+  const Progress saved{options, number(), number() != 0, number() != 0};
+  if (saved.position > 0 && saved.position > dataset.size())
+    throw DataError("a serialized loader's position is past the end of its data");
+  loader.impl_->progress.Update([&](Progress& now) { now = saved; });
   return loader;
 }
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+
+namespace headrace {
+
+// Finds many items of a list by their `name`, where a search for each would take quadratic time.
+// The list must outlive this. Of two with one name, the first is found.
+class Positions {
+ public:
+  template <class Items>
+  explicit Positions(const Items& items) {
+    for (size_t i = 0; i < items.size(); ++i) positions_.try_emplace(items[i].name, i);
+  }
+
+  [[nodiscard]] std::optional<size_t> Find(std::string_view name) const {
+    const auto found = positions_.find(name);
+    return found == positions_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  std::unordered_map<std::string_view, size_t> positions_;
+};
+
+}  // namespace headrace
