@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.22)
 project(headrace VERSION 0.1.0 LANGUAGES NONE)
 
 option(HEADRACE_TESTS "Build the C++ tests" OFF)
-option(HEADRACE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(HEADRACE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
@@ -18,11 +17,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(cmake/Dependencies.cmake)
-
-if(HEADRACE_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=address,undefined)
-endif()
+include(cmake/Sanitizers.cmake)
 
 # What our own code is compiled with, and users of the library are not.
 add_library(headrace_internal INTERFACE)
@@ -67,6 +62,7 @@ endif()
 
 if(HEADRACE_TESTS)
   add_subdirectory(tests/cpp)
+  add_subdirectory(tests/fuzz)
   add_subdirectory(tests/peers)
   add_executable(batches examples/cpp/batches.cc)
   target_link_libraries(batches PRIVATE headrace::headrace)

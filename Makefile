@@ -5,6 +5,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 MXNET_VENV := build/mxnet
+FUZZ_SECONDS ?= 300
 
 export CMAKE_GENERATOR := Ninja
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
@@ -27,8 +28,9 @@ PIP_BUILD := --quiet --no-build-isolation --no-deps -Cbuild-dir=build/release \
 CXX_FILES = $(shell find include src cli python/src tests examples bench \
 	-name '*.cc' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build demo test test-cpp test-python test-sanitized test-peers test-loopback bench lint \
-	format clean gpu-bundle system-packages lint-packages peer-programs wheel test-packages
+.PHONY: build demo test test-cpp test-python test-sanitized test-threads test-peers test-loopback \
+	fuzz bench lint format clean gpu-bundle system-packages lint-packages peer-programs wheel \
+	test-packages
 .NOTPARALLEL:
 
 build: $(VENV)/.test
@@ -44,20 +46,37 @@ wheel: build $(VENV)/.wheel
 demo: build
 	$(BIN)/python examples/demo.py build/demo $(if $(DATA),"$$DATA")
 
-test: test-cpp test-python test-sanitized
+test: test-cpp test-python test-sanitized test-threads
 
 test-cpp: build
-	cmake --build build/release --target headrace_tests
+	cmake --build build/release --target headrace_tests headrace_fuzz
 	build/release/tests/cpp/headrace_tests --gtest_brief=1
+	build/release/tests/fuzz/headrace_fuzz --gtest_brief=1
 
 test-python: build
 	$(BIN)/pytest -q
 
 test-sanitized: system-packages
-	cmake -B build/sanitized -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=ON \
-		-DHEADRACE_CUDA=EMULATED
-	cmake --build build/sanitized --target headrace_tests
+	cmake -B build/sanitized -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON \
+		-DHEADRACE_SANITIZE=ADDRESS -DHEADRACE_CUDA=EMULATED
+	cmake --build build/sanitized --target headrace_tests headrace_fuzz
 	HEADRACE_REQUIRE_GPU=1 build/sanitized/tests/cpp/headrace_tests --gtest_brief=1
+	build/sanitized/tests/fuzz/headrace_fuzz --gtest_brief=1
+
+test-threads: system-packages
+	cmake -B build/threads -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=THREAD \
+		-DHEADRACE_CUDA=OFF
+	cmake --build build/threads --target headrace_tests
+# Recent kernels spread addresses too widely for GCC 12's ThreadSanitizer.
+	setarch --addr-no-randomize build/threads/tests/cpp/headrace_tests --gtest_brief=1
+
+# Precompiled headers leave ccache nothing to save.
+fuzz: system-packages
+	@tools/apt-install clang-19 libclang-rt-19-dev
+	cmake -B build/fuzz -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=FUZZER \
+		-DHEADRACE_CUDA=OFF -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=
+	cmake --build build/fuzz --target headrace_fuzz
+	tools/fuzz build/fuzz/tests/fuzz/headrace_fuzz build/fuzz/runs $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 test-packages: wheel
 	@tools/apt-install git

@@ -1,8 +1,14 @@
 find_package(GTest REQUIRED)
 
-file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
-add_executable(headrace_tests ${test_sources})
-target_link_libraries(headrace_tests PRIVATE
-  headrace headrace_internal ${HEADRACE_LIBRARIES} GTest::gtest_main)
+add_library(headrace_test_support STATIC support.cc values.cc)
+target_link_libraries(headrace_test_support PUBLIC
+  headrace headrace_internal ${HEADRACE_LIBRARIES} GTest::gtest)
 # The library under test is optimized; the tests themselves only need to compile quickly.
-target_compile_options(headrace_tests PRIVATE -O0)
+target_compile_options(headrace_test_support PUBLIC -O0)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cc)
+if(HEADRACE_SANITIZE STREQUAL THREAD)
+  set(test_sources threads_test.cc)
+endif()
+add_executable(headrace_tests ${test_sources})
+target_link_libraries(headrace_tests PRIVATE headrace_test_support GTest::gtest_main)

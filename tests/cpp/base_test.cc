@@ -1,11 +1,9 @@
 #include <map>
 #include <numeric>
-#include <thread>
 
 #include "base/crc.h"
 #include "base/partition.h"
 #include "base/permutation.h"
-#include "base/pipeline.h"
 #include "base/pool.h"
 #include "base/text.h"
 #include "tests/cpp/support.h"
@@ -91,33 +89,6 @@ TEST(Partition, FindsRowsPastEmptyParts) {
   std::vector<size_t> found;
   for (uint64_t row = 0; row < parts.total(); ++row) found.push_back(parts.Find(row));
   EXPECT_EQ(found, (std::vector<size_t>{1, 1, 4, 5, 5, 5}));
-}
-
-TEST(Pipeline, KeepsOrderAndRunsNoFurtherAheadThanItsDepth) {
-  for (const unsigned threads : {1, 2, 5}) {
-    std::atomic<uint64_t> asked = 0;
-    const auto work = [&](uint64_t i) {
-      EXPECT_LT(i, asked + 4);
-      if (i % 7 == 0) std::this_thread::yield();
-      return i;
-    };
-    Pipeline<uint64_t> pipeline(NumberedTasks(500, work), threads, 4);
-    while (asked < 500) {
-      const uint64_t expected = asked++;
-      ASSERT_EQ(pipeline.Next(), expected);
-    }
-    EXPECT_EQ(pipeline.Next(), std::nullopt);
-    EXPECT_EQ(pipeline.Next(), std::nullopt);
-  }
-}
-
-TEST(Pipeline, ThrowsATasksErrorInItsTurnAndThenEnds) {
-  auto pipeline = InParallel(
-      NumberedTasks(100, [](uint64_t i) { return i < 3 ? i : throw DataError(std::to_string(i)); }),
-      4);
-  for (uint64_t i = 0; i < 3; ++i) EXPECT_EQ(pipeline.Next(), i);
-  EXPECT_EQ(MessageOf([&] { pipeline.Next(); }), "3");
-  EXPECT_EQ(pipeline.Next(), std::nullopt);
 }
 
 TEST(Pool, UsesAnObjectAgainOnlyOnceItIsReleased) {

@@ -28,31 +28,6 @@ Range RandomRange(size_t count, std::mt19937_64& random) {
   return {begin, begin + 1 + random() % (count - begin)};
 }
 
-struct Chunk {
-  Buffer values;
-  Buffer bytes;
-  Buffer dictionary;
-  size_t value_size;
-  size_t count;
-};
-
-// With `encoding` outermost whatever it costs, or else no bytes if it gives up on these values.
-Chunk ChunkIn(const Encoding& encoding, Kind kind, std::mt19937_64& random) {
-  const auto dtype = static_cast<DType>(2 + random() % 12);
-  const size_t count = std::array{1, 2, 7, 33, 300, 1031, 2048}[random() % 7];
-  Chunk chunk{MakeValues(kind, dtype, count, random), {}, {}, SizeOf(dtype), count};
-  if (encoding.id == kDecimal && chunk.value_size < 4) return chunk;
-  Survey survey({chunk.values.bytes(), chunk.value_size, IsSigned(dtype)});
-  std::optional<Dictionary> dictionary = Dictionary::Count(survey, count);
-  chunk.dictionary = dictionary.value().Sort();
-  CodecScratch scratch;
-  Planner planner{scratch, &dictionary.value(),
-                  static_cast<unsigned>(random() % (8 * chunk.value_size - 1))};
-  const EncodingSet inner = ~SetOf({encoding.id, kZstd, kDecimal});
-  if (const Plan plan = encoding.plan(survey, inner, UINT64_MAX, planner)) plan.write(chunk.bytes);
-  return chunk;
-}
-
 TEST(Encodings, EachComesBackWholeAndInPartOnEveryTarget) {
   std::mt19937_64 random(3);
   ForEachTarget([&] {

@@ -12,13 +12,6 @@
 namespace headrace {
 namespace {
 
-std::string Rest(Loader& loader) {
-  std::string lines;
-  BatchStream batches = loader.Iterate();
-  while (const std::optional<Batch> batch = batches.Next()) lines += Lines(*batch);
-  return lines;
-}
-
 TEST(Schedule, RanksAndWorkersTakeEachPositionAfterTheStartOnce) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 400; ++round) {
@@ -92,14 +85,18 @@ TEST(LoaderDeathTest, AWholeEpochNeedsNoMapping) {
   const TempFolder folder;
   WriteRecords(folder / "a.tfrecord", SampleExamples(3000));
   Convert(Dataset::Open({folder / "a.tfrecord"}), folder / "a.hrp");
+  Convert(Dataset::Open({folder / "a.hrp"}).WithColumns(std::vector<std::string>{"tokens"}),
+          folder / "a.bin");
   const auto epoch = [&](const std::string& name) {
     Loader loader(Dataset::Open({folder / name}), {.batch_size = 64, .shuffle = true});
     return Rest(loader);
   };
   const std::string expected = epoch("a.hrp");
+  const std::string tokens = epoch("a.bin");
   const auto unmapped = [&] {
     RefuseFileMappings();
-    _exit(epoch("a.tfrecord") == expected && epoch("a.hrp") == expected ? 0 : 1);
+    const bool is_same = epoch("a.tfrecord") == expected && epoch("a.hrp") == expected;
+    _exit(is_same && epoch("a.bin") == tokens ? 0 : 1);
   };
   EXPECT_EXIT(unmapped(), testing::ExitedWithCode(0), "");
 }

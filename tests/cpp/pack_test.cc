@@ -34,45 +34,6 @@ std::shared_ptr<const Source> SourceOf(const std::string& pack, bool mapped) {
   return std::make_shared<MemorySource>("pack", std::move(bytes));
 }
 
-void AppendRandomItem(ColumnBuilder& builder, const Feature& type, size_t dim,
-                      std::mt19937_64& random, uint64_t& state) {
-  if (dim < type.shape.size()) {
-    const uint64_t length = type.shape[dim] == kRagged ? random() % 4 : type.shape[dim];
-    builder.AppendList(dim, length);
-    for (uint64_t i = 0; i < length; ++i) AppendRandomItem(builder, type, dim + 1, random, state);
-  } else if (IsText(type.dtype)) {
-    const auto letter = static_cast<char>('a' + random() % (state % 2 == 0 ? 2 : 26));
-    builder.AppendString(std::string(random() % 6, letter));
-  } else if (state % 4 == 0) {
-    // Of a kind that a page field has a map for.
-    const Kind kind = std::array{Kind::kMultiples, Kind::kFewDistinct}[state / 4 % 2];
-    builder.AppendNumbers({type.dtype, MakeValues(kind, type.dtype, 1, random).data(), 1});
-  } else {
-    // The low bits of the state say how wide its steps are, and stay as they are.
-    state += (random() & LowBits(state % 64 + 1)) << 6;
-    const uint64_t value = type.dtype == DType::kBool ? random() % 2 : std::rotr(state, 6);
-    builder.AppendNumbers({type.dtype, reinterpret_cast<const std::byte*>(&value), 1});
-  }
-}
-
-Batch RandomBatch(const Schema& schema, size_t rows, std::mt19937_64& random) {
-  Batch batch = EmptyBatch(std::make_shared<Schema>(schema));
-  batch.num_rows = rows;
-  for (const auto& column : batch.columns) {
-    ColumnBuilder builder(*column);
-    uint64_t state = random();
-    for (size_t row = 0; row < rows; ++row) {
-      if (column->type.dtype == DType::kNull || (column->type.nullable && random() % 3 == 0)) {
-        builder.AppendMissing();
-      } else {
-        builder.BeginRow();
-        AppendRandomItem(builder, column->type, 0, random, state);
-      }
-    }
-  }
-  return batch;
-}
-
 void Write(const std::vector<Batch>& groups, Sink& sink, Codec codec = Codec::kAuto) {
   PackWriter writer(sink, *groups[0].schema);
   for (const Batch& group : groups) writer.Write(EncodedGroup(group, {codec}));

@@ -14,8 +14,8 @@ namespace headrace {
 
 namespace fs = std::filesystem;
 
-TempFolder::TempFolder() {
-  std::string name = fs::temp_directory_path() / "headrace-XXXXXX";
+TempFolder::TempFolder(const fs::path& parent) {
+  std::string name = parent / "headrace-XXXXXX";
   path_ = mkdtemp(name.data());
   fs::create_directory(path_ / "data");
   setenv("HEADRACE_CACHE", (path_ / "cache").c_str(), 1);
@@ -81,6 +81,13 @@ std::string Lines(const Dataset& dataset) {
   BatchStream batches = dataset.Scan();
   while (const std::optional<Batch> batch = batches.Next()) text += Lines(*batch);
   return text;
+}
+
+std::string Rest(Loader& loader) {
+  std::string lines;
+  BatchStream batches = loader.Iterate();
+  while (const std::optional<Batch> batch = batches.Next()) lines += Lines(*batch);
+  return lines;
 }
 
 void ForEachTarget(const std::function<void()>& test) {

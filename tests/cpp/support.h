@@ -18,7 +18,7 @@ namespace headrace {
 // A folder that is removed afterwards, and holds the index cache meanwhile.
 class TempFolder {
  public:
-  TempFolder();
+  explicit TempFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
   TempFolder(const TempFolder&) = delete;
   TempFolder& operator=(const TempFolder&) = delete;
   ~TempFolder();
@@ -41,6 +41,8 @@ std::vector<std::string> SampleExamples(int64_t count, int64_t first = 0);
 // Rows as JSON Lines, which is the easiest way to compare them.
 std::string Lines(const Batch& batch);
 std::string Lines(const Dataset& dataset);
+// Those of one pass.
+std::string Rest(Loader& loader);
 
 // Runs `test` once for each Highway target that this CPU has.
 void ForEachTarget(const std::function<void()>& test);

@@ -2,9 +2,36 @@
 
 #include <cmath>
 
-#include "column/types.h"
+#include "codec/dictionary.h"
+#include "codec/planner.h"
+#include "codec/survey.h"
+#include "column/builder.h"
 
 namespace headrace {
+namespace {
+
+void AppendRandomItem(ColumnBuilder& builder, const Feature& type, size_t dim,
+                      std::mt19937_64& random, uint64_t& state) {
+  if (dim < type.shape.size()) {
+    const uint64_t length = type.shape[dim] == kRagged ? random() % 4 : type.shape[dim];
+    builder.AppendList(dim, length);
+    for (uint64_t i = 0; i < length; ++i) AppendRandomItem(builder, type, dim + 1, random, state);
+  } else if (IsText(type.dtype)) {
+    const auto letter = static_cast<char>('a' + random() % (state % 2 == 0 ? 2 : 26));
+    builder.AppendString(std::string(random() % 6, letter));
+  } else if (state % 4 == 0) {
+    // Of a kind that a page field has a map for.
+    const Kind kind = std::array{Kind::kMultiples, Kind::kFewDistinct}[state / 4 % 2];
+    builder.AppendNumbers({type.dtype, MakeValues(kind, type.dtype, 1, random).data(), 1});
+  } else {
+    // The low bits of the state say how wide its steps are, and stay as they are.
+    state += (random() & LowBits(state % 64 + 1)) << 6;
+    const uint64_t value = type.dtype == DType::kBool ? random() % 2 : std::rotr(state, 6);
+    builder.AppendNumbers({type.dtype, reinterpret_cast<const std::byte*>(&value), 1});
+  }
+}
+
+}  // namespace
 
 Buffer MakeValues(Kind kind, DType dtype, size_t count, std::mt19937_64& random) {
   const size_t size = SizeOf(dtype);
@@ -47,6 +74,41 @@ Buffer MakeValues(Kind kind, DType dtype, size_t count, std::mt19937_64& random)
     values.Append(std::as_bytes(std::span(&stored, 1)).first(size));
   }
   return values;
+}
+
+Batch RandomBatch(const Schema& schema, size_t rows, std::mt19937_64& random) {
+  Batch batch = EmptyBatch(std::make_shared<Schema>(schema));
+  batch.num_rows = rows;
+  for (const auto& column : batch.columns) {
+    ColumnBuilder builder(*column);
+    uint64_t state = random();
+    for (size_t row = 0; row < rows; ++row) {
+      if (column->type.dtype == DType::kNull || (column->type.nullable && random() % 3 == 0)) {
+        builder.AppendMissing();
+      } else {
+        builder.BeginRow();
+        AppendRandomItem(builder, column->type, 0, random, state);
+      }
+    }
+  }
+  return batch;
+}
+
+Chunk ChunkIn(const Encoding& encoding, Kind kind, std::mt19937_64& random) {
+  using enum EncodingId;
+  const auto dtype = static_cast<DType>(2 + random() % 12);
+  const size_t count = std::array{1, 2, 7, 33, 300, 1031, 2048}[random() % 7];
+  Chunk chunk{MakeValues(kind, dtype, count, random), {}, {}, SizeOf(dtype), count};
+  if (encoding.id == kDecimal && chunk.value_size < 4) return chunk;
+  ListSurvey survey({chunk.values.bytes(), chunk.value_size, IsSigned(dtype)});
+  std::optional<Dictionary> dictionary = Dictionary::Count(survey, count);
+  chunk.dictionary = dictionary.value().Sort();
+  CodecScratch scratch;
+  Planner planner{scratch, &dictionary.value(),
+                  static_cast<unsigned>(random() % (8 * chunk.value_size - 1))};
+  const EncodingSet inner = ~SetOf({encoding.id, kZstd, kDecimal});
+  if (const Plan plan = encoding.plan(survey, inner, UINT64_MAX, planner)) plan.write(chunk.bytes);
+  return chunk;
 }
 
 }  // namespace headrace

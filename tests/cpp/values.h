@@ -3,8 +3,8 @@
 
 #include <random>
 
-#include "headrace/buffer.h"
-#include "headrace/schema.h"
+#include "codec/encoding.h"
+#include "headrace/batch.h"
 
 namespace headrace {
 
@@ -27,5 +27,18 @@ inline constexpr int kKinds = 13;
 
 // Integer kinds give floats those bit patterns, and float kinds give integers those of floats.
 Buffer MakeValues(Kind kind, DType dtype, size_t count, std::mt19937_64& random);
+
+Batch RandomBatch(const Schema& schema, size_t rows, std::mt19937_64& random);
+
+struct Chunk {
+  Buffer values;
+  Buffer bytes;
+  Buffer dictionary;
+  size_t value_size;
+  size_t count;
+};
+
+// With `encoding` outermost whatever it costs, or else no bytes if it gives up on these values.
+Chunk ChunkIn(const Encoding& encoding, Kind kind, std::mt19937_64& random);
 
 }  // namespace headrace

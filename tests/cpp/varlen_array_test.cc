@@ -1,6 +1,3 @@
-#include <atomic>
-#include <thread>
-
 #include "base/crc.h"
 #include "support.h"
 
@@ -50,35 +47,6 @@ TEST_P(VarLenArrayIn, AWrongCallChangesNothing) {
   EXPECT_THROW((void)array.Offset(2), IndexError);
   EXPECT_EQ(array.size(), 1);
   EXPECT_TRUE(std::ranges::equal(array[0].As<float>(), row));
-}
-
-TEST_P(VarLenArrayIn, ThreadsAppendAndReadAtOnce) {
-  VarLenArray array = Make(DType::kBytes);
-  {
-    std::vector<std::jthread> threads;
-    for (uint64_t first = 0; first < 8000; first += 2000) {
-      threads.emplace_back([&array, first] {
-        for (uint64_t i = first; i < first + 2000; ++i)
-          ASSERT_EQ(AsText(array[array.Append(AsBytes(RowFor(i)))].bytes), RowFor(i));
-      });
-    }
-  }
-  EXPECT_EQ(array.size(), 8000);
-}
-
-TEST(VarLenFile, ARowBeingOverwrittenIsNotTakenForDamaged) {
-  const TempFolder folder;
-  VarLenArray writer(DType::kBytes, {.path = folder / "rows"});
-  writer.Append(AsBytes(std::string(20'000, 'a')));
-  writer.Flush();
-  const VarLenArray reader = VarLenArray::Open(folder / "rows");
-  std::atomic<bool> done = false;
-  const std::jthread thread([&] {
-    for (int i = 0; i < 5000; ++i) writer.Set(0, AsBytes(std::string(20'000, "ab"[i % 2])));
-    done = true;
-  });
-  while (!done) ASSERT_EQ(reader[0].bytes.size(), 20'000);
-  EXPECT_EQ(AsText(reader[0].bytes), std::string(20'000, 'b'));
 }
 
 // Two segments, of which the first is nearly empty.

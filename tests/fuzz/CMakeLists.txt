@@ -1,0 +1,23 @@
+# The same targets under libFuzzer, or else as a test that replays their seeds and finds.
+
+file(GLOB targets CONFIGURE_DEPENDS targets/*.cc)
+add_executable(headrace_fuzz target.cc ${targets})
+target_link_libraries(headrace_fuzz PRIVATE headrace_test_support)
+
+if(HEADRACE_SANITIZE STREQUAL FUZZER)
+  target_sources(headrace_fuzz PRIVATE fuzzer.cc)
+  target_link_options(headrace_fuzz PRIVATE -fsanitize=fuzzer)
+  # Only the library's coverage counts.
+  target_compile_options(headrace_test_support PUBLIC -fno-sanitize=fuzzer-no-link)
+  # Most of the time that a file takes to compile goes to these.
+  target_precompile_headers(headrace PRIVATE <algorithm> <atomic> <condition_variable> <filesystem>
+    <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <thread> <unordered_map>
+    <variant> <vector> <fmt/format.h>)
+  set_source_files_properties(../../src/codec/encodings/decimal.cc TARGET_DIRECTORY headrace
+    PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+else()
+  find_package(GTest REQUIRED)
+  target_sources(headrace_fuzz PRIVATE replay.cc)
+  target_link_libraries(headrace_fuzz PRIVATE GTest::gtest_main)
+  target_compile_definitions(headrace_fuzz PRIVATE FINDS="${CMAKE_CURRENT_SOURCE_DIR}/finds")
+endif()
