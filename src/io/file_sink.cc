@@ -152,6 +152,7 @@ void FileSink::Commit() {
   if (!is_draft()) return;
   if (!options_.sync) return Rename();
   Replacement change;
+  change.SyncBeforeLast();
   Place(change);
   change.Sync();
   change.Keep();

@@ -48,8 +48,10 @@ std::vector<fs::path> Outputs::FindOtherShards() const {
         path.filename() != ShardOf(set_name_, shard->number, shard->count).filename()) {
       continue;
     }
-    others.insert(others.end(), {path, SidecarPath(path)});
+    // Side files go first, since only their data shows them to a later writer.
+    others.push_back(SidecarPath(path));
     if (path.extension() == ".bin" || path.extension() == ".rec") others.push_back(IdxPath(path));
+    others.push_back(path);
   }
   return others;
 }
@@ -120,7 +122,7 @@ void Outputs::Commit() {
   for (const fs::path& path : earlier) change.Remove(path);
   change.Sync();
   for (size_t i = drafts.size(); i-- > 0;) {
-    if (i == 0) change.Sync();
+    if (i == 0) change.SyncBeforeLast();
     drafts[i]->Place(change);
   }
   change.Sync();

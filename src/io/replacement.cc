@@ -91,6 +91,11 @@ void Replacement::Put(const fs::path& path, const std::function<void()>& place) 
       return place();
     }
     if (errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS && errno != ENOENT) Fail(path);
+    if (is_at_last_) {
+      place();
+      unsynced_folders_.insert(path.parent_path());
+      return Keep();
+    }
     Remove(path);
     step = {path};
   }
@@ -102,6 +107,11 @@ void Replacement::Put(const fs::path& path, const std::function<void()>& place) 
 void Replacement::Sync() {
   for (const fs::path& folder : unsynced_folders_) SyncFolder(folder);
   unsynced_folders_.clear();
+}
+
+void Replacement::SyncBeforeLast() {
+  Sync();
+  is_at_last_ = true;
 }
 
 void Replacement::Keep() {

@@ -27,6 +27,9 @@ class Replacement {
 
   // Waits until the steps so far are on the disk, so that later ones cannot overtake them.
   void Sync();
+  // The same before a last Put(), which is then final on a file system with no hard links. Others
+  // move the earlier file away there, and so leave its name empty for a moment.
+  void SyncBeforeLast();
   void Keep();
 
  private:
@@ -43,6 +46,7 @@ class Replacement {
   std::vector<Step> steps_;
   std::set<std::filesystem::path> removed_;
   std::set<std::filesystem::path> unsynced_folders_;
+  bool is_at_last_ = false;
 };
 
 }  // namespace headrace
