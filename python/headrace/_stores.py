@@ -55,7 +55,7 @@ def _connect(url: str, options: dict[str, Any]) -> tuple[Any, str]:
 
         if re.match("s3a?://", url):
             config = {"max_pool_connections": MOST_IN_FLIGHT, **options.get("config_kwargs", {})}
-            options = {**options, "config_kwargs": config}
+            options = {"use_listings_cache": False, **options, "config_kwargs": config}
         client, path = fsspec.url_to_fs(url, **options)
     except ImportError as error:
         raise UnusableError(f"{url}: {error}; see `pip install 'headrace[remote]'`") from error

@@ -161,7 +161,9 @@ Opening::Opening(const Discovery& found, OpenOptions given)
 
 unsigned Opening::threads() const {
   constexpr unsigned kMost = 256;
-  return std::min(kMost, options.threads > 0 ? options.threads : DefaultThreads());
+  // Those that read from a store mostly wait.
+  const unsigned least = !files.empty() && files[0]->object() != nullptr ? 16 : 1;
+  return std::min(kMost, options.threads > 0 ? options.threads : std::max(least, DefaultThreads()));
 }
 
 uint64_t Opening::bytes() const {

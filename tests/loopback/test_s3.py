@@ -11,6 +11,7 @@ from pathlib import Path
 
 import fsspec
 import numpy as np
+import pyarrow
 import pytest
 import s3fs
 from aiobotocore.client import AioBaseClient
@@ -104,6 +105,14 @@ def test_shards_go_up_as_they_are_written_locally_and_open_in_every_way(
     s3.pipe({f"{bucket}/d/_SUCCESS": b""})
     for way in (urls, *(f"{bucket}/d{end}" for end in ("", "/", "/a-*", f"/a@2{extension}"))):
         assert tokens(hr.open(way, storage_options=options)) == tokens(source)
+
+
+@pytest.mark.parametrize("extension", [".parquet", ".jsonl.gz"])
+def test_what_is_only_converted_goes_up_and_comes_back(tmp_path, bucket, options, extension):
+    source = sample(tmp_path / "source")
+    hr.convert(source, f"{bucket}/a{extension}", shards=2, storage_options=options)
+    urls = hr.convert(f"{bucket}/a-*", f"{bucket}/b.hrp", storage_options=options)
+    assert pyarrow.table(hr.open(urls, storage_options=options)).to_pylist() == rows(source)
 
 
 def test_a_large_object_goes_up_in_parts_and_comes_back(tmp_path, s3, bucket, options):

@@ -91,24 +91,22 @@ class WebServer(ThreadingHTTPServer):
         self.key = None  # a query or an Authorization header that requests need
         self.has_versions = True
         self._lock = threading.Lock()
-        self._waiting = 0
         self.reset()
 
     def reset(self):
         self.requests = []  # their paths
         self.sent = []  # the sizes of bodies
-        self.rounds = 0  # requests that came while none was waiting
+        self.rounds = 0  # the longest chain of requests that each came after the last was answered
 
     @contextlib.contextmanager
     def counting(self, path):
         with self._lock:
             number = len(self.requests)
             self.requests.append(path)
-            self.rounds += self._waiting == 0
-            self._waiting += 1
+            own_round = self.rounds + 1
         yield number
         with self._lock:
-            self._waiting -= 1
+            self.rounds = max(self.rounds, own_round)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
