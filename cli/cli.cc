@@ -11,6 +11,7 @@
 #include "dataset/json_lines.h"
 #include "dataset/side_indexes.h"
 #include "headrace/convert.h"
+#include "report/report.h"
 
 namespace headrace::cli {
 namespace {
@@ -74,11 +75,11 @@ class Input {
     return Told(headrace::OpenToConvert(paths(), options(), destination, conversion));
   }
 
- private:
   [[nodiscard]] std::vector<std::filesystem::path> paths() const {
     return {files_.paths.begin(), files_.paths.end()};
   }
 
+ private:
   const OpenOptions& options() {
     files_.options.image_root = image_root_;
     files_.options.skip_damage = on_damage_ == "skip";
@@ -135,6 +136,20 @@ struct CatCommand {
 
   Input input;
   uint64_t head = UINT64_MAX;
+};
+
+struct ReportCommand {
+  explicit ReportCommand(CLI::App& command) : input(command) {
+    AddOutput(command, destination, "The HTML file to write");
+  }
+
+  int Run() {
+    report::WritePage(input.Open(), input.paths(), destination);
+    return 0;
+  }
+
+  Input input;
+  std::string destination;
 };
 
 struct ConvertCommand {
@@ -208,6 +223,8 @@ constexpr std::array kCommands = {
             Define<InfoCommand>},
     Command{"cat", "Print rows as JSON Lines", "train-0.tfrecord --head 3 --columns label",
             Define<CatCommand>},
+    Command{"report", "Write a page of the schema, histograms, rows and images",
+            "'train-*.tfrecord' -o train.html", Define<ReportCommand>},
     Command{"convert", "Write rows in another format, or split, merge or shuffle them",
             "'train-*.tfrecord' -o train.hrp", Define<ConvertCommand>},
     Command{"index", "Write indexes beside the data: ours, DALI's or MXNet's", "'train-*.tfrecord'",

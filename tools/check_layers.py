@@ -14,7 +14,7 @@ LAYERS = [
     ("cuda",),
     ("pack", "payload", "records"),
     ("dataset",),
-    ("loader",),
+    ("loader", "report"),
     ("cli",),
     ("python",),
 ]

@@ -56,9 +56,10 @@ def add_programs(build: Path, stage: Path) -> None:
     for program in (build / "tests/cpp/headrace_tests", build / "gpu_codec_bench"):
         copy(program, stage / "bin" / program.name)
         subprocess.check_call(["strip", stage / "bin" / program.name])
-        for name, path in re.findall(r"(\S+) => (\S+)", output_of("ldd", program)):
-            if not HOST_LIBRARIES.match(name):
-                copy(Path(path), stage / "lib" / name)
+    # The command line needs every library that they and the extension module do.
+    for name, path in re.findall(r"(\S+) => (\S+)", output_of("ldd", build / "headrace")):
+        if not HOST_LIBRARIES.match(name):
+            copy(Path(path), stage / "lib" / name)
 
 
 def add_python(build: Path, stage: Path) -> None:

@@ -51,9 +51,11 @@ class Dataset(Rows[dict[str, Any]]):
     def _items(batch: _core.Batch) -> list[dict[str, Any]]:
         return batch.rows()
 
-    def __repr__(self) -> str:
-        # Grain's checkpoints know a source by this, so it must be the same in every process.
-        return f"<headrace.Dataset: {len(self)} rows of {list(self.schema)}>"
+    def _description(self) -> str:
+        return f"{len(self)} rows of {list(self.schema)}"
+
+    def _repr_html_(self) -> str:
+        return self._core.brief_report()
 
     def __getitems__(self, indices: Indices) -> list[dict[str, Any]]:
         """Those rows, in one read. PyTorch's `DataLoader` calls this.

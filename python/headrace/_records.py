@@ -13,8 +13,8 @@ class Records(Rows[bytes]):
     __module__ = "headrace"
     _noun = "record"
 
-    def __repr__(self) -> str:
-        return f"<headrace.Records: {len(self)} records>"
+    def _description(self) -> str:
+        return f"{len(self)} records"
 
     @staticmethod
     def _items(batch: _core.Batch) -> list[bytes]:

@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, SupportsIndex, TypeVar, overload
+from typing import Any, ClassVar, SupportsIndex, TypeVar, overload
 
 from headrace import _core
 from headrace._arguments import Indices, position, row_numbers
@@ -28,6 +28,18 @@ class Rows(Sequence[_Item]):
         return [
             Damage(each.path, each.offset, each.size, each.problem) for each in self._core.damage()
         ]
+
+    def _description(self) -> str:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        # Grain's checkpoints know a source by this, so it must be the same in every process.
+        return f"<headrace.{type(self).__name__}: {self._description()}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """What IPython prints, unless a subclass has a `__repr__`. It waits for no long pass."""
+        text = self._description() if self._core.is_quick_to_count() else "not yet indexed"
+        printer.text(f"<headrace.{type(self).__name__}: {text}>")
 
     def __len__(self) -> int:
         return len(self._core)

@@ -12,6 +12,7 @@
 #include "python/src/bindings.h"
 #include "python/src/object_store.h"
 #include "python/src/stream.h"
+#include "report/report.h"
 
 namespace headrace::python {
 namespace {
@@ -182,6 +183,8 @@ void BindDataset(nb::module_& module) {
              std::optional<uint64_t> length,
              uint64_t seed) { return Dataset::Mix(datasets, weights, length, seed); },
           WithoutGil())
+      .def("is_quick_to_count", report::IsQuickToCount, WithoutGil())
+      .def("brief_report", report::Brief, WithoutGil())
       .def("with_columns", WithColumns, "columns"_a.none(), "schema"_a.none())
       .def("__getstate__",
            [](const Dataset& dataset) {

@@ -3,6 +3,7 @@
 #include "base/fingerprint.h"
 #include "base/text.h"
 #include "column/serialize.h"
+#include "dataset/metered.h"
 #include "dataset/pack_format.h"
 #include "io/path_lock.h"
 #include "io/paths.h"
@@ -75,11 +76,16 @@ std::shared_ptr<const Table> OpenCurrent(const Table& table, const std::filesyst
   return *stored == key ? OpenPacks(std::move(opening)) : nullptr;
 }
 
+void WriteCache(Sink& sink, const Table& table, PackMetadata metadata) {
+  ProgressMeter meter("caching", ProgressUnit::kRows);
+  WritePackTo(sink, *Metered(table, meter), std::move(metadata), {}, table.fingerprint());
+}
+
 }  // namespace
 
 std::shared_ptr<const Table> CacheInRam(const Table& table) {
   RamSink sink;
-  WritePackTo(sink, table, table.metadata(), {}, table.fingerprint());
+  WriteCache(sink, table, table.metadata());
   Opening opening({}, OptionsLike(table));
   opening.pack_in_ram = sink.Finish(std::string(Opening::kRamName));
   return OpenPacks(std::move(opening));
@@ -94,7 +100,7 @@ std::shared_ptr<const Table> CacheInFile(const Table& table, const std::filesyst
   Outputs outputs(table.InputFiles());
   PackMetadata metadata = table.metadata();
   metadata[std::string(kCacheKey)] = key;
-  WritePackTo(outputs.Add(path), table, std::move(metadata), {}, table.fingerprint());
+  WriteCache(outputs.Add(path), table, std::move(metadata));
   outputs.Commit();
   if (auto cache = OpenCurrent(table, path, key)) return cache;
   throw DataError({path}, "another process replaced the cache with that of other rows");

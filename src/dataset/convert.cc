@@ -1,6 +1,7 @@
 #include "headrace/convert.h"
 
 #include "dataset/formats.h"
+#include "dataset/metered.h"
 #include "dataset/views.h"
 #include "io/compress.h"
 
@@ -13,8 +14,10 @@ std::vector<std::filesystem::path> Convert(const Dataset& source,
   chosen.compression = ChooseCompression(options.compression, destination);
   Outputs outputs(source.table()->InputFiles());
   std::vector<std::filesystem::path> paths = outputs.NameShards(destination, options.shards);
-  const std::shared_ptr<const Table> table =
-      options.shuffle ? ShuffleRows(source.table(), options.seed) : source.table();
+  ProgressMeter meter("converting", ProgressUnit::kRows);
+  const std::shared_ptr<const Table> table = Metered(
+      options.shuffle ? *ShuffleRows(source.table(), options.seed) : *source.table(), meter);
+  if (paths.size() > 1) meter.Expect(ProgressUnit::kRows, table->rows());
   const auto shards = paths.size() == 1 ? std::vector{table} : table->Table::Split(paths.size());
   for (size_t shard = 0; shard < paths.size(); ++shard) {
     format.write(*shards[shard], paths[shard], chosen, outputs);

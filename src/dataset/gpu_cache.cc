@@ -5,6 +5,7 @@
 #include "cuda/gather.h"
 #include "dataset/batches.h"
 #include "dataset/derived_table.h"
+#include "dataset/metered.h"
 #include "dataset/opening.h"
 
 namespace headrace {
@@ -141,7 +142,8 @@ std::shared_ptr<const Table> CacheOnGpu(std::shared_ptr<const Table> table, int 
     }
     stores.push_back(std::make_shared<cuda::ColumnStore>(type, table->opening().threads()));
   }
-  BatchStream batches = Dataset(table).Scan();
+  ProgressMeter meter("caching", ProgressUnit::kRows);
+  BatchStream batches = Dataset(Metered(*table, meter)).Scan();
   uint64_t rows = 0;
   while (const std::optional<Batch> batch = batches.Next()) {
     for (size_t i = 0; i < stores.size(); ++i) stores[i]->Append(*batch->columns[i]);

@@ -7,6 +7,7 @@
 
 #include "base/fingerprint.h"
 #include "base/lazy.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "column/by_column.h"
 #include "io/paths.h"
@@ -51,7 +52,8 @@ ImageFile ParseLine(std::string_view line, const fs::path& root) {
 class ImageTable final : public Table {
  public:
   explicit ImageTable(Opening opening) : opening_(std::move(opening)) {
-    for (const fs::path& folder : opening_.class_folders) AddFolder(folder, folder, 0);
+    ProgressMeter meter("listing", ProgressUnit::kRows);
+    for (const fs::path& folder : opening_.class_folders) AddFolder(folder, folder, 0, meter);
     for (const auto& list : opening_.files) {
       const fs::path root = opening_.options.image_root.empty() ? list->path().parent_path()
                                                                 : opening_.options.image_root;
@@ -115,8 +117,12 @@ class ImageTable final : public Table {
 
   [[nodiscard]] DatasetInfo Describe() const override {
     std::vector<ColumnSummary> columns = stored_;
-    for (const ImageFile& image : images_)
+    ProgressMeter meter("measuring", ProgressUnit::kRows, rows());
+    for (const ImageFile& image : images_) {
+      CheckInterrupt();
       columns.back().stored_bytes += FileSource::Open(image.path)->size();
+      meter.Advance(1);
+    }
     DatasetInfo info{opening_.options.format,     "",     rows(),
                      columns.back().stored_bytes, rows(), Opening::Summaries(columns, *schema_)};
     for (size_t label = 0; label < classes_.size(); ++label)
@@ -180,7 +186,8 @@ class ImageTable final : public Table {
   };
 
   // Each folder that holds images is the next class.
-  void AddFolder(const fs::path& folder, const fs::path& root, int depth) {
+  void AddFolder(const fs::path& folder, const fs::path& root, int depth, ProgressMeter& meter) {
+    CheckInterrupt();
     if (depth > 32)
       throw DataError({folder}, "folders are nested too deeply; a link may lead in a circle");
     const size_t before = images_.size();
@@ -197,8 +204,9 @@ class ImageTable final : public Table {
                         Printable(path.native())));
       }
     }
+    meter.Advance(images_.size() - before);
     if (images_.size() > before) classes_.push_back(folder.lexically_relative(root));
-    for (const fs::path& inner : folders) AddFolder(inner, root, depth + 1);
+    for (const fs::path& inner : folders) AddFolder(inner, root, depth + 1, meter);
   }
 
   Opening opening_;

@@ -1,12 +1,12 @@
 // Reading JSON Lines. json_lines.cc writes them.
 #include <algorithm>
 
-#include "base/progress.h"
 #include "base/text.h"
 #include "dataset/foreign.h"
 #include "dataset/json_lines.h"
 #include "dataset/record_formats.h"
 #include "dataset/spool.h"
+#include "io/metered_source.h"
 #include "io/text_lines.h"
 #include "payload/json_reader.h"
 
@@ -29,22 +29,6 @@ std::string_view Content(std::string_view line) {
 struct Block {
   Buffer text;
   uint64_t first_line = 0;
-};
-
-// Tells a meter how much of a source has been read, be it compressed or not.
-class MeteredSource final : public Source {
- public:
-  MeteredSource(const Source& inner, ProgressMeter& meter)
-      : Source(inner.name(), inner.size()), inner_(inner), meter_(meter) {}
-
- private:
-  void Fetch(uint64_t offset, std::span<std::byte> out) const override {
-    inner_.Read(offset, out);
-    meter_.Advance(out.size());
-  }
-
-  const Source& inner_;
-  ProgressMeter& meter_;
 };
 
 class BlockCutter {
@@ -142,7 +126,7 @@ void AddFiles(const Opening& opening, Spool& spool) {
   ProgressMeter meter("reading", ProgressUnit::kBytes, opening.bytes());
   for (const auto& file : opening.files) try {
       const bool is_gzip = DetectCompression(file) == Compression::kGzip;
-      AddFile(Decompress(std::make_shared<MeteredSource>(*file, meter),
+      AddFile(Decompress(std::make_shared<MeteredSource>(file, meter),
                          is_gzip ? Compression::kGzip : Compression::kNone),
               ConvertingThreads(opening), spool);
     } catch (const DataError& error) {

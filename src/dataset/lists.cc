@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "column/builder.h"
 #include "dataset/batches.h"
@@ -41,6 +42,7 @@ std::optional<Partition> ListColumn::MeasureWithoutValues() const {
     if (!table_->NewReader()->MeasureLists(field_, rows, lengths.data())) lengths.clear();
     return lengths;
   };
+  ProgressMeter meter("measuring", ProgressUnit::kRows, count);
   auto tasks = InParallel(NumberedTasks(CeilDiv(count, kTaskRows), measure),
                           count > kTaskRows ? table_->opening().threads() : 1);
   Partition rows;
@@ -48,6 +50,7 @@ std::optional<Partition> ListColumn::MeasureWithoutValues() const {
     if (lengths->empty()) return std::nullopt;
     if (rows.parts() == 0) rows.Reserve(count);
     AddLengths(*lengths, rows);
+    meter.Advance(lengths->size());
   }
   return rows;
 }
@@ -67,11 +70,13 @@ Partition ListColumn::MeasureRows() const {
     for (size_t i = 0; i < lengths.size(); ++i) lengths[i] = ValuesOf(*batch.columns[0], i).size();
     return lengths;
   };
+  ProgressMeter meter("measuring", ProgressUnit::kRows, table_->rows());
   auto tasks =
       InParallel(Then(ReadInOrder(alone(), 2 << 20), measure), table_->opening().threads());
   rows.Reserve(table_->rows());
   while (const std::optional<std::vector<uint64_t>> lengths = tasks.Next()) {
     AddLengths(*lengths, rows);
+    meter.Advance(lengths->size());
   }
   if (rows.parts() != table_->rows()) {
     throw DataError(fmt::format("read {}, expected {}; the files have changed",

@@ -1,6 +1,7 @@
 #include "dataset/record_file.h"
 
 #include "base/text.h"
+#include "io/metered_source.h"
 
 namespace headrace {
 namespace {
@@ -53,11 +54,23 @@ BlockReader::BlockReader(std::span<const RecordFile> files, size_t recycled, See
       blocks_(recycled, [] { return std::make_unique<RecordBlock>(); }),
       points_(std::move(points)) {}
 
+void BlockReader::ReportTo(ProgressMeter& meter) {
+  uint64_t total = 0;
+  for (const RecordFile& file : files_) total += file.source->size();
+  // Where in a compressed file an extent ends is not known.
+  const bool are_whole =
+      std::ranges::none_of(files_, [](auto& file) { return file.extent.has_value(); });
+  meter.Expect(ProgressUnit::kBytes, are_whole ? std::optional(total) : std::nullopt);
+  meter_ = &meter;
+}
+
 std::unique_ptr<Stream> BlockReader::OpenStream(const RecordFile& file) const {
-  if (!file.extent) return Decompress(file.source, file.compression, points_);
+  std::shared_ptr<const Source> source = file.source;
+  if (meter_ != nullptr) source = std::make_shared<MeteredSource>(source, *meter_);
+  if (!file.extent) return Decompress(source, file.compression, points_);
   const Extent& extent = *file.extent;
   if (points_ && file.is_compressed()) points_(extent.point);
-  std::unique_ptr<Stream> stream = DecompressFrom(file.source, file.compression, extent.point);
+  std::unique_ptr<Stream> stream = DecompressFrom(source, file.compression, extent.point);
   stream->Skip(extent.bytes.begin - extent.point.position);
   return std::make_unique<LimitedStream>(std::move(stream), extent.bytes.size());
 }

@@ -14,6 +14,8 @@
 
 namespace headrace {
 
+class ProgressMeter;
+
 // Some consecutive records of a file, with all that it takes to read them.
 struct Extent {
   void AppendTo(Buffer& out) const;
@@ -47,6 +49,9 @@ class BlockReader {
   // `files` must outlive the reader and its blocks. Up to `recycled` blocks are used again.
   BlockReader(std::span<const RecordFile> files, size_t recycled, SeekPointSink points = {});
 
+  // Has `meter`, which must outlive the reader, follow the stored bytes as they are read.
+  void ReportTo(ProgressMeter& meter);
+
   // Null at the end. Throws DataError for a bad header or a cut record. If the limit is in bytes,
   // and so a short block will do, the records before that fault come first.
   std::shared_ptr<RecordBlock> Next(BlockLimits limits);
@@ -60,6 +65,7 @@ class BlockReader {
   std::span<const RecordFile> files_;
   Pool<RecordBlock> blocks_;
   SeekPointSink points_;
+  ProgressMeter* meter_ = nullptr;
   std::optional<RecordScanner> scanner_;
   std::exception_ptr fault_;
   Partition finished_;  // the records of each file before the scanner's

@@ -44,6 +44,7 @@ TaskSource<Batch> RecordTable::Stream(BatchLimits limits) const {
                                                    {records_->files(), depth},
                                                    {depth, [&how] { return how.MakeParser(); }},
                                                    {how.schema, depth}});
+  if (limits.progress != nullptr) state->blocks.ReportTo(*limits.progress);
   if (limits.bytes != UINT64_MAX) limits.bytes = CeilDiv(limits.bytes, Expansion(*how.schema));
   return [state, limits, &framing = records_->framing()]() -> Task<Batch> {
     std::shared_ptr<RecordBlock> block = state->blocks.Next({limits.rows, limits.bytes});

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-BUNDLED = ["libfmt", "libhwy", "libisal", "libsimdjson", "libturbojpeg"]
-LINKED_IN = ["libcli11", "libpng", "libsnappy", "libzstd", "nanobind", "robin-map", "zlib"]
+BUNDLED = ["libfmt", "libhwy", "libisal", "libpng16", "libsimdjson", "libturbojpeg"]
+LINKED_IN = ["libcli11", "libsnappy", "libzstd", "nanobind", "robin-map", "zlib"]
 
 
 @pytest.fixture
@@ -34,7 +34,9 @@ def test_it_has_the_license_of_all_that_it_holds(wheel):
         notices = {Path(name).name: archive.read(name) for name in names if "/licenses/" in name}
     assert sorted(re.findall(r"headrace\.libs/(\w+)-", "\n".join(names))) == BUNDLED
     for library in ["LICENSE", *BUNDLED, *LINKED_IN]:
-        (text,) = (text for name, text in notices.items() if name.startswith(library))
+        (text,) = (
+            text for name, text in notices.items() if name.startswith(library.removesuffix("16"))
+        )
         assert b"copyright" in text.lower()
 
 

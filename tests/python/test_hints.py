@@ -101,6 +101,15 @@ def test_the_command_line_gives_hints(tmp_path, arguments, meant):
     assert f'(did you mean "{meant}"?)' in result.stderr
 
 
+def test_so_does_converting_from_other_inputs(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"label": 1}\n')
+    for source in (tmp_path / "a.jsonl", [ROW]):
+        with pytest.raises(KeyError, match=HINT):
+            hr.convert(source, tmp_path / "a.hrp", columns=["lable"])
+        with pytest.raises(hr.DataError, match=HINT):
+            hr.convert(source, tmp_path / "a.hrp", schema={"lable": hr.Feature("int64")})
+
+
 def test_every_command_has_an_example_that_runs(tmp_path):
     write(tmp_path / "train-0.tfrecord", [ROW] * 5)
     overview = cli("--help").stdout

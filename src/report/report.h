@@ -1,0 +1,24 @@
+// A data set as HTML, with no script and nothing to fetch. Both forms take bounded memory and have
+// a bounded size, and all their text from files is escaped.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "headrace/dataset.h"
+
+namespace headrace::report {
+
+// Writes a whole page, named after the paths that were opened. `dataset` is no view, since the
+// exact figures are those of its files.
+void WritePage(const Dataset& dataset, std::span<const std::filesystem::path> opened,
+               const std::filesystem::path& path);
+
+// Whether the row count and the schema are known, or can be found in a moment.
+bool IsQuickToCount(const Dataset& dataset);
+
+// A short form, to go in a notebook's page. It makes no long pass over the files.
+std::string Brief(const Dataset& dataset);
+
+}  // namespace headrace::report
