@@ -89,10 +89,11 @@ test-peers: peer-programs $(VENV)/.peers $(VENV)/.frameworks $(MXNET_VENV)/.read
 	for file in tests/frameworks/test_*.py; do $(BIN)/pytest -q $$file || exit; done
 
 test-loopback: build $(VENV)/.loopback
-	@tools/apt-install iproute2 util-linux
+	@tools/apt-install iproute2 util-linux default-jre-headless procps
 	for file in tests/loopback/test_*.py; do tools/loopback-only $(BIN)/pytest -q $$file || exit; done
 
 bench: peer-programs $(VENV)/.peers $(VENV)/.bench
+	@tools/apt-install iproute2 util-linux
 	$(BIN)/python bench/run.py build/bench $(ARGS)
 
 gpu-bundle: build

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import workloads
 
-SUITES = ("reading", "writing", "recordio", "memory", "codec", "resume")
+SUITES = ("reading", "writing", "recordio", "memory", "codec", "resume", "ray_data")
 
 
 def main() -> None:

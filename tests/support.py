@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -63,6 +64,16 @@ def run_python(code, *arguments):
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def run_cluster_sample(engine, **names):
+    """Runs that engine's sample in docs/clusters.md here, and returns the labels that it wrote."""
+    page = (Path(__file__).parents[1] / "docs/clusters.md").read_text()
+    code = re.search(rf"```py\n(import headrace\.{engine}\n.*?)```", page, re.DOTALL)[1]
+    write("train-0.tfrecord", ({"label": i, "input_ids": [7] * i} for i in range(3)))
+    # The engine's processes keep the directory that they started in.
+    exec(re.sub(r'"(?=train-|positives)', f'"{Path.cwd()}/', code), names)
+    return sorted(row["label"] for row in hr.open("positives"))
 
 
 def tfrecord_header(length):

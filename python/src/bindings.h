@@ -32,6 +32,7 @@ inline ByteSpan FromBytes(const nb::bytes& bytes) {
 void BindErrors(nb::module_& module);
 void BindArrays(nb::module_& module);
 void BindArrow(nb::module_& module);
+void BindCluster(nb::module_& module);
 void BindColumns(nb::module_& module);
 void BindCompressedBuffer(nb::module_& module);
 void BindConvert(nb::module_& module);

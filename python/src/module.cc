@@ -54,6 +54,7 @@ NB_MODULE(_core, module) {
   BindCuda(module);
   BindDataset(module);
   BindArrow(module);
+  BindCluster(module);
   BindConvert(module);
   BindParquet(module);
   BindLoader(module);

@@ -1,6 +1,7 @@
 // Reading JSON Lines. json_lines.cc writes them.
 #include <algorithm>
 
+#include "base/expansion.h"
 #include "base/text.h"
 #include "dataset/foreign.h"
 #include "dataset/json_lines.h"
@@ -33,7 +34,8 @@ struct Block {
 
 class BlockCutter {
  public:
-  explicit BlockCutter(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {}
+  BlockCutter(const std::shared_ptr<const Source>& file, Compression compression)
+      : stream_(Decompress(file, compression)), file_size_(file->size()) {}
 
   // It has no text at the end.
   Block Next() {
@@ -43,8 +45,10 @@ class BlockCutter {
     size_t end = 0;
     while (stream_ && (end == 0 || text.size() < Spool::kBatchBytes)) {
       CheckInterrupt();
-      if (end == 0 && text.size() > kLongestLine)
-        ThrowAtLine(line_, "the line is over the limit of 2 GiB");
+      if (end == 0) {
+        if (text.size() > kLongestLine) ThrowAtLine(line_, "the line is over the limit of 2 GiB");
+        CheckExpansion(text.size(), file_size_, fmt::format("line {}", line_));
+      }
       const size_t start = text.size();
       const size_t got = stream_->Read({text.Extend(kReadSize), kReadSize});
       text.Resize(start + got);
@@ -62,6 +66,7 @@ class BlockCutter {
 
  private:
   std::unique_ptr<Stream> stream_;  // null once it has ended
+  uint64_t file_size_;
   Buffer rest_;
   uint64_t line_ = 1;
 };
@@ -109,8 +114,7 @@ std::vector<Parsed> Parse(const Block& block, const Spool& spool) {
   return batches;
 }
 
-void AddFile(std::unique_ptr<Stream> stream, unsigned threads, Spool& spool) {
-  BlockCutter cutter(std::move(stream));
+void AddFile(BlockCutter cutter, unsigned threads, Spool& spool) {
   const auto next = [&]() -> Task<std::vector<Parsed>> {
     const auto block = std::make_shared<Block>(cutter.Next());
     if (block->text.empty()) return {};
@@ -126,8 +130,8 @@ void AddFiles(const Opening& opening, Spool& spool) {
   ProgressMeter meter("reading", ProgressUnit::kBytes, opening.bytes());
   for (const auto& file : opening.files) try {
       const bool is_gzip = DetectCompression(file) == Compression::kGzip;
-      AddFile(Decompress(std::make_shared<MeteredSource>(file, meter),
-                         is_gzip ? Compression::kGzip : Compression::kNone),
+      AddFile({std::make_shared<MeteredSource>(file, meter),
+               is_gzip ? Compression::kGzip : Compression::kNone},
               ConvertingThreads(opening), spool);
     } catch (const DataError& error) {
       throw error.Within({file->name()});

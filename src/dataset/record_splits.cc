@@ -42,8 +42,7 @@ class ByteMap {
 
 }  // namespace
 
-std::vector<std::shared_ptr<const Table>> RecordTable::Split(uint64_t count) const {
-  const Reading& how = reading();
+Opening RecordTable::BlankPiece(const Reading& how) const {
   Opening blank = opening_;
   blank.files.clear();
   blank.extents.clear();
@@ -55,38 +54,47 @@ std::vector<std::shared_ptr<const Table>> RecordTable::Split(uint64_t count) con
   blank.options.columns.reset();
   blank.options.defaults.clear();
   blank.options.payload = how.kind->name;
+  return blank;
+}
 
+void RecordTable::AddExtents(Range records, RecordCursor& cursor, Opening& piece) const {
   const Partition& files = records_->index().rows;
-  RecordCursor cursor(*records_);
-  const auto add_extents = [&](Range records, Opening& piece) {
-    while (records.begin < records.end) {
-      const size_t file = files.Find(records.begin);
-      const uint64_t end = std::min(records.end, files[file].end);
-      const uint64_t first =
-          records_->files()[file].first_record() + records.begin - files[file].begin;
-      piece.files.push_back(opening_.files[file]);
-      piece.extents.push_back({{cursor.BytesOf(records.begin).begin, cursor.BytesOf(end - 1).end},
-                               {first, first + end - records.begin},
-                               cursor.SeekPointOf(records.begin)});
-      records.begin = end;
-    }
-  };
+  while (records.begin < records.end) {
+    const size_t file = files.Find(records.begin);
+    const uint64_t end = std::min(records.end, files[file].end);
+    const uint64_t first =
+        records_->files()[file].first_record() + records.begin - files[file].begin;
+    piece.files.push_back(opening_.files[file]);
+    piece.extents.push_back({{cursor.BytesOf(records.begin).begin, cursor.BytesOf(end - 1).end},
+                             {first, first + end - records.begin},
+                             cursor.SeekPointOf(records.begin)});
+    records.begin = end;
+  }
+}
 
+std::shared_ptr<const Table> RecordTable::OpenPiece(Opening piece) const {
+  if (piece.files.empty()) {
+    piece.files = {opening_.files[0]};
+    piece.extents = {Extent()};
+  }
+  return OpenTable(std::move(piece));
+}
+
+std::vector<std::shared_ptr<const Table>> RecordTable::Split(uint64_t count) const {
+  const Reading& how = reading();
+  const Opening blank = BlankPiece(how);
+  RecordCursor cursor(*records_);
   ByteMap bytes(*records_);
   std::vector<std::shared_ptr<const Table>> pieces;
   for (uint64_t part = 0; part < count; ++part) {
     Opening piece = blank;
     Range rest{bytes.FirstRecordOf(part, count), bytes.FirstRecordOf(part + 1, count)};
     for (const Range skipped : how.skipped) {
-      add_extents({rest.begin, std::min(rest.end, skipped.begin)}, piece);
+      AddExtents({rest.begin, std::min(rest.end, skipped.begin)}, cursor, piece);
       rest.begin = std::max(rest.begin, skipped.end);
     }
-    add_extents(rest, piece);
-    if (piece.files.empty()) {
-      piece.files = {opening_.files[0]};
-      piece.extents = {Extent()};
-    }
-    pieces.push_back(OpenTable(std::move(piece)));
+    AddExtents(rest, cursor, piece);
+    pieces.push_back(OpenPiece(std::move(piece)));
   }
   return pieces;
 }

@@ -46,6 +46,7 @@ class RecordTable final : public Table {
     std::string warning{};
   };
   class Reader;
+  friend class SplitPlan;
 
   [[nodiscard]] bool KnowsSchema() const;
   [[nodiscard]] bool MayStream() const;
@@ -56,6 +57,11 @@ class RecordTable final : public Table {
   [[nodiscard]] Reading ReadingFor(const Survey& survey, const RecordLocator& locate) const;
   [[nodiscard]] Survey SurveyHead() const;
   [[nodiscard]] RecordLocator IndexLocator() const;
+
+  // A split is a blank piece to which the extents of its records are added.
+  [[nodiscard]] Opening BlankPiece(const Reading& how) const;
+  void AddExtents(Range records, RecordCursor& cursor, Opening& piece) const;
+  [[nodiscard]] std::shared_ptr<const Table> OpenPiece(Opening piece) const;
 
   Opening opening_;
   std::shared_ptr<const RecordSet> records_;

@@ -184,3 +184,9 @@ def test_any_other_file_gets_its_cause_and_line(read, content, message):
 
 def test_an_empty_file_has_no_rows(read):
     assert len(read("")) == len(read("\n\n")) == len(read(gzip.compress(b""), "a.jsonl.gz")) == 0
+
+
+def test_a_line_that_inflates_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setenv("HEADRACE_EXPANSION_LIMIT_MB", "1")
+    with pytest.raises(hr.DataError, match=r"line 1 .*HEADRACE_EXPANSION_LIMIT_MB"):
+        read(gzip.compress(FILLER.encode()))
