@@ -31,9 +31,9 @@ struct Sample {
   std::vector<Row> rows{};  // in the table's order
 };
 
-// Every row if the limits allow, or else runs of rows spread over the whole table: the same ones
+// Every row of `whole` if the limits allow, or else runs of rows from all over it: the same ones
 // each time. It has the table's first `columns` columns.
-Sample DrawSample(const Table& table, size_t columns, SampleLimits limits);
+Sample DrawSample(const Table& whole, size_t columns, SampleLimits limits);
 
 // The first rows, read with no pass over the files. Nothing if the table cannot give them so.
 std::optional<Sample> SampleHead(const Table& table, uint64_t rows);

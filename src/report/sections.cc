@@ -31,11 +31,10 @@ std::string Caption(std::string_view left, std::string_view right) {
 
 std::string Chart(std::string title, const Histogram& histogram, std::string_view unit = "") {
   const NumberSummary& summary = histogram.summary;
-  const std::string odd =
-      summary.not_finite == 0
-          ? ""
-          : Caption("NaN or infinite",
-                    Percent(summary.not_finite, summary.not_finite + summary.count));
+  std::string odd = summary.not_finite == 0
+                        ? ""
+                        : Caption("NaN or infinite",
+                                  Percent(summary.not_finite, summary.not_finite + summary.count));
   if (summary.count == 0) return odd;
   const auto text = [&](Number value) { return NumberText(value, histogram).append(unit); };
   if (summary.least == summary.most) return Caption(title, "always " + text(summary.least)) + odd;
