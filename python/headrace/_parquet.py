@@ -44,7 +44,9 @@ def read(
         pre_buffer=False,
         page_checksum_verification=True,
     )
-    yield pa.RecordBatch.from_pylist([], file.schema_arrow), 0
+    # Made of nulls, since making an array of a list would import pandas.
+    empty = [pa.nulls(0, kind) for kind in file.schema_arrow.types]
+    yield pa.RecordBatch.from_arrays(empty, schema=file.schema_arrow), 0
     columns = [name for name in file.schema_arrow.names if wanted(name)]
     for number in range(file.num_row_groups):
         group = file.metadata.row_group(number)

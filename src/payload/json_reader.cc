@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "base/base64.h"
 #include "base/bytes.h"
@@ -159,8 +160,11 @@ class JsonReader::Impl {
     if (value.is_null()) {
       if (!here.path.empty()) rows_.Mention(here.name);
     } else if (IsStruct(value)) {
+      std::set<std::string_view> keys;
       for (const auto [key, member] : MembersOf(value)) {
         Leaf inner{fmt::format("{}.{}", here.name, key), here.path, false};
+        if (!keys.insert(key).second && choice_.Wants(inner.name))
+          throw DataError(fmt::format("column {}: an object has it twice", Quoted(inner.name)));
         inner.path.push_back(key);
         FindLeaves(member, inner, leaves);
       }
@@ -184,6 +188,7 @@ class JsonReader::Impl {
 
   void AddItem(Json value, std::span<const std::string_view> path, size_t depth,
                LooseColumn& column) {
+    if (value.is_null()) return column.AddNull(depth);
     if (value.is_array()) {
       // size() stops counting at 2^24 - 1.
       uint64_t length = ItemsOf(value).size();
@@ -191,17 +196,14 @@ class JsonReader::Impl {
         length = static_cast<uint64_t>(std::distance(ItemsOf(value).begin(), ItemsOf(value).end()));
       column.AddLists(depth, 1, length);
       for (const Json item : ItemsOf(value)) AddItem(item, path, depth + 1, column);
-    } else if (value.is_null()) {
-      column.AddNull(depth);
-    } else if (IsStruct(value) == path.empty()) {
-      throw DataError("a list mixes objects with other values; leave the column out");
-    } else if (path.empty()) {
-      AddValue(value, depth, column);
-    } else if (Json member; value[path[0]].get(member) == simdjson::SUCCESS) {
-      AddItem(member, path.subspan(1), depth, column);
-    } else {
-      column.AddNull(depth);
+      return;
     }
+    if (IsStruct(value) == path.empty())
+      throw DataError("a list mixes objects with other values; leave the column out");
+    if (path.empty()) return AddValue(value, depth, column);
+    Json member;
+    if (value[path[0]].get(member) != simdjson::SUCCESS) return column.AddNull(depth);
+    AddItem(member, path.subspan(1), depth, column);
   }
 
   void AddValue(Json value, size_t depth, LooseColumn& column) {

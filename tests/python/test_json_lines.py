@@ -124,6 +124,13 @@ def test_a_value_that_does_not_fit_is_named_by_line_and_column(read_lines, first
         read_lines(f'{{"x": {first}}}', "", f'{{"x": {second}}}')
 
 
+def test_an_object_in_a_list_may_not_lack_a_key_or_repeat_one(read):
+    with pytest.raises(hr.DataError, match=r'line 1: column "a\.x": a list has a null item'):
+        read('{"a": [{"x": 1}, {}]}')
+    with pytest.raises(hr.DataError, match=r'line 1: column "a\.x": an object has it twice'):
+        read('{"a": [{"x": 1, "x": 2}]}')
+
+
 @pytest.mark.parametrize(("first", "second"), [(2**53 + 1, 0.5), (-1, 2**63)])
 def test_an_integer_is_never_changed_to_fit_its_column(read_lines, first, second):
     with pytest.raises(hr.DataError, match=f'column "x": .* cannot hold the int64 value {first} '):
