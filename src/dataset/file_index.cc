@@ -21,7 +21,7 @@ std::optional<fs::path> CachePath(const RecordFile& file) {
   if (!folder) return std::nullopt;
   uint64_t hash = file.skip_damage ? 1 : 0;
   const std::string path = RealPath(file.source->path());
-  for (const char c : path) hash = Mix(hash + static_cast<uint8_t>(c));
+  for (const char c : WithoutTags(path)) hash = Mix(hash + static_cast<uint8_t>(c));
   return *folder / fmt::format("{:016x}.hri", hash);
 }
 

@@ -66,7 +66,7 @@ std::optional<std::filesystem::path> CopyToCache(const FileSource& file) {
   const std::optional<std::filesystem::path> folder = CacheFolder();
   if (!folder) return std::nullopt;
   const std::string stem = fmt::format("{:016x}-", HashBytes(AsBytes(WithoutTags(file.name()))));
-  const std::filesystem::path path =
+  std::filesystem::path path =
       *folder /
       fmt::format("{}{:016x}.copy", stem, static_cast<uint64_t>(file.version().modified_ns));
   if (PathExists(path) && SizeOrZero(path) == file.size()) return path;

@@ -1,0 +1,242 @@
+"""Reading over HTTP: how many requests it takes, and servers that misbehave."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from web_server import WebServer
+
+import headrace as hr
+from support import cli, rows, run_python, write
+
+FORMATS = [".tfrecord", ".tfrecord.gz", ".rec", ".hrp", ".bin"]
+
+
+@pytest.fixture
+def web(tmp_path):
+    (tmp_path / "site").mkdir()
+    with WebServer(tmp_path / "site") as server:
+        yield server
+
+
+def publish(web, name, count=300, seed=0, length=50, **options):
+    """The same rows as a local data set."""
+    random = np.random.default_rng(seed)
+    source = ({"tokens": random.integers(2**14, 2**21, length + i % 3)} for i in range(count))
+    return hr.open(hr.convert(source, web.folder / name, **options))
+
+
+def test_folders_globs_shard_sets_and_lists_open(web):
+    expected = rows(publish(web, "a.tfrecord", shards=3))
+    (web.folder / "README.md").write_text("not data")
+    (web.folder / "empty.tfrecord").touch()
+    listed = [f"{web.url}/a-0000{i}-of-00003.tfrecord" for i in range(3)]
+    for way in ("/", "/a-*", "/a@3.tfrecord"):
+        assert rows(hr.open(web.url + way)) == expected
+    assert rows(hr.open(listed)) == expected
+    with pytest.raises(FileNotFoundError, match=f"{web.url}/b.hrp"):
+        hr.open(f"{web.url}/b.hrp")
+    with pytest.raises(ValueError, match="cannot be written to"):
+        hr.convert(listed, f"{web.url}/b.hrp")
+
+
+def test_a_tfds_folder_opens_and_names_nothing_outside_it(web):
+    (web.folder / "set").mkdir()
+    write(web.folder / "set/set-train.tfrecord-00000-of-00001", [{"x": 1}])
+    split = {"name": "train", "shardLengths": ["1"]}
+    info = web.folder / "set/dataset_info.json"
+    info.write_text(json.dumps({"name": "set", "splits": [split]}))
+    assert rows(hr.open(f"{web.url}/set")) == [{"x": 1}]
+    for template in ("../x", "%2E%2E/x", "x::file:///x"):
+        info.write_text(json.dumps({"splits": [split | {"filepathTemplate": template}]}))
+        with pytest.raises(hr.DataError, match="leads outside the folder"):
+            hr.open(f"{web.url}/set")
+
+
+def test_a_query_or_a_header_reaches_side_files_too(web):
+    expected = rows(publish(web, "a.rec"))
+    assert cli("index", web.folder / "a.rec").returncode == 0
+    web.key = "key=1.5"
+    with pytest.raises(PermissionError):
+        hr.open(f"{web.url}/a.rec")
+    assert rows(hr.open(f"{web.url}/a.rec?key=1.5")) == expected
+    assert "/a.rec.hri?key=1.5" in web.requests
+    options = {"headers": {"Authorization": web.key}}
+    assert rows(hr.open(f"{web.url}/a.rec", storage_options=options)) == expected
+
+
+@pytest.mark.parametrize("extension", [".tfrecord", ".rec", ".hrp", ".bin"])
+def test_a_shuffled_batch_takes_a_few_rounds_of_requests_for_its_own_bytes(web, extension):
+    local = publish(web, f"a{extension}", count=8000, length=1000, shards=2)
+    if is_records := extension in (".tfrecord", ".rec"):
+        assert cli("index", web.folder).returncode == 0
+    remote = hr.open(f"{web.url}/a@2{extension}")
+    remote[0]
+    picked = np.random.default_rng(0).permutation(8000)[:48]
+    web.delay = 0.2
+    pairs = [(remote, local)]
+    if not is_records:  # whose lengths are known only from all their bytes
+        pairs.append((remote.windows("tokens", 700), local.windows("tokens", 700)))
+    for view, same in pairs:
+        len(view)
+        web.reset()
+        assert view.take(picked)["tokens"].tolist() == same.take(picked)["tokens"].tolist()
+        assert 0 < 4 * web.rounds < len(web.requests) < 2 * 48
+        assert sum(web.sent) < 48 * 50_000
+
+
+def test_nested_lists_strings_and_images_take_a_few_rounds_too(web, tmp_path):
+    random = np.random.default_rng(0)
+    source = ({"parts": [random.bytes(500)] * 4, "kind": "ab"[i % 2]} for i in range(9000))
+    hr.convert(source, web.folder / "a.hrp", codec="none")
+    for i in range(40):
+        (web.folder / f"{i}.jpg").write_bytes(b"%d" % i)
+    (web.folder / "a.lst").write_text("".join(f"{i}\t0\t{i}.jpg\n" for i in range(40)))
+    for name in ("a.hrp", "a.lst"):
+        web.delay = 0
+        remote, local = hr.open(f"{web.url}/{name}"), hr.open(web.folder / name)
+        picked = random.permutation(len(local))[:40]
+        web.delay = 0.2
+        web.reset()
+        assert rows(remote.__getitems__(picked)) == rows(local.__getitems__(picked))
+        assert 0 < 3 * web.rounds < len(web.requests)
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_reading_in_order_takes_few_requests_and_each_byte_once(web, extension):
+    local = publish(web, f"a{extension}", count=4000, length=1000)
+    remote = hr.open(f"{web.url}/a{extension}")
+    for ours, theirs in zip(remote.batches(16), local.batches(16), strict=True):
+        assert np.array_equal(ours["tokens"].values, theirs["tokens"].values)
+    assert len(web.requests) < 60
+    assert sum(web.sent) < 1.01 * sum(path.stat().st_size for path in web.folder.iterdir())
+
+
+def test_an_index_is_fetched_or_built_once_for_each_version(web):
+    def bytes_to_count(name):
+        web.reset()
+        options = {"headers": {"Authorization": os.urandom(4).hex()}}
+        assert len(hr.open(f"{web.url}/{name}", storage_options=options)) == 9000
+        return sum(web.sent)
+
+    for seed in (0, 1):
+        for name in ("built.tfrecord", "a.bin"):
+            publish(web, name, count=9000, seed=seed)
+            if name == "beside.tfrecord":
+                assert cli("index", web.folder / name).returncode == 0
+            assert 40_000 < bytes_to_count(name) < (2e6 if name == "built.tfrecord" else 3e5)
+            assert bytes_to_count(name) < 25_000
+
+
+@pytest.mark.parametrize("extension", [".tfrecord", ".hrp", ".bin"])
+def test_an_object_that_changes_while_open_is_an_error(web, extension):
+    publish(web, f"a{extension}", count=3000)
+    len(hr.open(f"{web.url}/a{extension}"))
+    remote = hr.open(f"{web.url}/a{extension}")
+    remote[0]
+    expected = rows(publish(web, f"a{extension}", count=3000, seed=1))
+    with pytest.raises(hr.DataError, match="changed while it was open"):
+        rows(remote)
+    assert rows(hr.open(f"{web.url}/a{extension}")) == expected
+
+
+def test_a_server_that_gives_no_version_serves_no_stale_index(web):
+    web.has_versions = False
+    for name in ("x", "y"):
+        write(web.folder / "a", [{name: 1}])
+        assert rows(hr.open(f"{web.url}/a")) == [{name: 1}]
+
+
+@pytest.mark.parametrize("fault", ["drop", "busy", "cut", "short", "ignore range", "other range"])
+@pytest.mark.parametrize("extension", FORMATS)
+def test_a_fault_at_any_request_gives_the_right_rows_or_an_error(
+    web, tmp_path, monkeypatch, extension, fault
+):
+    expected = publish(web, f"a{extension}", count=600).take(range(300))["tokens"].tolist()
+
+    def read(attempt):
+        monkeypatch.setenv("HEADRACE_CACHE", str(tmp_path / f"cache{attempt}"))
+        web.reset()
+        dataset = hr.open(f"{web.url}/a{extension}", threads=1)
+        return dataset.take(range(300))["tokens"].tolist()
+
+    assert read("") == expected
+    errors = 0
+    for first in range(len(web.requests)):
+        web.fault = lambda number, first=first: fault if first <= number <= first + 1 else None
+        try:
+            assert read(first) == expected
+        except OSError:
+            errors += 1
+        web.fault = lambda number: None
+        assert read(first) == expected  # nothing wrong was cached
+    assert errors > 0
+
+
+def test_a_failed_request_is_not_skipped_as_damage(web):
+    publish(web, "a.tfrecord", count=3000)
+    dataset = hr.open(f"{web.url}/a.tfrecord", on_damage="skip")
+    web.fault = lambda number: "short"
+    with pytest.raises(OSError, match="asked for"):
+        len(dataset)
+    web.fault = lambda number: None
+    assert (len(dataset), dataset.damage) == (3000, [])
+
+
+def test_a_server_with_no_ranges_is_named_and_the_remedy_works(web):
+    expected = rows(publish(web, "a.tfrecord"))
+    web.fault = lambda number: "ignore range"
+    with pytest.raises(OSError, match=r"ignores requests for a range.*simplecache::"):
+        hr.open(f"{web.url}/a.tfrecord")
+    assert rows(hr.open(f"simplecache::{web.url}/a.tfrecord")) == expected
+
+
+@pytest.mark.parametrize("ending", ["input(); del batches", "input()", "next(batches)"])
+def test_a_server_that_hangs_stops_neither_a_pass_nor_the_exit_nor_ctrl_c(web, ending):
+    publish(web, "a.bin", count=4000, length=500)
+    code = f"""if True:
+        import sys, headrace as hr
+        loader = hr.open(sys.argv[1], threads=4).batches(8, shuffle=True)
+        print(len(loader), flush=True); input()
+        batches = iter(loader)
+        try:
+            {ending}
+        except KeyboardInterrupt: pass
+        print("ended")"""
+    command = [sys.executable, "-c", code, f"{web.url}/a.bin"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        assert process.stdout.readline() == "500\n"
+        web.reset()
+        web.flowing.clear()
+        print(file=process.stdin, flush=True)
+        deadline = time.monotonic() + 30
+        while len(web.requests) < 16:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        if "next" in ending:
+            os.kill(process.pid, signal.SIGINT)
+        assert process.communicate("\n", timeout=30) == ("ended\n", "")
+    assert process.returncode == 0
+
+
+def test_children_forked_during_a_pass_read_on_their_own(web):
+    publish(web, "a.bin", count=4000, length=500)
+    code = """if True:
+        import multiprocessing, sys, headrace as hr
+        remote, local = (hr.open(path, threads=3) for path in sys.argv[1:])
+        def agrees(seed):
+            loaders = (each.batches(20, shuffle=True, seed=seed) for each in (remote, local))
+            ours, theirs = (next(iter(loader)) for loader in loaders)
+            return ours["tokens"].tolist() == theirs["tokens"].tolist()
+        batches = iter(remote.batches(20, shuffle=True))
+        next(batches)
+        with multiprocessing.get_context("fork").Pool(3) as pool:
+            print(all(pool.map(agrees, range(1, 7))), agrees(7), next(batches).num_rows)"""
+    web.delay = 0.02
+    assert run_python(code, f"{web.url}/a.bin", web.folder / "a.bin") == "True True 20\n"
