@@ -76,6 +76,21 @@ def run_cluster_sample(engine, **names):
     return sorted(row["label"] for row in hr.open("positives"))
 
 
+def refusal(call, *arguments, setup=""):
+    """The message of the error that `call` raises, in a process that may map only 256 MiB more
+    than it has after `setup`, as under `ulimit -v`. Running out of memory fails the test."""
+    code = f"""if True:
+        import os, resource, sys, numpy as np, headrace as hr
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # each thread would map its own
+        path = sys.argv[1]
+        {setup}
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**28,) * 2)
+        try: {call}
+        except (hr.DataError, ValueError) as error: print(error)"""
+    return run_python(code, *arguments)
+
+
 def tfrecord_header(length):
     crc = 0xFFFFFFFF
     for byte in struct.pack("<Q", length):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/expansion.h"
 #include "base/text.h"
 
 namespace headrace {
@@ -75,6 +76,11 @@ void RecordCursor::PlanRuns() {
     const uint64_t offset = offsets()[next_];
     block_.records.push_back({&file.name(), file.first_record() + row - index_->rows[part].begin,
                               offset, sizes()[next_]});
+    try {
+      CheckExpansion(sizes()[next_], file.source->size(), "the record");
+    } catch (const DataError& error) {
+      throw error.Within(block_.Locate(block_.records.size() - 1));
+    }
     if (runs_.empty() || runs_.back().file != part ||
         runs_.back().offset + runs_.back().in_block.size() != offset) {
       runs_.push_back({row, part, offset, {size, size}});

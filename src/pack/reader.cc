@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/expansion.h"
 #include "base/text.h"
 #include "column/builder.h"
 
@@ -19,6 +20,15 @@ bool IsExact(const Feature& stored, const Feature& wanted) {
 
 void AppendLength(uint64_t length, Buffer& offsets) {
   offsets.AppendValue(offsets.As<uint64_t>().back() + length);
+}
+
+// Neighbouring rows are read together, so they share the cap on what one row may expand to.
+void CheckDecodedSize(uint64_t size, size_t rows, const ChunkedArray& array) {
+  try {
+    CheckExpansion(size / rows, array.header().body_size(), "a row");
+  } catch (const DataError& error) {
+    throw error.Within({array.name(), array.directory_start()});
+  }
 }
 
 void AppendString(ByteSpan characters, Column& out) {
@@ -181,10 +191,11 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
   // Neighbouring rows are read as one range, so that a chunk they share is decoded once.
   const StoredColumn* pending_column = nullptr;
   Range pending;
+  size_t pending_rows = 0;
   for (const Row& row : rows) {
     if (layout.levels == 1 && stored(row).strings) {
       if (pending_column != nullptr)
-        ReadArrays(*std::exchange(pending_column, nullptr), pending, layout, out);
+        ReadArrays(*std::exchange(pending_column, nullptr), pending, pending_rows, layout, out);
       AppendString(stored(row).strings->At(row.at.Get(stored(row).values)), out);
       continue;
     }
@@ -197,21 +208,28 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
     }
     if (pending_column == &stored(row) && pending.end == items.begin) {
       pending.end = items.end;
+      ++pending_rows;
       continue;
     }
     if (layout.levels <= 1 && stored(row).array)
       stored(row).array->Prefetch(items.begin * layout.width);
-    if (pending_column != nullptr) ReadArrays(*pending_column, pending, layout, out);
+    if (pending_column != nullptr) ReadArrays(*pending_column, pending, pending_rows, layout, out);
     pending_column = &stored(row);
     pending = items;
+    pending_rows = 1;
   }
-  if (pending_column != nullptr) ReadArrays(*pending_column, pending, layout, out);
+  if (pending_column != nullptr) ReadArrays(*pending_column, pending, pending_rows, layout, out);
 }
 
-void PackCursor::ReadArrays(const StoredColumn& stored, Range items, const Layout& layout,
-                            Column& out) {
+void PackCursor::ReadArrays(const StoredColumn& stored, Range items, size_t rows,
+                            const Layout& layout, Column& out) {
+  // What is out of range is left for the array to refuse.
+  const auto check = [&](const ChunkedArray& array, uint64_t values, size_t value_size) {
+    if (values <= array.size()) CheckDecodedSize(values * value_size, rows, array);
+  };
   for (size_t level = 1; level <= stored.inner_offsets.size() && items.size() > 0; ++level) {
     const ChunkedArray& array = stored.inner_offsets[level - 1];
+    check(array, items.size(), sizeof(int64_t));
     offsets_.Clear();
     array.Read({items.begin, std::max(items.end, items.end + 1)}, scratch_, offsets_);
     const std::span<const uint64_t> offsets = offsets_.As<uint64_t>();
@@ -223,12 +241,17 @@ void PackCursor::ReadArrays(const StoredColumn& stored, Range items, const Layou
   }
   if (!stored.array || items.size() == 0) return;
   if (stored.strings) {
-    for (const uint32_t rank : ReadRanks(stored, items))
-      AppendString(stored.strings->At(rank), out);
+    check(*stored.array, items.size(), sizeof(int64_t));
+    const std::span<const uint32_t> ranks = ReadRanks(stored, items);
+    uint64_t size = 0;
+    for (const uint32_t rank : ranks) size += stored.strings->At(rank).size();
+    CheckDecodedSize(size, rows, *stored.array);
+    for (const uint32_t rank : ranks) AppendString(stored.strings->At(rank), out);
     return;
   }
   uint64_t end = 0;
   if (__builtin_mul_overflow(items.end, layout.width, &end)) end = UINT64_MAX;
+  check(*stored.array, end - items.begin * layout.width, layout.value_size);
   stored.array->Read({items.begin * layout.width, end}, scratch_, out.values);
 }
 

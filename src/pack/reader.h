@@ -104,7 +104,8 @@ class PackCursor {
   void FindRows(std::span<const uint64_t> rows);
   void ReadConverting(std::span<const uint64_t> rows, size_t field, Column& out);
   void ReadAsStored(std::span<const Row> rows, size_t field, Column& out);
-  void ReadArrays(const StoredColumn& stored, Range items, const Layout& layout, Column& out);
+  void ReadArrays(const StoredColumn& stored, Range items, size_t rows, const Layout& layout,
+                  Column& out);
 
   std::span<const uint32_t> ReadRanks(const StoredColumn& stored, Range items);
 
