@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/fingerprint.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/threads.h"
@@ -65,9 +66,17 @@ std::vector<std::shared_ptr<const FileSource>> OpenFiles(
   return files;
 }
 
-// What every machine that mounts a file sees of its version.
+// What every machine that mounts a file sees of its version. A time can be set back, so both ends
+// of the content count too; a store's own version needs no such help.
 std::string Stamp(const FileSource& file) {
-  return fmt::format("{} {}", file.size(), file.version().modified_ns);
+  uint64_t hash = 0;
+  if (file.object() == nullptr) {
+    const uint64_t size = std::min<uint64_t>(file.size(), 4096);
+    Buffer scratch;
+    for (const uint64_t offset : {uint64_t{0}, file.size() - size})
+      hash = HashBytes(file.View(offset, size, scratch), hash);
+  }
+  return fmt::format("{} {} {:x}", file.size(), file.version().modified_ns, hash);
 }
 
 Schema PickColumns(const Schema& all, const std::vector<std::string>& names) {

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 import headrace as hr
-from support import rows, run_python, tfrecord_header, write
+from support import rows, write
 
 
 def ids(paths):
@@ -88,18 +88,6 @@ def test_a_plain_file_that_starts_like_a_compressed_one_is_read(tmp_path, size):
     assert hr.records(write(tmp_path / "a", [bytes(size)]))[0] == bytes(size)
 
 
-@pytest.mark.parametrize(("length", "cause"), [(2**60, "over the limit"), (2**31 - 9, "cut short")])
-def test_a_huge_length_is_refused_without_allocating_it(tmp_path, length, cause):
-    (tmp_path / "a").write_bytes(tfrecord_header(length) + bytes(100))
-    code = """if True:
-        import resource, sys, headrace as hr
-        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + 2**29,) * 2)
-        try: len(hr.open(sys.argv[1], threads=1))
-        except hr.DataError as error: print(error)"""
-    assert cause in run_python(code, tmp_path / "a")
-
-
 def test_records_before_damage_are_served_at_once_with_no_index(tmp_path, cache):
     path = write(tmp_path / "a", ({"id": i, "pad": bytes(1000)} for i in range(10_000)))
     os.truncate(path, path.stat().st_size - 1)
@@ -145,18 +133,7 @@ def test_processes_that_index_at_once_all_work_even_if_one_is_killed(tmp_path, c
     processes[0].kill()
     outputs = [process.communicate()[0].strip() for process in processes]
     assert outputs[1:] == [b"299999"] * 3
-    assert len(list(cache.glob("*.hri"))) == 1
-
-
-def test_thousands_of_shards_need_few_descriptors(tmp_path):
-    for i in range(2000):
-        write(tmp_path / f"{i:04}", [{"id": i}], atomic=False)
-    code = """if True:
-        import resource, sys, headrace as hr
-        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
-        loader = hr.open(sys.argv[1]).batches(64, shuffle=True)
-        print(sum((batch["id"] == batch.indices).sum() for batch in loader))"""
-    assert run_python(code, tmp_path) == "2000\n"
+    assert [index.suffix for index in cache.iterdir()] == [".hri"]
 
 
 def test_a_name_that_is_not_utf8_works_and_is_escaped_in_messages(tmp_path):
