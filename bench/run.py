@@ -9,7 +9,7 @@ from pathlib import Path
 
 import workloads
 
-SUITES = ("reading", "writing", "recordio", "memory", "codec", "resume", "ray_data")
+SUITES = ("reading", "writing", "recordio", "memory", "codec", "resume", "ray_data", "scaling")
 
 
 def main() -> None:

@@ -95,6 +95,8 @@ class Lanes {
       started_ = 0;
     }
     return [this, round = reading_, number = started_++] {
+      // Even an empty batch takes memory for each column.
+      if (round->rows[number].empty()) return Piece{round, Batch()};
       Piece piece{round, {}};
       try {
         piece.batch = readers_[number % readers_.size()].Read(round->rows[number]);
