@@ -37,6 +37,13 @@ list(FILTER library_sources EXCLUDE REGEX "/no_cuda.cc$")
 add_library(headrace STATIC ${library_sources})
 # So that CPUs with and without fused multiply-add write the same bytes.
 set_source_files_properties(src/codec/encodings/decimal.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+if(HEADRACE_SANITIZE MATCHES "FUZZER|THREAD")
+  # Most of the time that a file takes to compile goes to these.
+  target_precompile_headers(headrace PRIVATE <algorithm> <atomic> <condition_variable> <filesystem>
+    <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <thread> <unordered_map>
+    <variant> <vector> <fmt/format.h>)
+  set_source_files_properties(src/codec/encodings/decimal.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
 add_library(headrace::headrace ALIAS headrace)
 target_include_directories(headrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(headrace PUBLIC cxx_std_20)

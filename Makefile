@@ -63,14 +63,14 @@ test-sanitized: system-packages
 	HEADRACE_REQUIRE_GPU=1 build/sanitized/tests/cpp/headrace_tests --gtest_brief=1
 	build/sanitized/tests/fuzz/headrace_fuzz --gtest_brief=1
 
+# This build and the next have precompiled headers, which ccache cannot use.
 test-threads: system-packages
 	cmake -B build/threads -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=THREAD \
-		-DHEADRACE_CUDA=OFF
+		-DHEADRACE_CUDA=OFF -DCMAKE_CXX_COMPILER_LAUNCHER=
 	cmake --build build/threads --target headrace_tests
 # Recent kernels spread addresses too widely for GCC 12's ThreadSanitizer.
 	setarch --addr-no-randomize build/threads/tests/cpp/headrace_tests --gtest_brief=1
 
-# Precompiled headers leave ccache nothing to save.
 fuzz: system-packages
 	@tools/apt-install clang-19 libclang-rt-19-dev
 	cmake -B build/fuzz -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=FUZZER \

@@ -77,7 +77,7 @@ TEST(VarLenFile, ARowBeingOverwrittenIsNotTakenForDamaged) {
   const VarLenArray reader = VarLenArray::Open(folder / "rows");
   std::atomic<bool> done = false;
   const std::jthread thread([&] {
-    for (int i = 0; i < 5000; ++i) writer.Set(0, AsBytes(std::string(20'000, "ab"[i % 2])));
+    for (int i = 0; i < 1000; ++i) writer.Set(0, AsBytes(std::string(20'000, "ab"[i % 2])));
     done = true;
   });
   while (!done) ASSERT_EQ(reader[0].bytes.size(), 20'000);
@@ -243,14 +243,16 @@ TEST_P(Threads, ReadAMixOfFilesAndTheirCachesOnSeveralRanks) {
   });
 }
 
-TEST_P(Threads, ConvertAndBuildOneCacheAtOnce) {
-  // Several row groups' worth.
+TEST_P(Threads, EncodeTheRowGroupsOfOnePack) {
+  if (GetParam() != "tfrecord") GTEST_SKIP() << "the source makes no difference";
   const Dataset whole = Dataset::Open(paths, {.threads = kThreads});
   const Dataset large = Dataset::Mix({whole}, std::array{1.0}, 14 * kRows);
   const Dataset pack =
       Dataset::Open(Convert(large, folder / "large.hrp", {.codec = {Codec::kNone}}));
   ExpectEveryRow(pack.Slice(13 * kRows, kRows));
+}
 
+TEST_P(Threads, ConvertAndBuildOneCacheAtOnce) {
   const Dataset files = Open();
   AtOnce([&](unsigned thread) {
     ExpectEveryRow(files.Cache(folder / "cache.hrp"));

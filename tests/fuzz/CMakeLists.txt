@@ -9,12 +9,6 @@ if(HEADRACE_SANITIZE STREQUAL FUZZER)
   target_link_options(headrace_fuzz PRIVATE -fsanitize=fuzzer)
   # Only the library's coverage counts.
   target_compile_options(headrace_test_support PUBLIC -fno-sanitize=fuzzer-no-link)
-  # Most of the time that a file takes to compile goes to these.
-  target_precompile_headers(headrace PRIVATE <algorithm> <atomic> <condition_variable> <filesystem>
-    <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <thread> <unordered_map>
-    <variant> <vector> <fmt/format.h>)
-  set_source_files_properties(../../src/codec/encodings/decimal.cc TARGET_DIRECTORY headrace
-    PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 else()
   find_package(GTest REQUIRED)
   target_sources(headrace_fuzz PRIVATE replay.cc)

@@ -59,9 +59,9 @@ std::string Seed(std::initializer_list<unsigned> choices, const Strings& parts) 
 }
 
 std::span<const Target* const> Targets() {
-  static constexpr std::array kTargets = {&kTfRecord, &kRecordIo,  &kIndex,
-                                          &kPayload,  &kSideFiles, &kPack,
-                                          &kCodec,    &kArrays,    &kSerialized};
+  static constexpr std::array kTargets = {&kTfRecord,   &kRecordIo, &kIndex, &kPayload,
+                                          &kSideFiles,  &kPack,     &kCodec, &kArrays,
+                                          &kSerialized, &kImports};
   return kTargets;
 }
 
