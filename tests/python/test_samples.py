@@ -1,0 +1,80 @@
+"""The files that each release stored, which every later one must read."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import headrace as hr
+from samples import contents
+from support import cli
+
+RELEASES = sorted(path.parent for path in Path(contents.__file__).parent.glob("*/table.hrp"))
+ENCODINGS = list(contents.arrays())
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def folder(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "samples")
+
+
+def test_this_release_has_samples():
+    assert RELEASES[0].name == "0.1"
+
+
+@pytest.mark.parametrize("encoding", [*ENCODINGS, "cascaded"])
+def test_a_buffer_in_each_encoding_has_its_values(folder, encoding):
+    stored = (folder / f"{encoding}.hrb").read_bytes()
+    buffer = hr.CompressedBuffer.from_bytes(stored)
+    expected = contents.arrays()["runs" if encoding == "cascaded" else encoding]
+    assert (buffer.descriptor.dtype, buffer.descriptor.shape) == (expected.dtype, expected.shape)
+    assert buffer.decompress().tobytes() == expected.tobytes()
+    assert buffer[100:103].tobytes() == expected[100:103].tobytes()
+    if encoding != "cascaded":  # its one chunk ends the file, and starts with the encoding's id
+        chunk_size = int.from_bytes(stored[16 + 8 * expected.ndim :][:8], "little")
+        assert stored[-chunk_size] == ENCODINGS.index(encoding)
+
+
+def test_a_pack_in_every_encoding_has_its_rows(folder):
+    dataset = hr.open(folder / "table.hrp")
+    batch = dataset.take(range(len(dataset)))
+    assert {name: column.tolist() for name, column in batch.items()} == contents.table()
+    assert dataset.schema["page_pair"] == hr.Feature("int16", (2,), nullable=True)
+    assert dataset.schema["text"] == hr.Feature("string")
+    info = json.loads(cli("info", "--json", folder / "table.hrp").stdout)
+    used = {column["name"]: column["encodings"] for column in info["columns"]}
+    maps = ["page_divisor", "page_dictionary", "page_decimal"]
+    assert [
+        name for name in [*ENCODINGS[:-1], *maps] if name.split("_")[-1] not in used[name]
+    ] == []
+    assert (used["text"], used["page_strings"]) == (["zstd"], ["dictionary"])
+
+
+def test_a_varlen_array_has_its_rows_and_takes_more(folder):
+    with hr.VarLenArray.open(folder / "rows.hrv", writable=True) as array:
+        array.append([5.0])
+    array = hr.VarLenArray.open(folder / "rows.hrv")
+    expected = [np.float32(row).tobytes() for row in [*contents.VARLEN_ROWS, [5.0]]]
+    assert [row.tobytes() for row in array] == expected
+
+
+# By the number of rows: the next four after a first batch of two, at seed 11 and epoch 3.
+ORDERS = {
+    4: {"in_order": [2, 3], "shuffled": [3, 1], "blocks": [0, 2]},
+    12: {"in_order": [2, 3, 4, 5], "shuffled": [11, 9, 6, 7], "blocks": [0, 10, 7, 8]},
+    128: {"in_order": [2, 3, 4, 5], "shuffled": [49, 69, 5, 111], "blocks": [114, 6, 70, 48]},
+}
+
+
+def test_a_saved_state_fits_its_data_and_goes_on_in_the_same_order(folder):
+    states = json.loads((folder / "states.json").read_text())
+    assert len(states) == 12
+    for key, state in states.items():
+        name, order = key.split()
+        shuffle = {"in_order": False, "shuffled": True, "blocks": "blocks"}[order]
+        loader = hr.open(folder / name).batches(4, shuffle=shuffle)
+        loader.load_state_dict(state)
+        batch = next(iter(loader))
+        assert (batch.epoch, batch.indices.tolist()) == (3, ORDERS[state["rows"]][order]), key
