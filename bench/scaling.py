@@ -13,7 +13,7 @@ from pathlib import Path
 import headrace as hr
 from measure import print_table
 
-SIZES = {"columns": 10_000, "files": 1_000, "packs": 1_000, "records": 500_000}
+SIZES = {"columns": 2_000, "files": 300, "packs": 500, "records": 100_000}
 
 
 def write(path: Path, rows: list[dict[str, object]]) -> None:

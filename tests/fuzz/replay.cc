@@ -12,7 +12,10 @@ class FuzzTarget : public testing::TestWithParam<const Target*> {
   const Strings seeds = target.seeds();
 };
 
-TEST_P(FuzzTarget, KeepsItsPromisesOnItsSeedsAndSmallChangesToThem) {
+TEST_P(FuzzTarget, KeepsItsPromisesOnItsFindsItsSeedsAndSmallChangesToThose) {
+  for (const auto& find : Glob(std::string(FINDS "/").append(target.name) + "/*"))
+    EXPECT_NO_THROW(target.run(Input(ReadFile(find)))) << find;
+
   ASSERT_FALSE(seeds.empty());
   std::mt19937_64 random(1);
   for (size_t i = 0; i < seeds.size(); ++i) {
@@ -24,11 +27,6 @@ TEST_P(FuzzTarget, KeepsItsPromisesOnItsSeedsAndSmallChangesToThem) {
       ASSERT_NO_THROW(target.run(Input(changed))) << "seed " << i << ", byte " << at;
     }
   }
-}
-
-TEST_P(FuzzTarget, KeepsItsPromisesOnWhatItOnceFound) {
-  for (const auto& find : Glob(std::string(FINDS "/").append(target.name) + "/*"))
-    EXPECT_NO_THROW(target.run(Input(ReadFile(find)))) << find;
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, FuzzTarget, testing::ValuesIn(Targets().begin(), Targets().end()),

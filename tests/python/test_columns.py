@@ -127,3 +127,13 @@ def test_everything_can_be_pickled(tmp_path, monkeypatch):
     assert rows(copy) == rows(dataset) == [ROWS[2], ROWS[1] | {"score": 9}, ROWS[0]]
     assert batch["tags"].tolist() == [[b"yz"], None, [b"x", b""]]
     assert (batch.step, len(records), error.record) == (0, 3, 2)
+
+
+def test_a_pickled_column_of_another_release_or_with_wrong_offsets_is_refused(tmp_path):
+    column = hr.open(write(tmp_path / "a", [{"x": [1, 2]}, {"x": [3]}])).take([0, 1])["x"]
+    state = column.__getstate__()  # its depth, and then the mark of the release
+    with pytest.raises(hr.DataError, match="another release"):
+        pickle.loads(pickle.dumps(column).replace(state, state[:1] + bytes(4) + state[5:]))
+    column.offsets[2] = 4
+    with pytest.raises(hr.DataError, match="offsets do not fit"):
+        pickle.loads(pickle.dumps(column))

@@ -69,8 +69,9 @@ Strings TfRecordSeeds() {
     for (const char* name : {"none", "gzip", "zlib", "snappy"})
       files.push_back(Framed(payloads, {.compression = {name}}));
     // At level 0 the records lie plain within the stream.
-    const std::string stored = Framed(payloads, {.compression = {"gzip", 0}});
-    files.push_back(stored + Framed({}, {.compression = {"gzip"}}) + stored);
+    std::string& members = files.emplace_back();
+    for (const Strings& member : {payloads, Strings(), payloads})
+      members += Framed(member, {.compression = {"gzip", 0}});
     for (const std::string& file : files) {
       for (unsigned mode = 0; mode < kModes; ++mode)
         seeds.push_back(Seed({mode, static_cast<unsigned>(seeds.size())}, {file}));
