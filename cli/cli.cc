@@ -7,6 +7,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/findings.h"
 #include "cli/info.h"
 #include "dataset/json_lines.h"
 #include "dataset/side_indexes.h"
@@ -31,6 +32,13 @@ CLI::Validator WholeNumber() {
 template <class T>
 void AddNumber(CLI::App& command, const std::string& name, T& value, const std::string& help) {
   command.add_option(name, value, help)->type_name("N")->transform(WholeNumber());
+}
+
+void AddPayload(CLI::App& command, OpenOptions& options) {
+  command
+      .add_option("--payload", options.payload,
+                  "Read records as example, sequence_example, image or raw")
+      ->type_name("KIND");
 }
 
 // The arguments that say which files a command reads.
@@ -60,10 +68,7 @@ class Input {
         ->delimiter(',')
         ->allow_extra_args(false)
         ->type_name("A,B");
-    command
-        .add_option("--payload", files_.options.payload,
-                    "Read records as example, sequence_example, image or raw")
-        ->type_name("KIND");
+    AddPayload(command, files_.options);
     command.add_option("--root", image_root_, "The folder that a .lst file's paths start from")
         ->type_name("FOLDER");
     command.add_option("--on-damage", on_damage_, "Stop at damaged records, or skip and list them")
@@ -197,13 +202,60 @@ struct IndexCommand {
   }
 
   [[nodiscard]] int Run() const {
-    for (const std::filesystem::path& path : WriteSideIndexes(*files.Open().table(), kind))
+    const Discovery found = Discover({files.paths.begin(), files.paths.end()}, files.options.split);
+    for (const std::filesystem::path& path : WriteSideIndexes({found, files.options}, kind))
       Print(Printable(path.native()) + '\n');
     return 0;
   }
 
   Files files;
   IndexKind kind = IndexKind::kSidecar;
+};
+
+struct VerifyCommand {
+  explicit VerifyCommand(CLI::App& command) : files(command) {
+    AddPayload(command, files.options);
+    command.add_flag("--json", as_json, "Print one JSON object");
+  }
+
+  [[nodiscard]] int Run() const {
+    const Verdict verdict =
+        Verify({files.paths.begin(), files.paths.end()}, files.options, [&](const Fault& fault) {
+          if (!as_json) Print(FaultAsLine(fault));
+        });
+    for (const std::string& warning : verdict.warnings) Tell("warning: " + warning);
+    Print(as_json ? VerdictAsJson(verdict) : VerdictAsText(verdict));
+    return verdict.faults.empty() ? 0 : 1;
+  }
+
+  Files files;
+  bool as_json = false;
+};
+
+struct RepairCommand {
+  explicit RepairCommand(CLI::App& command) {
+    command.add_option("PATH", path, "A TFRecord file, a RecordIO file or a pack")
+        ->required()
+        ->type_name("");
+    AddOutput(command, destination, "The file to write, in the same format");
+    command
+        .add_option("--format", options.format, "Its format, if its start and name do not show it")
+        ->type_name("NAME");
+    AddNumber(command, "--threads", options.threads, "Threads to use; all cores by default");
+    command.add_flag("--json", as_json, "Print one JSON object");
+  }
+
+  [[nodiscard]] int Run() const {
+    const Repaired repaired = Repair(path, destination, options);
+    for (const std::string& warning : repaired.warnings) Tell("warning: " + warning);
+    Print(as_json ? RepairAsJson(repaired) : RepairAsText(repaired, destination));
+    return 0;
+  }
+
+  std::string path;
+  std::string destination;
+  OpenOptions options;
+  bool as_json = false;
 };
 
 template <class T>
@@ -229,6 +281,10 @@ constexpr std::array kCommands = {
             "'train-*.tfrecord' -o train.hrp", Define<ConvertCommand>},
     Command{"index", "Write indexes beside the data: ours, DALI's or MXNet's", "'train-*.tfrecord'",
             Define<IndexCommand>},
+    Command{"verify", "Check every checksum, payload and index", "'train-*.tfrecord'",
+            Define<VerifyCommand>},
+    Command{"repair", "Copy all that is intact, and list what is not",
+            "train-0.tfrecord -o repaired.tfrecord", Define<RepairCommand>},
 };
 
 // What is wrong with a command line that holds arguments that nothing takes.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "payload/json_writer.h"
+#include "cli/json.h"
 
 namespace headrace::cli {
 namespace {
@@ -50,19 +50,6 @@ std::string Tabulated(const std::vector<Line>& lines) {
     text += '\n';
   }
   return text;
-}
-
-std::string Json(std::string_view text) {
-  std::string quoted;
-  AppendJsonString(text, quoted);
-  return quoted;
-}
-
-template <class Items, class Format>
-std::string JsonArray(const Items& items, Format format) {
-  std::string text;
-  for (const auto& item : items) text += (text.empty() ? "" : ",") + format(item);
-  return '[' + text + ']';
 }
 
 }  // namespace

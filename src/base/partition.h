@@ -32,6 +32,12 @@ class Partition {
   std::vector<uint64_t> starts_{0};
 };
 
+inline std::vector<uint64_t> RowsOf(Range range) {
+  std::vector<uint64_t> rows(range.size());
+  for (uint64_t& row : rows) row = range.begin++;
+  return rows;
+}
+
 // Part number `part` when `total` rows are cut into `parts` as evenly as can be.
 inline Range EvenPart(uint64_t total, uint64_t part, uint64_t parts) {
   const auto start = [&](uint64_t i) { return i * (total / parts) + std::min(i, total % parts); };

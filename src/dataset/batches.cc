@@ -1,7 +1,6 @@
 #include "dataset/batches.h"
 
 #include <climits>
-#include <numeric>
 
 #include "column/types.h"
 #include "cuda/gather.h"
@@ -9,12 +8,6 @@
 
 namespace headrace {
 namespace {
-
-std::vector<uint64_t> RowsOf(Range range) {
-  std::vector<uint64_t> rows(range.size());
-  std::iota(rows.begin(), rows.end(), range.begin);
-  return rows;
-}
 
 // Where the batch that starts at `rest.begin` ends.
 uint64_t FindEnd(const BatchReader& reader, Range rest, BatchLimits limits) {

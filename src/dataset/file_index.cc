@@ -1,10 +1,12 @@
 #include "dataset/file_index.h"
 
 #include "base/text.h"
+#include "dataset/cross_checks.h"
 #include "dataset/index_writer.h"
+#include "dataset/sidecar.h"
 #include "io/file_sink.h"
+#include "io/outputs.h"
 #include "io/paths.h"
-#include "records/mxnet_index.h"
 
 namespace headrace {
 namespace {
@@ -12,35 +14,25 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise this whenever the same file would be indexed or surveyed differently.
-constexpr int kIndexVersion = 2;
+constexpr int kCacheVersion = 3;
 
 // Named by the file's path, so that a new version of the file replaces the old one's index.
 std::optional<fs::path> CachePath(const RecordFile& file) {
   const bool has_own_name = !file.extent && !file.name().starts_with("/proc/self/fd/");
   const std::optional<fs::path> folder = has_own_name ? CacheFolder() : std::nullopt;
   if (!folder) return std::nullopt;
-  uint64_t hash = file.skip_damage ? 1 : 0;
+  uint64_t hash = 0;
   const std::string path = RealPath(file.source->path());
   for (const char c : WithoutTags(path)) hash = Mix(hash + static_cast<uint8_t>(c));
   return *folder / fmt::format("{:016x}.hri", hash);
 }
 
-// All that survives copying.
-std::string SidecarKey(const RecordFile& file) {
-  return fmt::format("version {}, {} of {} bytes", kIndexVersion, file.framing->name,
-                     file.source->size());
-}
-
-std::shared_ptr<const FileSource> FindMxnetIndex(const RecordFile& file) {
-  const fs::path path = IdxPath(file.source->path());
-  const bool applies =
-      file.is_recordio() && !file.extent && path != file.source->path() && PathExists(path);
-  return applies ? FileSource::Open(path) : nullptr;
-}
-
+// A cached index also says that the file was compared with those beside it.
 std::string CacheKey(const RecordFile& file) {
-  std::string key = SidecarKey(file);
-  for (const auto& source : {file.source, FindMxnetIndex(file)}) {
+  std::string key = fmt::format("version {}, {}", kCacheVersion, file.framing->name);
+  const auto sidecar =
+      file.HasSidecar() ? FileSource::Open(SidecarPath(file.source->path())) : nullptr;
+  for (const auto& source : {file.source, FindMxnetIndex(file), sidecar}) {
     if (!source) continue;
     const FileVersion& version = source->version();
     key += fmt::format(", {} {} {} {}", version.size, version.inode, version.modified_ns,
@@ -49,51 +41,13 @@ std::string CacheKey(const RecordFile& file) {
   return key;
 }
 
-// We need no .idx, but one that disagrees shows that a file is cut or that two were mixed up.
-void CheckMxnetIndex(const RecordFile& file, const FileIndex& index) {
-  const std::shared_ptr<const FileSource> theirs = FindMxnetIndex(file);
-  if (!theirs) return;
-  uint64_t count = 0;
-  uint64_t sum = 0;
+FileIndex ReadSidecar(const RecordFile& file) {
+  const Sidecar sidecar(*file.source, file.framing->name);
+  sidecar.CheckSize();
   try {
-    ReadMxnetIndex(*PreferMapped(theirs), [&](std::string_view /*key*/, uint64_t offset) {
-      if (offset >= file.source->size())
-        throw DataError(fmt::format("offset {} is past the end of the data", offset));
-      ++count;
-      sum += FileIndex::HashOffset(offset);
-    });
-    if (count != index.pack.rows)
-      throw DataError(fmt::format("it lists {}, but the data has {}", Counted(count, "record"),
-                                  index.pack.rows));
-    if (sum != index.notes.offset_sum) throw DataError("its offsets are not those of the records");
+    return {sidecar.pack(), file};
   } catch (const DataError& error) {
-    throw DataError(
-        {theirs->name()},
-        fmt::format("{0}; if {1} is whole, rebuild this index with `headrace index --mxnet {1}`",
-                    error.problem(), Printable(file.name())));
-  }
-}
-
-FileIndex ReadIndex(PackFile pack, const RecordFile& file) {
-  ByteCursor in(AsBytes(pack.footer.metadata["notes"]));
-  FileIndex::Notes notes = FileIndex::Notes::Read(in, file.name());
-  pack.footer.metadata.clear();
-  return {std::move(pack), std::move(notes)};
-}
-
-FileIndex ReadSidecar(const fs::path& path, const RecordFile& file) {
-  try {
-    PackFile pack(PreferMapped(FileSource::Open(path)));
-    if (const std::string& key = pack.footer.metadata["key"]; key != SidecarKey(file)) {
-      throw DataError(fmt::format("it is the index of another file ({}, not {})", Printable(key),
-                                  SidecarKey(file)));
-    }
-    return ReadIndex(std::move(pack), file);
-  } catch (const DataError& error) {
-    throw DataError(
-        {path, error.location().offset},
-        fmt::format("{0}; if {1} is whole, rebuild this index with `headrace index {1}`",
-                    error.problem(), Printable(file.name())));
+    throw sidecar.Mismatch(error.problem());
   }
 }
 
@@ -103,33 +57,12 @@ std::optional<FileIndex> ReadCached(const RecordFile& file) {
   try {
     PackFile pack(PreferMapped(FileSource::Open(*path)));
     if (pack.footer.metadata["key"] != CacheKey(file)) return std::nullopt;
-    return ReadIndex(std::move(pack), file);
+    FileIndex index(std::move(pack), file);
+    if (!file.skip_damage && !index.notes.damage.empty()) return std::nullopt;
+    return index;
   } catch (const Error&) {
     return std::nullopt;
   }
-}
-
-void WriteIndexFile(const RecordFile& file, unsigned threads, const std::string& key,
-                    const fs::path& path, FileSinkOptions options) {
-  std::optional<FileSink> sink;
-  WriteIndex(file, threads, key, [&]() -> Sink& { return sink.emplace(path, options); });
-  sink->Commit();
-}
-
-FileIndex BuildUnchecked(const RecordFile& file, unsigned threads) {
-  if (const std::optional<fs::path> path = CachePath(file)) {
-    try {
-      WriteIndexFile(file, threads, CacheKey(file), *path, {.sync = false});
-      if (std::optional<FileIndex> index = ReadCached(file)) return std::move(*index);
-    } catch (const IoError& error) {
-      if (error.location().file == file.name()) throw;  // else the cache is read-only or full
-    }
-  }
-  std::optional<MemorySink> sink;
-  WriteIndex(file, threads, "", [&]() -> Sink& { return sink.emplace(); });
-  return ReadIndex(PackFile(std::make_shared<MemorySource>("the index of " + file.name(),
-                                                           std::move(sink->buffer))),
-                   file);
 }
 
 }  // namespace
@@ -167,28 +100,43 @@ FileIndex::Notes FileIndex::Notes::Read(ByteCursor& in, const std::string& file)
   return notes;
 }
 
+FileIndex::FileIndex(PackFile stored, const RecordFile& file) : pack(std::move(stored)) {
+  ByteCursor in(AsBytes(pack.footer.metadata["notes"]));
+  notes = Notes::Read(in, file.name());
+  pack.footer.metadata.clear();
+}
+
 std::optional<FileIndex> FileIndex::Find(const RecordFile& file) {
-  const fs::path sidecar = SidecarPath(file.source->path());
   // Skipping damage needs a pass of its own, since the sidecar was made before the damage.
-  if (!file.extent && !file.skip_damage && PathExists(sidecar)) return ReadSidecar(sidecar, file);
-  return ReadCached(file);
+  return !file.skip_damage && file.HasSidecar() ? ReadSidecar(file) : ReadCached(file);
 }
 
-FileIndex FileIndex::Build(const RecordFile& file, unsigned threads) {
-  FileIndex index = BuildUnchecked(file, threads);
-  try {
-    CheckMxnetIndex(file, index);
-  } catch (const DataError& error) {
-    if (!index.notes.damage.empty()) return index;  // which explains the difference
-    RemoveFromCache(file);
-    if (!file.skip_damage) throw;
-    index.notes.damage.push_back({file.name(), file.source->size(), 0, error.what()});
+FileIndex FileIndex::Build(const RecordFile& file, unsigned threads, ProgressMeter& progress) {
+  if (const std::optional<fs::path> path = CachePath(file)) {
+    try {
+      std::optional<FileSink> sink;
+      WriteIndex(file, {threads, {{"key", CacheKey(file)}}, progress},
+                 [&]() -> Sink& { return sink.emplace(*path, FileSinkOptions{.sync = false}); });
+      sink->Commit();
+      if (std::optional<FileIndex> index = ReadCached(file)) return std::move(*index);
+    } catch (const IoError& error) {
+      if (error.location().file == file.name()) throw;  // else the cache is read-only or full
+    }
   }
-  return index;
+  std::optional<MemorySink> sink;
+  WriteIndex(file, {threads, {}, progress}, [&]() -> Sink& { return sink.emplace(); });
+  return {PackFile(std::make_shared<MemorySource>("the index of " + file.name(),
+                                                  std::move(sink->buffer))),
+          file};
 }
 
-void FileIndex::WriteSidecar(const RecordFile& file, unsigned threads) {
-  WriteIndexFile(file, threads, SidecarKey(file), SidecarPath(file.source->path()), {});
+void FileIndex::WriteSidecar(RecordFile file, unsigned threads, ProgressMeter& progress) {
+  file.ignores_sidecar = true;
+  const fs::path& data = file.source->path();
+  std::optional<Outputs> outputs;
+  WriteIndex(file, {threads, Sidecar::Label(*file.source, file.framing->name), progress},
+             [&]() -> Sink& { return outputs.emplace(std::vector{data}).Add(SidecarPath(data)); });
+  outputs->Commit();
 }
 
 void FileIndex::RemoveFromCache(const RecordFile& file) {

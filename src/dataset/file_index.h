@@ -12,6 +12,8 @@
 
 namespace headrace {
 
+class ProgressMeter;
+
 struct FileIndex {
   // The columns: a record's offset, its size on disk, and Payload::check, which shows at every read
   // that the record is still the one indexed.
@@ -35,13 +37,17 @@ struct FileIndex {
     ListHash content{};       // of the records' checks
   };
 
+  // Throws DataError.
+  FileIndex(PackFile stored, const RecordFile& file);
+
   // The sidecar, or else the cached index if there is a whole one for this version of the file.
   // Throws DataError for a sidecar that is damaged or does not match.
   static std::optional<FileIndex> Find(const RecordFile& file);
 
-  // Reads the file through. The result is cached if that is possible.
-  static FileIndex Build(const RecordFile& file, unsigned threads);
-  static void WriteSidecar(const RecordFile& file, unsigned threads);
+  // Reads the file through, and compares it with the files beside it. The result is cached if that
+  // is possible.
+  static FileIndex Build(const RecordFile& file, unsigned threads, ProgressMeter& progress);
+  static void WriteSidecar(RecordFile file, unsigned threads, ProgressMeter& progress);
 
   static void RemoveFromCache(const RecordFile& file);
 

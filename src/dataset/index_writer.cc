@@ -3,7 +3,10 @@
 #include <deque>
 
 #include "base/pipeline.h"
+#include "base/progress.h"
+#include "dataset/cross_checks.h"
 #include "dataset/file_index.h"
+#include "dataset/intact_records.h"
 #include "headrace/recordio.h"
 #include "pack/writer.h"
 #include "records/recordio.h"
@@ -21,20 +24,41 @@ struct SurveyedBlock {
   std::vector<SeekPoint> points{};
 };
 
-// One thread at a time walks the headers, and all check and survey.
-TaskSource<SurveyedBlock> WalkInOrder(const RecordFile& file, unsigned threads) {
-  const auto points = std::make_shared<std::vector<SeekPoint>>();
-  const auto blocks = std::make_shared<BlockReader>(
-      std::span(&file, 1), 2 * threads + 1,
-      [points](SeekPoint point) { points->push_back(std::move(point)); });
-  return [blocks, points, &file]() -> Task<SurveyedBlock> {
-    std::shared_ptr<RecordBlock> block = blocks->Next(kBlock);
+using Points = std::shared_ptr<std::vector<SeekPoint>>;
+using NextBlock = std::function<std::shared_ptr<RecordBlock>()>;
+
+SeekPointSink CollectIn(const Points& points) {
+  return [points](SeekPoint point) { points->push_back(std::move(point)); };
+}
+
+// One thread at a time finds the records, and all check and survey.
+TaskSource<SurveyedBlock> SurveyInOrder(const RecordFile& file, NextBlock next, Points points) {
+  return [next = std::move(next), points = std::move(points), &file]() -> Task<SurveyedBlock> {
+    std::shared_ptr<RecordBlock> block = next();
     if (!block) return {};
     return [block, &file, found = std::exchange(*points, {})] {
-      block->Unwrap(*file.framing, file.skip_damage);
+      block->Unwrap(*file.framing);
       return SurveyedBlock{block, Survey(block->payloads, file.is_recordio()), found};
     };
   };
+}
+
+TaskSource<SurveyedBlock> WalkInOrder(const RecordFile& file, unsigned threads) {
+  const auto points = std::make_shared<Points::element_type>();
+  const auto blocks =
+      std::make_shared<BlockReader>(std::span(&file, 1), 2 * threads + 1, CollectIn(points));
+  return SurveyInOrder(file, [blocks] { return blocks->Next(kBlock); }, points);
+}
+
+TaskSource<SurveyedBlock> WalkPastDamage(const RecordFile& file, std::vector<Damage>& damage) {
+  const auto points = std::make_shared<Points::element_type>();
+  auto next = [fill = ReadIntactRecords(file, kBlock, CollectIn(points), damage),
+               has_more = true]() mutable {
+    const auto block = has_more ? std::make_shared<RecordBlock>() : nullptr;
+    if (block) has_more = fill(*block);
+    return block;
+  };
+  return SurveyInOrder(file, std::move(next), points);
 }
 
 // RecordIO can be entered anywhere, so each thread reads a byte range of its own.
@@ -64,18 +88,42 @@ TaskSource<SurveyedBlock> WalkByRanges(const RecordFile& file, unsigned threads)
 
 class IndexWriter {
  public:
-  IndexWriter(const RecordFile& file, Sink& sink)
+  IndexWriter(const RecordFile& file, const IndexJob& job, Sink& sink)
       : file_(file),
+        job_(job),
         schema_(MakeSchema(file)),
         writer_(sink, *schema_),
         group_(EmptyBatch(schema_)) {}
 
+  [[nodiscard]] const FileIndex::Notes& notes() const { return notes_; }
+
+  void AddAll(TaskSource<SurveyedBlock> blocks) {
+    Pipeline<SurveyedBlock> pipeline = InParallel(std::move(blocks), job_.threads);
+    while (std::optional<SurveyedBlock> block = pipeline.Next()) Add(std::move(*block));
+  }
+
+  void Finish(std::vector<Damage> damage = {}) {
+    if (group_.num_rows > 0) WriteGroup();
+    if (!file_.extent) notes_.survey.images.EndFile();
+    notes_.damage = std::move(damage);
+    Buffer notes;
+    notes_.AppendTo(notes);
+    PackMetadata metadata = job_.label;
+    metadata["notes"] = AsText(notes.bytes());
+    writer_.Finish(std::move(metadata));
+  }
+
+ private:
   void Add(SurveyedBlock next) {
+    const RecordBlock& block = *next.block;
+    if (!file_.is_compressed() || file_.extent) {
+      job_.progress.Advance(block.bytes.size());
+    } else if (!next.points.empty()) {
+      const uint64_t offset = next.points.back().offset;
+      job_.progress.Advance(offset - std::exchange(compressed_offset_, offset));
+    }
     notes_.survey.Append(next.survey);
     std::ranges::move(next.points, std::back_inserter(points_));
-    RecordBlock& block = *next.block;
-    std::ranges::sort(block.damage, {}, &Damage::offset);
-    std::ranges::move(block.damage, std::back_inserter(notes_.damage));
     for (const RecordBlock::Record& record : block.records) {
       group_.columns[FileIndex::kOffset]->values.AppendValue(record.offset);
       group_.columns[FileIndex::kSize]->values.AppendValue(static_cast<uint32_t>(record.size));
@@ -89,15 +137,6 @@ class IndexWriter {
       WriteGroup();
   }
 
-  void Finish(const std::string& key) {
-    if (group_.num_rows > 0) WriteGroup();
-    if (!file_.extent) notes_.survey.images.EndFile();
-    Buffer notes;
-    notes_.AppendTo(notes);
-    writer_.Finish({{"key", key}, {"notes", std::string(AsText(notes.bytes()))}});
-  }
-
- private:
   static std::shared_ptr<const Schema> MakeSchema(const RecordFile& file) {
     Schema schema = *FileIndex::schema();
     if (file.is_compressed())
@@ -123,32 +162,46 @@ class IndexWriter {
   }
 
   const RecordFile& file_;
+  const IndexJob& job_;
   std::shared_ptr<const Schema> schema_;
   PackWriter writer_;
   Batch group_;
   FileIndex::Notes notes_;
   std::deque<SeekPoint> points_;
   uint64_t rows_since_point_ = 0;
+  uint64_t compressed_offset_ = 0;
 };
+
+void WriteIndexOfWhole(const RecordFile& file, const IndexJob& job,
+                       const std::function<Sink&()>& start) {
+  std::optional<IndexWriter> writer;
+  try {
+    if (file.is_recordio() && !file.extent && job.threads > 1)
+      writer.emplace(file, job, start()).AddAll(WalkByRanges(file, job.threads));
+  } catch (const DataError&) {
+    // Only a walk from the start can number the damaged record, or read a file whose writer did not
+    // cut payloads at the magic word.
+    writer.reset();
+  }
+  if (!writer) writer.emplace(file, job, start()).AddAll(WalkInOrder(file, job.threads));
+  CrossCheck(file, writer->notes());
+  writer->Finish();
+}
 
 }  // namespace
 
-void WriteIndex(const RecordFile& file, unsigned threads, const std::string& key,
-                const std::function<Sink&()>& start) {
-  const auto write = [&](TaskSource<SurveyedBlock> blocks) {
-    IndexWriter writer(file, start());
-    Pipeline<SurveyedBlock> pipeline = InParallel(std::move(blocks), threads);
-    while (std::optional<SurveyedBlock> block = pipeline.Next()) writer.Add(std::move(*block));
-    writer.Finish(key);
-  };
+void WriteIndex(const RecordFile& file, const IndexJob& job, const std::function<Sink&()>& start) {
   try {
-    if (file.is_recordio() && !file.extent && threads > 1)
-      return write(WalkByRanges(file, threads));
-  } catch (const DataError&) {  // NOLINT(bugprone-empty-catch)
-    // Only a walk from the start can number the damaged record, or skip it, or read a file whose
-    // writer did not cut payloads at the magic word.
+    return WriteIndexOfWhole(file, job, start);
+  } catch (const DataError& error) {
+    if (!file.skip_damage) throw;
+    std::vector<Damage> damage;
+    IndexWriter writer(file, job, start());
+    writer.AddAll(WalkPastDamage(file, damage));
+    if (damage.empty()) damage.push_back(file.Doubt(error));
+    std::ranges::stable_sort(damage, {}, &Damage::offset);
+    writer.Finish(std::move(damage));
   }
-  write(WalkInOrder(file, threads));
 }
 
 }  // namespace headrace

@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "column/by_column.h"
 #include "dataset/batches.h"
+#include "dataset/megatron_sidecar.h"
 #include "dataset/side_indexes.h"
+#include "dataset/sidecar.h"
 #include "io/paths.h"
 #include "io/read_plan.h"
 #include "io/text_lines.h"
@@ -26,10 +28,13 @@ class MegatronTable final : public Table {
   explicit MegatronTable(Opening opening) : opening_(std::move(opening)) {
     MergedColumns merged;
     for (const auto& data : opening_.files) {
-      const MegatronIndex& index =
-          indexes_.emplace_back(data->OpenIndex(IdxPath(data->name())), *data);
+      std::shared_ptr<const Source> entries = data->OpenIndex(IdxPath(data->name()));
       data->CheckInPlace();  // or else the .idx may be that of its successor
       is_remote_ = is_remote_ || IsRemote(*data);
+      data_.push_back(data);
+      if (!opening_.ignores_sidecars && Sidecar::Exists(*data))
+        GuardMegatronFiles(*data, data_.back(), entries);
+      const MegatronIndex& index = indexes_.emplace_back(std::move(entries), *data);
       rows_.Add(index.sequences());
       documents_.Add(index.documents());
       if (index.lists_documents() && index.unlisted_sequences() > 0) {
@@ -169,9 +174,10 @@ class MegatronTable final : public Table {
         const MegatronIndex& index = table_.indexes_[file];
         const Range bytes = index.Sequence(row - table_.rows_[file].begin);
         const size_t size = SizeOf(index.dtype());
-        plan.Add(*table_.opening_.files[file],
-                 {bytes.begin + values.begin * size,
-                  std::min(bytes.begin + values.end * size, bytes.end)});
+        const Range wanted{bytes.begin + values.begin * size,
+                           std::min(bytes.begin + values.end * size, bytes.end)};
+        const Source& data = *table_.opening_.files[file];
+        plan.Add(data, &data == table_.data_[file].get() ? wanted : GuardedBytes(data, wanted));
       }
       plan.Fetch();
       return plan;
@@ -179,7 +185,7 @@ class MegatronTable final : public Table {
 
     // Returns false if the column's dtype cannot hold one of them.
     bool AppendTokens(size_t field, size_t file, Range bytes, Buffer& values) {
-      const Source& data = *table_.opening_.files[file];
+      const Source& data = *table_.data_[file];
       const DType stored = table_.indexes_[file].dtype();
       const DType wanted = (*table_.schema_)[field].type.dtype;
       if (stored == wanted) {
@@ -226,7 +232,7 @@ class MegatronTable final : public Table {
              ++i)
           range.end = bytes_of(rows[i]).end;
         fetched_ = {};
-        table_.opening_.files[file]->View(range.begin, range.size(), bytes_);
+        table_.data_[file]->View(range.begin, range.size(), bytes_);
         fetched_ = range;
         fetched_file_ = file;
       }
@@ -255,6 +261,7 @@ class MegatronTable final : public Table {
 
   Opening opening_;
   Lazy<uint64_t> fingerprint_;
+  std::vector<std::shared_ptr<const Source>> data_;  // the files, checked if they have sidecars
   std::vector<MegatronIndex> indexes_;
   Partition rows_;
   Partition documents_;

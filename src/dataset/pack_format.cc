@@ -1,9 +1,11 @@
 #include "dataset/pack_format.h"
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "column/cast.h"
 #include "dataset/batches.h"
 #include "pack/reader.h"
+#include "pack/salvage.h"
 #include "pack/writer.h"
 
 namespace headrace {
@@ -74,8 +76,12 @@ class PackTable final : public Table {
     MergedColumns merged;
     const ColumnFilter wanted = opening_.Filter();
     if (opening_.pack_in_ram) files.emplace_back(opening_.pack_in_ram);
+    ProgressMeter progress("checking", ProgressUnit::kBytes, opening_.bytes());
     for (const auto& file : opening_.files) {
-      const PackFile& pack = files.emplace_back(PreferMapped(file));
+      const std::shared_ptr<const Source> source = PreferMapped(file);
+      const PackFile& pack = files.emplace_back(
+          opening_.options.skip_damage ? SalvagePack(source, opening_.threads(), damage_, &progress)
+                                       : PackFile(source));
       try {
         if (!opening_.options.schema || files.size() == 1)
           merged.Add(Wanted(pack.footer.columns, wanted), pack.rows);
@@ -90,6 +96,8 @@ class PackTable final : public Table {
   [[nodiscard]] const Opening& opening() const override { return opening_; }
   [[nodiscard]] uint64_t rows() const override { return packs_->rows(); }
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override { return schema_; }
+
+  [[nodiscard]] std::vector<Damage> damage() const override { return damage_; }
 
   [[nodiscard]] PackMetadata metadata() const override {
     if (packs_->files().size() != 1) return {};
@@ -131,6 +139,7 @@ class PackTable final : public Table {
   Opening opening_;
   std::shared_ptr<const Schema> schema_;
   std::unique_ptr<PackSet> packs_;
+  std::vector<Damage> damage_;
 };
 
 }  // namespace

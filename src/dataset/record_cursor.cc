@@ -135,11 +135,10 @@ void RecordCursor::Inflate(const Run& run, std::span<std::byte> out) {
 }
 
 void RecordCursor::CheckBlock(size_t first) {
-  const auto checks = entries_.columns[FileIndex::kCheck]->Values<uint32_t>().subspan(first);
   try {
     block_.Unwrap(records_.framing());
     for (size_t i = 0; i < block_.checks.size(); ++i) {
-      if (block_.checks[i] == checks[i]) continue;
+      if (block_.checks[i] == checks()[first + i]) continue;
       const Source& index = *index_->entries->files()[index_->rows.Find(rows_[first + i])].source;
       throw DataError(block_.Locate(i), "the record has changed since the file was indexed in " +
                                             Printable(index.name()));

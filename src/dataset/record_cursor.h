@@ -14,9 +14,16 @@ class RecordCursor {
   // Looks up `rows`, which must outlive the calls of Next() that read them.
   void Seek(std::span<const uint64_t> rows);
 
-  // What each of those rows takes on disk.
+  // What the index has for each of those rows.
   [[nodiscard]] std::span<const uint32_t> sizes() const {
     return entries_.columns[FileIndex::kSize]->Values<uint32_t>();
+  }
+
+  [[nodiscard]] std::span<const uint64_t> offsets() const {
+    return entries_.columns[FileIndex::kOffset]->Values<uint64_t>();
+  }
+  [[nodiscard]] std::span<const uint32_t> checks() const {
+    return entries_.columns[FileIndex::kCheck]->Values<uint32_t>();
   }
 
   // The next few of them, checked and unwrapped, or null after the last.
@@ -38,9 +45,6 @@ class RecordCursor {
     Range in_block;
   };
 
-  [[nodiscard]] std::span<const uint64_t> offsets() const {
-    return entries_.columns[FileIndex::kOffset]->Values<uint64_t>();
-  }
   void ReadEntries(bool of_seeks, std::span<const uint64_t> rows, Batch& batch);
   void FetchAhead();
   void PlanRuns();

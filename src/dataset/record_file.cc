@@ -1,6 +1,7 @@
 #include "dataset/record_file.h"
 
 #include "base/text.h"
+#include "dataset/sidecar.h"
 #include "io/metered_source.h"
 
 namespace headrace {
@@ -29,12 +30,25 @@ void Extent::AppendTo(Buffer& out) const {
   for (const uint64_t number : {bytes.begin, bytes.end, records.begin, records.end})
     AppendVarint(number, out);
   point.AppendTo(out);
+  AppendVarint(content ? 1 : 0, out);
+  if (content) out.AppendValue(*content);
 }
 
 Extent Extent::Read(ByteCursor& in) {
-  return {{in.Varint("an offset"), in.Varint("an offset")},
-          {in.Varint("a record"), in.Varint("a record")},
-          SeekPoint::Read(in)};
+  return {
+      {in.Varint("an offset"), in.Varint("an offset")},
+      {in.Varint("a record"), in.Varint("a record")},
+      SeekPoint::Read(in),
+      in.VarintUpTo(1, "a flag") == 1 ? std::optional(in.Read<uint64_t>("a hash")) : std::nullopt};
+}
+
+bool RecordFile::HasSidecar() const {
+  return !extent && !ignores_sidecar && Sidecar::Exists(*source);
+}
+
+Damage RecordFile::Doubt(const DataError& error) const {
+  return {name(), source->size(), 0,
+          error.location().file == name() ? error.problem() : error.what()};
 }
 
 void RecordFile::CheckCount(uint64_t records) const {
@@ -85,10 +99,10 @@ std::shared_ptr<RecordBlock> BlockReader::Next(BlockLimits limits) {
       if (!scanner_) {
         scanner_.emplace(file.name(), *file.framing, OpenStream(file),
                          ScanOptions{file.extent ? file.extent->bytes.begin : 0,
-                                     file.first_record(), file.skip_damage});
+                                     file.first_record(), file.compressed_size()});
       }
       if (scanner_->Fill(limits, *block)) break;
-      if (!file.skip_damage) file.CheckCount(scanner_->number() - file.first_record());
+      file.CheckCount(scanner_->number() - file.first_record());
     } catch (const DataError& error) {
       fault_ = std::make_exception_ptr(error.Within({file.name()}));
       if (limits.bytes != UINT64_MAX && !block->records.empty()) break;
@@ -98,7 +112,7 @@ std::shared_ptr<RecordBlock> BlockReader::Next(BlockLimits limits) {
     finished_.Add(scanner_->number() - file.first_record());
     scanner_.reset();
   }
-  return block->records.empty() && block->damage.empty() ? nullptr : block;
+  return block->records.empty() ? nullptr : block;
 }
 
 Location BlockReader::Locate(uint64_t record) const {

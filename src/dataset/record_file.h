@@ -24,13 +24,27 @@ struct Extent {
   Range bytes;    // once decompressed
   Range records;  // their numbers in the file
   SeekPoint point{};
+  // Of the records' checks, where a sidecar has them and the file itself has none.
+  std::optional<uint64_t> content{};
 };
 
 struct RecordFile {
   [[nodiscard]] const std::string& name() const { return source->name(); }
   [[nodiscard]] bool is_compressed() const { return compression != Compression::kNone; }
+  [[nodiscard]] std::optional<uint64_t> compressed_size() const {
+    return is_compressed() ? std::optional(source->size()) : std::nullopt;
+  }
   [[nodiscard]] bool is_recordio() const { return framing->name == "recordio"; }
   [[nodiscard]] uint64_t first_record() const { return extent ? extent->records.begin : 0; }
+
+  [[nodiscard]] bool HasSidecar() const;
+  // Whether its sidecar, or the one that its extent was cut from, says what its records must be.
+  [[nodiscard]] bool HasListedChecks() const {
+    return extent ? extent->content.has_value() : HasSidecar();
+  }
+
+  // A fault that shows against another file, and so has no bytes of its own.
+  [[nodiscard]] Damage Doubt(const DataError& error) const;
 
   // Throws DataError if something says how many records there should be, and there are not.
   void CheckCount(uint64_t records) const;
@@ -39,6 +53,7 @@ struct RecordFile {
   const Framing* framing;
   Compression compression = Compression::kNone;
   bool skip_damage = false;
+  bool ignores_sidecar = false;
   std::optional<Extent> extent{};  // if only a part is meant
   std::optional<uint64_t> declared_records{};
 };

@@ -93,7 +93,10 @@ Compression DetectCompression(const std::shared_ptr<const Source>& file) {
   if (HoldsTfRecords(file, Compression::kHadoopSnappy, head)) return Compression::kHadoopSnappy;
   // Deflate with a window of at most 32 kB, no preset dictionary, and the header's own check.
   const unsigned header = __builtin_bswap16(Load<uint16_t>(head.data()));
-  return (header & 0x8f20) == 0x0800 && header % 31 == 0 ? Compression::kZlib : Compression::kNone;
+  if ((header & 0x8f20) != 0x0800 || header % 31 != 0) return Compression::kNone;
+  // One plain file in a thousand starts so too, which matters once its first header is damaged.
+  const bool starts_with_length = head.size() >= 8 && Load<uint64_t>(head.data()) < file->size();
+  return starts_with_length ? Compression::kNone : Compression::kZlib;
 }
 
 bool IsTfRecord(const FileSource& /*file*/, ByteSpan head) {

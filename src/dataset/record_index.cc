@@ -1,30 +1,32 @@
 #include "dataset/record_index.h"
 
 #include <algorithm>
+#include <numeric>
 
-#include "base/pipeline.h"
+#include "base/progress.h"
+#include "dataset/by_file.h"
 
 namespace headrace {
 
+std::vector<uint64_t> SizesOf(std::span<const RecordFile> files) {
+  std::vector<uint64_t> sizes;
+  for (const RecordFile& file : files)
+    sizes.push_back(file.extent ? file.extent->bytes.size() : file.source->size());
+  return sizes;
+}
+
 RecordIndex::RecordIndex(std::span<const RecordFile> files, unsigned threads) {
-  uint64_t total_size = 0;
-  for (const RecordFile& file : files) total_size += file.source->size();
-  // Files of ordinary size each get a thread. One that would keep the others waiting gets them all,
-  // unless it is compressed: that pass is serial.
-  const auto is_large = [&](const RecordFile& file) {
-    return file.source->size() > std::max<uint64_t>(total_size / threads / 2, 1 << 20) &&
-           (files.size() == 1 || !file.is_compressed());
-  };
-  const auto load = [&](uint64_t i) {
+  const std::vector<uint64_t> sizes = SizesOf(files);
+  ProgressMeter progress("indexing", ProgressUnit::kBytes, std::reduce(sizes.begin(), sizes.end()));
+  const auto load = [&](uint64_t i, unsigned own_threads) {
     std::optional<FileIndex> index = FileIndex::Find(files[i]);
-    if (!index && !is_large(files[i])) index = FileIndex::Build(files[i], 1);
-    return index;
+    if (!index) return FileIndex::Build(files[i], own_threads, progress);
+    progress.Skip(sizes[i]);
+    return std::move(*index);
   };
-  auto pipeline = InParallel(NumberedTasks(files.size(), load), files.size() > 1 ? threads : 1);
   std::vector<PackFile> packs;
-  while (std::optional<std::optional<FileIndex>> loaded = pipeline.Next()) {
-    const RecordFile& file = files[packs.size()];
-    FileIndex index = *loaded ? std::move(**loaded) : FileIndex::Build(file, threads);
+  const auto add = [&](uint64_t i, FileIndex index) {
+    const RecordFile& file = files[i];
     file.CheckCount(index.pack.rows);
     if (file.declared_records.value_or(index.pack.rows) != index.pack.rows &&
         index.notes.damage.empty()) {
@@ -36,7 +38,8 @@ RecordIndex::RecordIndex(std::span<const RecordFile> files, unsigned threads) {
     content.Append(index.notes.content);
     std::ranges::move(index.notes.damage, std::back_inserter(damage));
     packs.push_back(std::move(index.pack));
-  }
+  };
+  ForEachFile(sizes, threads, [&](uint64_t i) { return files[i].is_compressed(); }, load, add);
   if (std::ranges::any_of(files, &RecordFile::is_compressed))
     seeks = std::make_unique<PackSet>(packs, *FileIndex::seek_schema());
   entries = std::make_unique<PackSet>(std::move(packs), *FileIndex::schema());

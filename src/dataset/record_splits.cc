@@ -40,6 +40,27 @@ class ByteMap {
   Partition bytes_;
 };
 
+// Shortens `records`, which are of one file, to those that lie end to end with no damage between.
+// Returns the hash of their checks.
+uint64_t KeepUnbroken(RecordCursor& cursor, Range& records) {
+  constexpr uint64_t kStep = 1024;
+  ListHash content;
+  uint64_t offset = cursor.BytesOf(records.begin).begin;
+  for (uint64_t first = records.begin; first < records.end; first += kStep) {
+    const std::vector<uint64_t> rows = RowsOf({first, std::min(first + kStep, records.end)});
+    cursor.Seek(rows);
+    for (size_t i = 0; i < rows.size() && rows[i] < records.end; ++i) {
+      if (cursor.offsets()[i] != offset) {
+        records.end = rows[i];
+      } else {
+        content.Add(cursor.checks()[i]);
+        offset += cursor.sizes()[i];
+      }
+    }
+  }
+  return content.value;
+}
+
 }  // namespace
 
 Opening RecordTable::BlankPiece(const Reading& how) const {
@@ -51,6 +72,7 @@ Opening RecordTable::BlankPiece(const Reading& how) const {
   blank.is_face_set = how.hints.is_face_set;
   blank.keeps_payloads = opening_.takes_all();
   blank.options.schema = *how.schema;
+  blank.options.skip_damage = false;  // the extents leave it out
   blank.options.columns.reset();
   blank.options.defaults.clear();
   blank.options.payload = how.kind->name;
@@ -59,16 +81,20 @@ Opening RecordTable::BlankPiece(const Reading& how) const {
 
 void RecordTable::AddExtents(Range records, RecordCursor& cursor, Opening& piece) const {
   const Partition& files = records_->index().rows;
+  const std::vector<Damage>& damage = records_->index().damage;
   while (records.begin < records.end) {
     const size_t file = files.Find(records.begin);
-    const uint64_t end = std::min(records.end, files[file].end);
-    const uint64_t first =
-        records_->files()[file].first_record() + records.begin - files[file].begin;
+    const RecordFile& whole = records_->files()[file];
+    Range run{records.begin, std::min(records.end, files[file].end)};
+    const bool needs_content = !whole.framing->has_checksums && whole.HasListedChecks();
+    const uint64_t content = needs_content || !damage.empty() ? KeepUnbroken(cursor, run) : 0;
+    const uint64_t first = whole.first_record() + run.begin - files[file].begin;
     piece.files.push_back(opening_.files[file]);
-    piece.extents.push_back({{cursor.BytesOf(records.begin).begin, cursor.BytesOf(end - 1).end},
-                             {first, first + end - records.begin},
-                             cursor.SeekPointOf(records.begin)});
-    records.begin = end;
+    piece.extents.push_back({{cursor.BytesOf(run.begin).begin, cursor.BytesOf(run.end - 1).end},
+                             {first, first + run.size()},
+                             cursor.SeekPointOf(run.begin),
+                             needs_content ? std::optional(content) : std::nullopt});
+    records.begin = run.end;
   }
 }
 

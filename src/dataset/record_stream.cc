@@ -5,13 +5,16 @@
 namespace headrace {
 
 // The set of records to skip is fixed in one pass before any row is served, so that ranks agree.
-bool RecordTable::MayStream() const {
-  return !opening_.options.skip_damage && !records_->IsIndexed();
+// And what a sidecar can show must be known before a row is served, not after.
+bool RecordTable::NeedsIndex() const {
+  return opening_.options.skip_damage ||
+         std::ranges::any_of(records_->files(), &RecordFile::HasListedChecks);
 }
 
 // Damage here is left for the read that reaches it.
 Survey RecordTable::SurveyHead() const {
   constexpr uint64_t kHeadBytes = 4 << 20;
+  if (opening_.options.skip_damage) return records_->index().survey;
   Survey survey;
   BlockReader blocks(records_->files(), 1);
   try {
@@ -19,7 +22,7 @@ Survey RecordTable::SurveyHead() const {
       const std::shared_ptr<RecordBlock> block =
           blocks.Next({.records = std::max<uint64_t>(survey.records, 1), .bytes = kHeadBytes / 16});
       if (!block) break;
-      block->Unwrap(records_->framing(), opening_.options.skip_damage);
+      block->Unwrap(records_->framing());
       survey.Append(Survey(block->payloads, records_->files()[0].is_recordio()));
       bytes += block->bytes.size();
     }
@@ -32,7 +35,7 @@ Survey RecordTable::SurveyHead() const {
 TaskSource<Batch> RecordTable::Stream(BatchLimits limits) const {
   if (!KnowsSchema()) return {};
   const Reading& how = reading();
-  if (!MayStream()) return {};
+  if (NeedsIndex() || records_->IsIndexed()) return {};
   struct State {
     std::shared_ptr<const Table> owner;
     BlockReader blocks;
@@ -60,7 +63,7 @@ TaskSource<Batch> RecordTable::Stream(BatchLimits limits) const {
 
 TaskSource<Batch> RecordTable::StreamAsFound(uint64_t rows) const {
   constexpr uint64_t kBatchBytes = 256 << 10;
-  if (KnowsSchema() || opening_.options.skip_damage) return {};
+  if (KnowsSchema() || NeedsIndex()) return {};
   struct State {
     std::shared_ptr<const Table> owner;
     BlockReader blocks;

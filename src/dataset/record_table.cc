@@ -10,12 +10,11 @@
 namespace headrace {
 namespace {
 
-// Why records that begin as Examples were not taken for them, or "".
-std::string WhyRaw(const Survey& survey, const RecordLocator& locate) {
+// The first that is not an Example, among records that begin as Examples.
+std::optional<DataError> FindMisfit(const Survey& survey, const RecordLocator& locate) {
   const auto& misfit = survey.examples.misfit(survey.examples.has_lists());
-  if (!misfit || !survey.examples.has_features()) return "";
-  return fmt::format("the records are read as raw bytes because of {}",
-                     DataError(locate(misfit->record), misfit->problem).what());
+  if (!misfit || !survey.examples.has_features()) return std::nullopt;
+  return DataError(locate(misfit->record), misfit->problem);
 }
 
 }  // namespace
@@ -116,7 +115,10 @@ RecordTable::Reading RecordTable::ReadingFor(const Survey& survey,
                   ": read as an InsightFace set, since some records have two labels and no image, "
                   "but no header gives the number of images that there are";
   }
-  if (how.kind->name == "raw" && !KnowsSchema()) how.warning = WhyRaw(survey, locate);
+  if (how.kind->name == "raw" && !KnowsSchema()) {
+    if (const std::optional<DataError> misfit = FindMisfit(survey, locate))
+      how.warning = fmt::format("the records are read as raw bytes because of {}", misfit->what());
+  }
   Schema stored;
   try {
     stored = SchemaOf(ColumnsFor(survey, locate));
@@ -129,6 +131,14 @@ RecordTable::Reading RecordTable::ReadingFor(const Survey& survey,
     throw how.warning.empty() ? error : KeyError(fmt::format("{}; {}", error.what(), how.warning));
   }
   return how;
+}
+
+void RecordTable::CheckPayloads(const Survey& survey) const {
+  if (given_kind_ == nullptr && KindFor(survey).name == "raw") {
+    if (const std::optional<DataError> misfit = FindMisfit(survey, IndexLocator()))
+      throw DataError(*misfit);
+  }
+  (void)ColumnsFor(survey, IndexLocator());
 }
 
 const RecordTable::Reading& RecordTable::reading() const {

@@ -32,6 +32,9 @@ class RecordTable final : public Table {
 
   [[nodiscard]] const RecordSet& records() const { return *records_; }
 
+  // Throws DataError if only some of the surveyed records are Examples, or a feature changes kind.
+  void CheckPayloads(const Survey& survey) const;
+
  private:
   // How payloads become rows.
   struct Reading {
@@ -49,7 +52,7 @@ class RecordTable final : public Table {
   friend class SplitPlan;
 
   [[nodiscard]] bool KnowsSchema() const;
-  [[nodiscard]] bool MayStream() const;
+  [[nodiscard]] bool NeedsIndex() const;
   [[nodiscard]] const Reading& reading() const;
   [[nodiscard]] const PayloadKind& KindFor(const Survey& survey) const;
   [[nodiscard]] std::vector<ColumnSummary> ColumnsFor(const Survey& survey,

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "base/progress.h"
 #include "base/text.h"
+#include "dataset/by_file.h"
+#include "dataset/formats.h"
+#include "dataset/megatron_sidecar.h"
 #include "dataset/record_table.h"
 #include "io/outputs.h"
 #include "io/paths.h"
@@ -21,18 +25,20 @@ void ForEachRecord(const RecordFile& file,
   }
 }
 
-bool HasRightIdx(const RecordFile& file, unsigned threads) {
+bool HasRightIdx(RecordFile file, unsigned threads, ProgressMeter& progress) {
+  file.ignores_sidecar = true;
   try {
-    FileIndex::Build(file, threads);
+    FileIndex::Build(file, threads, progress);
     return true;
   } catch (const DataError&) {
     return false;
   }
 }
 
-std::filesystem::path WriteSideIndex(const RecordFile& file, IndexKind kind, unsigned threads) {
+std::filesystem::path WriteSideIndex(const RecordFile& file, IndexKind kind, unsigned threads,
+                                     ProgressMeter& progress) {
   if (kind == IndexKind::kSidecar) {
-    FileIndex::WriteSidecar(file, threads);
+    FileIndex::WriteSidecar(file, threads, progress);
     return SidecarPath(file.name());
   }
   // DALI reads RecordIO through MXNet's index.
@@ -45,13 +51,14 @@ std::filesystem::path WriteSideIndex(const RecordFile& file, IndexKind kind, uns
       file.is_recordio() ? IdxPath(file.name()) : std::filesystem::path(file.name() + ".idx");
   if (file.is_recordio()) {
     CheckIdxIsFree(file.name(), ".bin");
-    if (PathExists(path) && HasRightIdx(file, threads))
+    if (PathExists(path) && HasRightIdx(file, threads, progress))
       return path;  // its keys may be nowhere else
   }
   Outputs outputs({file.source->path()});
   Sink& sink = outputs.Add(path);
   MxnetIndexWriter mxnet(sink);
   ForEachRecord(file, [&](const RecordBlock::Record& record, ByteSpan payload) {
+    progress.Advance(record.size);
     if (file.is_recordio()) return mxnet.Add(payload, record.offset);
     sink.Write(AsBytes(fmt::format("{} {}\n", record.offset, record.size)));
   });
@@ -62,21 +69,29 @@ std::filesystem::path WriteSideIndex(const RecordFile& file, IndexKind kind, uns
 
 }  // namespace
 
-std::vector<std::filesystem::path> WriteSideIndexes(const Table& table, IndexKind kind) {
-  const auto* records = dynamic_cast<const RecordTable*>(&table);
-  if (records == nullptr)
-    throw UsageError(fmt::format("the format {} needs no index", table.opening().options.format));
-  const std::span<const RecordFile> files = records->records().files();
-  const unsigned threads = table.opening().threads();
-  const bool one_each = files.size() >= threads;
-  auto pipeline = InParallel(
-      NumberedTasks(
-          files.size(),
-          [&](uint64_t i) { return WriteSideIndex(files[i], kind, one_each ? 1 : threads); }),
-      one_each ? threads : 1);
+std::vector<std::filesystem::path> WriteSideIndexes(Opening opening, IndexKind kind) {
+  opening.ignores_sidecars = true;
+  const std::shared_ptr<const Table> table = OpenTable(std::move(opening));
+  const Opening& opened = table->opening();
+  const auto* records = dynamic_cast<const RecordTable*>(table.get());
+  if (records == nullptr && (opened.options.format != "megatron" || kind != IndexKind::kSidecar))
+    throw UsageError(fmt::format("the format {} has no such index", opened.options.format));
+
+  ProgressMeter progress("indexing", ProgressUnit::kBytes, opened.bytes());
+  std::vector<uint64_t> sizes;
+  for (const auto& file : opened.files) sizes.push_back(file->size());
   std::vector<std::filesystem::path> paths;
-  while (std::optional<std::filesystem::path> path = pipeline.Next())
-    paths.push_back(std::move(*path));
+  ForEachFile(
+      sizes, opened.threads(),
+      [&](uint64_t i) {
+        return records != nullptr && records->records().files()[i].is_compressed();
+      },
+      [&](uint64_t i, unsigned threads) {
+        return records != nullptr
+                   ? WriteSideIndex(records->records().files()[i], kind, threads, progress)
+                   : WriteMegatronSidecar(*opened.files[i], threads, progress);
+      },
+      [&](uint64_t /*i*/, std::filesystem::path path) { paths.push_back(std::move(path)); });
   return paths;
 }
 

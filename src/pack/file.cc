@@ -7,15 +7,6 @@
 namespace headrace {
 namespace {
 
-void CheckHeader(ByteSpan header) {
-  if (!AsText(header).starts_with(kPackMagic)) throw DataError("this is not a pack");
-  const auto version = Load<uint32_t>(Unseal(header, 0, "header").data() + kPackMagic.size());
-  if (version != kPackVersion) {
-    throw DataError(
-        fmt::format("pack version {} is unknown; a newer headrace may read it", version));
-  }
-}
-
 uint64_t ReadFooterSize(ByteSpan trailer, uint64_t room) {
   if (!AsText(trailer).ends_with(kPackMagic)) {
     throw DataError("the pack does not end with its trailer; the file is cut short or damaged");
@@ -26,33 +17,61 @@ uint64_t ReadFooterSize(ByteSpan trailer, uint64_t room) {
   return size;
 }
 
+PackFooter ReadWhole(const Source& source) {
+  CheckPackVersion(source, ReadPackVersion(source));
+  return ReadPackFooter(source);
+}
+
 }  // namespace
 
-PackFile::PackFile(std::shared_ptr<const Source> from) : source(std::move(from)) {
+PackFile::PackFile(const std::shared_ptr<const Source>& from) : PackFile(from, ReadWhole(*from)) {}
+
+PackFile::PackFile(std::shared_ptr<const Source> from, PackFooter contents)
+    : source(std::move(from)), footer(std::move(contents)) {
+  for (const PackFooter::Group& group : footer.groups) rows += group.rows;
+}
+
+uint32_t ReadPackVersion(const Source& source) {
   Buffer scratch;
-  uint64_t at = source->size();
+  try {
+    if (source.size() < kPackHeaderSize) throw DataError("the pack is cut short");
+    const ByteSpan header = source.View(0, kPackHeaderSize, scratch);
+    if (!AsText(header).starts_with(kPackMagic)) throw DataError("this is not a pack");
+    return Load<uint32_t>(Unseal(header, 0, "header").data() + kPackMagic.size());
+  } catch (const DataError& error) {
+    throw error.Within({source.name(), 0});
+  }
+}
+
+void CheckPackVersion(const Source& source, uint32_t version) {
+  if (version == kPackVersion) return;
+  throw DataError({source.name(), 0},
+                  fmt::format("pack version {} is unknown; a newer headrace may read it", version));
+}
+
+PackFooter ReadPackFooter(const Source& source) {
+  Buffer scratch;
+  uint64_t at = source.size();
   try {
     if (at < kPackHeaderSize + kPackTrailerSize) throw DataError("the pack is cut short");
-    CheckHeader(source->View(at = 0, kPackHeaderSize, scratch));
-    at = source->size() - kPackTrailerSize;
+    at -= kPackTrailerSize;
     const uint64_t size =
-        ReadFooterSize(source->View(at, kPackTrailerSize, scratch), at - kPackHeaderSize);
+        ReadFooterSize(source.View(at, kPackTrailerSize, scratch), at - kPackHeaderSize);
     at -= size;
-    ByteCursor in(Unseal(source->View(at, size, scratch), 0, "footer"));
-    footer = PackFooter::Read(in);
+    ByteCursor in(Unseal(source.View(at, size, scratch), 0, "footer"));
+    PackFooter footer = PackFooter::Read(in);
 
-    uint64_t room = at - kPackHeaderSize;
+    uint64_t end = kPackHeaderSize;
     bool fits = true;
-    for (const PackFooter::Group& group : footer.groups) {
-      fits = fits && group.size <= room;
-      room -= group.size;
-      rows += group.rows;
+    for (PackFooter::Group& group : footer.groups) {
+      fits = fits && group.size <= at - end;
+      group.offset = std::exchange(end, end + group.size);
     }
-    if (!fits || room != 0) {
+    if (!fits || end != at)
       throw DataError("the row groups do not fill the file; bytes were added or removed");
-    }
+    return footer;
   } catch (const DataError& error) {
-    throw error.Within({source->name(), at});
+    throw error.Within({source.name(), at});
   }
 }
 

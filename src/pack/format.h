@@ -39,8 +39,11 @@ using PackMetadata = std::map<std::string, std::string, std::less<>>;
 
 struct PackFooter {
   struct Group {
+    [[nodiscard]] Range place() const { return {offset, offset + size}; }
+
     uint64_t rows;
     uint64_t size;
+    uint64_t offset = 0;  // follows from the sizes, and is not stored
   };
 
   void AppendTo(Buffer& out) const;

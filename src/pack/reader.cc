@@ -49,13 +49,11 @@ PackSet::PackSet(std::vector<PackFile> files, Schema schema)
   slots_ = std::vector<Slot>(rows_.parts());
   auto slot = slots_.begin();
   for (const PackFile& file : files_) {
-    uint64_t offset = kPackHeaderSize;
     uint64_t row = 0;
     for (const PackFooter::Group& group : file.footer.groups) {
       slot->file = &file;
-      slot->place = {offset, offset + group.size};
+      slot->place = group.place();
       slot->first_row_in_file = row;
-      offset += group.size;
       row += group.rows;
       ++slot;
     }

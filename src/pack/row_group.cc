@@ -8,28 +8,48 @@
 
 namespace headrace {
 
-RowGroup::RowGroup(const Source& source, Range place, uint64_t rows) : source_(source) {
+RowGroup::RowGroup(const Source& source, uint64_t offset) : source_(source) {
   try {
     Buffer scratch;
-    if (place.size() < kGroupHeaderSize) throw DataError("a row group is too small for its header");
-    const ByteSpan header =
-        Unseal(source.View(place.begin, kGroupHeaderSize, scratch), 0, "row group header");
-    const auto size = Load<uint64_t>(header.data() + kGroupMagic.size());
-    const uint64_t start = place.begin + kGroupHeaderSize;
-    if (!AsText(header).starts_with(kGroupMagic) || size > place.end - start) {
-      throw DataError("expected a row group here");
-    }
-    ReadDescriptor(ByteCursor(Unseal(source.View(start, size, scratch), 0, "row group descriptor")),
-                   rows, {start + size, place.end});
+    ByteCursor in = ReadHeader(offset, scratch);
+    const std::vector<bool> has_strings = ReadColumns(in);
+    ReadPlaces(in, has_strings);
   } catch (const DataError& error) {
-    throw error.Within({source.name(), place.begin});
+    throw error.Within({source.name(), offset});
   }
 }
 
-void RowGroup::ReadDescriptor(ByteCursor in, uint64_t rows, Range body) {
-  if (const uint64_t own = in.Varint("the row count"); own != rows) {
-    throw DataError(fmt::format("a row group has {} rows, but the footer says {}", own, rows));
-  }
+RowGroup::RowGroup(const Source& source, Range place, uint64_t rows)
+    : RowGroup(source, place.begin) {
+  if (outline_.rows == rows && outline_.size == place.size()) return;
+  throw DataError({source.name(), place.begin},
+                  fmt::format("a row group has {} in {}, but the footer says {} in {}",
+                              Counted(outline_.rows, "row"), Counted(outline_.size, "byte"), rows,
+                              place.size()));
+}
+
+Schema RowGroup::SchemaAt(const Source& source, uint64_t offset) {
+  RowGroup group(source);
+  Buffer scratch;
+  ByteCursor in = group.ReadHeader(offset, scratch);
+  group.ReadColumns(in);
+  Schema schema;
+  for (const StoredColumn& column : group.columns_) schema.push_back({column.name, column.type});
+  return schema;
+}
+
+ByteCursor RowGroup::ReadHeader(uint64_t offset, Buffer& scratch) {
+  const ByteSpan header =
+      Unseal(source_.View(offset, kGroupHeaderSize, scratch), 0, "row group header");
+  if (!AsText(header).starts_with(kGroupMagic)) throw DataError("expected a row group here");
+  const auto size = Load<uint64_t>(header.data() + kGroupMagic.size());
+  outline_ = {0, kGroupHeaderSize + size, offset};
+  return ByteCursor(
+      Unseal(source_.View(offset + kGroupHeaderSize, size, scratch), 0, "row group descriptor"));
+}
+
+std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
+  outline_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
   std::vector<bool> has_strings;
   for (size_t left = in.VarintUpTo(kMaxColumns, "the column count"); left > 0; --left) {
     StoredColumn& column = columns_.emplace_back();
@@ -37,7 +57,12 @@ void RowGroup::ReadDescriptor(ByteCursor in, uint64_t rows, Range body) {
     column.type = ReadType(in);
     has_strings.push_back(IsText(column.type.dtype) && in.VarintUpTo(1, "a dictionary flag") == 1);
   }
+  return has_strings;
+}
 
+void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
+  const uint64_t rows = outline_.rows;
+  Range body{outline_.place().end, source_.size()};
   layout_ =
       PageLayout(static_cast<unsigned>(in.VarintUpTo(PageLayout::kMaxShift, "the page size")));
   for (size_t i = 0; i < columns_.size(); ++i) {
@@ -54,7 +79,7 @@ void RowGroup::ReadDescriptor(ByteCursor in, uint64_t rows, Range body) {
     }
   }
   if (layout_.TotalSize(rows) > body.size())
-    throw DataError("a row group's pages do not fit in it");
+    throw DataError("a row group's pages do not fit in the file");
   pages_place_ = {body.begin, body.begin + layout_.TotalSize(rows)};
   body.begin = pages_place_.end;
   page_size_ = layout_.page_size();
@@ -76,7 +101,8 @@ void RowGroup::ReadDescriptor(ByteCursor in, uint64_t rows, Range body) {
       column.array.emplace(in, layout.value_size, source_, body);
     }
   }
-  if (!in.empty() || body.size() > 0) throw DataError("a row group has bytes that no column uses");
+  if (!in.empty()) throw DataError("a row group has bytes that no column uses");
+  outline_.size = body.begin - outline_.offset;
 }
 
 const std::byte* RowGroup::FetchPage(uint64_t page, Buffer& scratch) const {

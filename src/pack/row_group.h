@@ -30,8 +30,14 @@ struct StoredColumn {
 class RowGroup {
  public:
   // `source` must outlive this. Throws DataError.
+  RowGroup(const Source& source, uint64_t offset);
+  // The same, which must agree with what the footer says.
   RowGroup(const Source& source, Range place, uint64_t rows);
 
+  // Of the group at `offset`, of which only the descriptor need be there. Throws DataError.
+  static Schema SchemaAt(const Source& source, uint64_t offset);
+
+  [[nodiscard]] const PackFooter::Group& outline() const { return outline_; }
   [[nodiscard]] const std::string& name() const { return source_.name(); }
   [[nodiscard]] const std::vector<StoredColumn>& columns() const { return columns_; }
   [[nodiscard]] const PageLayout& layout() const { return layout_; }
@@ -57,9 +63,15 @@ class RowGroup {
   const std::byte* FetchPage(uint64_t page, Buffer& scratch) const;
 
  private:
-  void ReadDescriptor(ByteCursor in, uint64_t rows, Range body);
+  explicit RowGroup(const Source& source) : source_(source) {}
+
+  // The first returns the descriptor, and the second says which columns have a dictionary.
+  ByteCursor ReadHeader(uint64_t offset, Buffer& scratch);
+  std::vector<bool> ReadColumns(ByteCursor& in);
+  void ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings);
 
   const Source& source_;
+  PackFooter::Group outline_{0, 0};
   std::vector<StoredColumn> columns_;
   PageLayout layout_{0};
   Range pages_place_;

@@ -5,26 +5,21 @@ namespace headrace {
 void RecordBlock::Clear() {
   bytes.Clear();
   records.clear();
-  damage.clear();
 }
 
-void RecordBlock::Unwrap(const Framing& framing, bool skip_damage) {
+void RecordBlock::Unwrap(const Framing& framing) {
   payloads.clear();
   checks.clear();
   std::byte* at = bytes.data();
-  for (size_t i = 0; i < records.size(); ++i) {
-    const Record record = records[i];
-    try {
+  try {
+    for (const Record& record : records) {
       const Payload payload = framing.unwrap({std::exchange(at, at + record.size), record.size});
-      records[payloads.size()] = record;
       payloads.push_back(payload.bytes);
       checks.push_back(payload.check);
-    } catch (const DataError& error) {
-      if (!skip_damage) throw error.Within(Locate(i));
-      damage.push_back({*record.file, record.offset, record.size, error.problem()});
     }
+  } catch (const DataError& error) {
+    throw error.Within(Locate(payloads.size()));
   }
-  records.resize(payloads.size());
 }
 
 Location RecordBlock::Locate(size_t index) const {

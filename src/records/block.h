@@ -19,9 +19,8 @@ struct RecordBlock {
 
   void Clear();
 
-  // Checks every record and fills `payloads` and `checks`. A damaged one throws DataError, or with
-  // `skip_damage` moves from `records` to `damage`.
-  void Unwrap(const Framing& framing, bool skip_damage = false);
+  // Checks every record and fills `payloads` and `checks`. Throws DataError.
+  void Unwrap(const Framing& framing);
 
   [[nodiscard]] Location Locate(size_t index) const;
 
@@ -29,7 +28,6 @@ struct RecordBlock {
   std::vector<Record> records;
   std::vector<ByteSpan> payloads;  // each followed by Buffer::kSlack readable bytes
   std::vector<uint32_t> checks;
-  std::vector<Damage> damage;
 };
 
 }  // namespace headrace

@@ -8,6 +8,8 @@
 
 namespace headrace {
 
+class Lookahead;
+
 // A record's payload, and a checksum of it by which an index can tell that it is unchanged.
 struct Payload {
   ByteSpan bytes;
@@ -17,7 +19,6 @@ struct Payload {
 // How records are delimited in a file. The functions throw DataError with no location.
 struct Framing {
   std::string_view name;
-  size_t header_size;
   size_t alignment;  // of records
   bool has_checksums;
   // The size on disk of the record that starts `bytes`. A result above bytes.size() is only a
@@ -25,10 +26,13 @@ struct Framing {
   uint64_t (*measure)(ByteSpan bytes);
   // Checks that `record` is exactly one whole record. It may move bytes within it.
   Payload (*unwrap)(std::span<std::byte> record);
-  // The first place in `bytes`, which start aligned, that looks like a record's; else their size.
-  size_t (*find_start)(ByteSpan bytes);
   // Returns the size on disk.
   uint64_t (*write)(ByteSpan payload, Sink& sink);
+
+  // For a damaged file. The size of the record at the front, if as far as can be told it is intact.
+  uint64_t (*measure_intact)(Lookahead& in);
+  // Once that has thrown, moves on by at least a byte, to where a record may start or to the end.
+  void (*pass_damage)(Lookahead& in);
 };
 
 }  // namespace headrace

@@ -5,6 +5,7 @@
 
 #include "base/byte_cursor.h"
 #include "base/text.h"
+#include "base/threads.h"
 #include "column/types.h"
 #include "headrace/error.h"
 
@@ -126,10 +127,8 @@ uint64_t MegatronIndex::DocumentOf(uint64_t sequence) const {
   while (documents.size() > 1) {
     const uint64_t middle = documents.begin + documents.size() / 2;
     const uint64_t start = start_of(middle);
-    if (start < start_of(documents.begin) || start > start_of(documents.end)) {
-      throw DataError({index_->name(), boundaries_at_ + 8 * middle},
-                      "the document index goes backwards; the file is damaged");
-    }
+    if (start < start_of(documents.begin) || start > start_of(documents.end))
+      ThrowBackwards(middle);
     (start <= sequence ? documents.begin : documents.end) = middle;
   }
   return documents.begin;
@@ -137,6 +136,22 @@ uint64_t MegatronIndex::DocumentOf(uint64_t sequence) const {
 
 int8_t MegatronIndex::ModeOf(uint64_t sequence) const {
   return At<int8_t>(index_->size() - sequences_, sequence);
+}
+
+void MegatronIndex::CheckEntries() const {
+  constexpr uint64_t kBetweenInterrupts = 1 << 16;
+  for (uint64_t i = 0; i < std::max(sequences_, listed_documents_); ++i) {
+    if (i % kBetweenInterrupts == 0) CheckInterrupt();
+    if (i < sequences_) (void)Sequence(i);
+    if (i < listed_documents_ &&
+        At<uint64_t>(boundaries_at_, i + 1) < At<uint64_t>(boundaries_at_, i))
+      ThrowBackwards(i + 1);
+  }
+}
+
+void MegatronIndex::ThrowBackwards(uint64_t document) const {
+  throw DataError({index_->name(), boundaries_at_ + 8 * document},
+                  "the document index goes backwards; the file is damaged");
 }
 
 std::optional<DType> MegatronIndexWriter::StoredAs(DType dtype) {

@@ -32,10 +32,14 @@ class MegatronIndex {
   [[nodiscard]] uint64_t DocumentOf(uint64_t sequence) const;
   [[nodiscard]] int8_t ModeOf(uint64_t sequence) const;
 
+  // Checks now all that those would.
+  void CheckEntries() const;
+
  private:
   template <class T>
   [[nodiscard]] T At(uint64_t start, uint64_t index = 0) const;
   [[nodiscard]] uint64_t Pointer(uint64_t sequence) const;
+  [[noreturn]] void ThrowBackwards(uint64_t document) const;
   void FindVariant();
   void FindDType();
 

@@ -6,31 +6,11 @@
 #include "base/text.h"
 #include "headrace/error.h"
 #include "headrace/recordio.h"
+#include "records/recordio_part.h"
 
 namespace headrace {
 namespace recordio {
 namespace {
-
-constexpr uint32_t kMagic = 0xced7230a;
-constexpr size_t kHeaderSize = 8;
-constexpr unsigned kLengthBits = 29;
-constexpr uint64_t kMaxPayload = LowBits(kLengthBits);
-
-enum Flag : uint8_t { kWhole, kFirst, kMiddle, kLast };
-
-struct Part {
-  explicit Part(const std::byte* header)
-      : magic(Load<uint32_t>(header)),
-        flag(Load<uint32_t>(header + 4) >> kLengthBits),
-        length(Load<uint32_t>(header + 4) & kMaxPayload) {}
-
-  [[nodiscard]] bool starts_record() const { return magic == kMagic && flag <= kFirst; }
-  [[nodiscard]] uint64_t size() const { return kHeaderSize + CeilDiv(length, 4) * 4; }
-
-  uint32_t magic;
-  uint32_t flag;
-  uint64_t length;
-};
 
 [[gnu::noinline]] uint64_t MeasureParts(ByteSpan bytes) {
   for (uint64_t size = 0, length = 0;;) {
@@ -88,13 +68,6 @@ Payload Unwrap(std::span<std::byte> record) {
   return {payload, Crc32c(payload)};
 }
 
-size_t FindStart(ByteSpan bytes) {
-  for (size_t at = 0; at + kHeaderSize <= bytes.size(); at += 4) {
-    if (Part(bytes.data() + at).starts_record()) return at;
-  }
-  return bytes.size();
-}
-
 uint64_t Write(ByteSpan payload, Sink& sink) {
   if (payload.size() > kMaxPayload) {
     throw DataError(
@@ -122,7 +95,7 @@ uint64_t Write(ByteSpan payload, Sink& sink) {
 
 }  // namespace
 
-const Framing kFraming = {"recordio", kHeaderSize, 4, false, Measure, Unwrap, FindStart, Write};
+const Framing kFraming = {"recordio", 4, false, Measure, Unwrap, Write, MeasureIntact, PassDamage};
 
 bool StartsWithMagic(ByteSpan bytes) {
   return bytes.size() >= 4 && Load<uint32_t>(bytes.data()) == kMagic;

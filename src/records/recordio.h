@@ -8,6 +8,10 @@
 
 namespace headrace::recordio {
 
+// Those of kFraming that recordio_salvage.cc defines.
+uint64_t MeasureIntact(Lookahead& in);
+void PassDamage(Lookahead& in);
+
 extern const Framing kFraming;
 
 bool StartsWithMagic(ByteSpan bytes);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/expansion.h"
 #include "base/text.h"
 
 namespace headrace {
@@ -16,6 +17,11 @@ bool IsFull(BlockLimits limits, const RecordBlock& block, size_t used) {
 
 }  // namespace
 
+void ThrowCutRecord(uint64_t needed, uint64_t found) {
+  throw DataError(
+      fmt::format("the file is cut short: the record needs {} bytes, found {}", needed, found));
+}
+
 RecordScanner::RecordScanner(const std::string& name, const Framing& framing,
                              std::unique_ptr<Stream> stream, ScanOptions options)
     : name_(name), framing_(framing), stream_(std::move(stream)), next_(options) {}
@@ -23,14 +29,10 @@ RecordScanner::RecordScanner(const std::string& name, const Framing& framing,
 bool RecordScanner::Fill(BlockLimits limits, RecordBlock& block) {
   size_t used = block.bytes.size();
   block.bytes.Append(carried_.bytes());
-  while (true) {
-    try {
-      Walk(limits, block, used);
-      break;
-    } catch (const DataError& error) {
-      if (!next_.skip_damage) throw error.Within({name_, next_.offset, next_.number});
-      SkipDamage(error, block, used);
-    }
+  try {
+    Walk(limits, block, used);
+  } catch (const DataError& error) {
+    throw error.Within({name_, next_.offset, next_.number});
   }
   carried_.Clear();
   carried_.Append(block.bytes.bytes().subspan(used));
@@ -49,56 +51,13 @@ void RecordScanner::Walk(BlockLimits limits, RecordBlock& block, size_t& used) {
       used += size;
       continue;
     }
+    if (next_.compressed_size) CheckExpansion(size, *next_.compressed_size, "the record");
     if (!block.records.empty()) mean_size_ = used / block.records.size();
     const uint64_t wanted = std::min(limits.records - block.records.size(),
                                      (limits.bytes - used) / (mean_size_ + 1) + 1);
     if (ReadMore(size - rest.size(), wanted, block.bytes)) continue;
     if (rest.empty()) return;
-    throw DataError(fmt::format("the file is cut short: the record needs {} bytes, found {}", size,
-                                rest.size()));
-  }
-}
-
-void RecordScanner::SkipDamage(const DataError& error, RecordBlock& block, size_t& used) {
-  Buffer& bytes = block.bytes;
-  // With no checksum a length that is too great shows only now, by the records that it swallowed.
-  if (!framing_.has_checksums && !block.records.empty() &&
-      block.records.back().offset + block.records.back().size == next_.offset) {
-    const uint64_t size = block.records.back().size;
-    const ByteSpan content = bytes.bytes().first(used).last(size - framing_.header_size);
-    if (framing_.find_start(content) < content.size()) {
-      block.records.pop_back();
-      used -= size;
-      next_.offset -= size;
-      --next_.number;
-    }
-  }
-  Damage& damage = block.damage.emplace_back(Damage{name_, next_.offset, 0, error.problem()});
-  const auto drop = [&](size_t size) {
-    std::memmove(bytes.data() + used, bytes.data() + used + size, bytes.size() - used - size);
-    bytes.Resize(bytes.size() - size);
-    damage.size += size;
-    next_.offset += size;
-  };
-  // After a header that is known to be good, whatever looks like a record is part of its payload.
-  if (!stream_ && framing_.has_checksums && framing_.find_start(bytes.bytes().subspan(used)) == 0)
-    return drop(bytes.size() - used);
-  drop(std::min(framing_.alignment, bytes.size() - used));
-  while (true) {
-    const size_t rest = bytes.size() - used;
-    const size_t start = framing_.find_start(bytes.bytes().subspan(used));
-    // A payload of eight bytes and its CRC look just like a header.
-    if (start < rest && framing_.has_checksums && damage.size + start == framing_.header_size) {
-      drop(start + 1);
-      continue;
-    }
-    if (start < rest || !stream_) return drop(start);
-    drop((rest - std::min(rest, framing_.header_size)) / framing_.alignment * framing_.alignment);
-    try {
-      ReadMore(kUsualRead, 1, bytes);
-    } catch (const DataError& later) {
-      damage.problem += "; then " + later.problem();
-    }
+    ThrowCutRecord(size, rest.size());
   }
 }
 
@@ -113,17 +72,9 @@ bool RecordScanner::ReadMore(uint64_t missing, uint64_t records_wanted, Buffer& 
   const uint64_t size =
       std::min(missing, kUsualRead + bytes.size()) + std::max(ahead, kSmallestRead);
   const size_t start = bytes.size();
-  std::byte* const room = bytes.Extend(size);
-  std::unique_ptr<Stream> stream = std::move(stream_);
-  size_t got = 0;
-  try {
-    got = stream->Read({room, size});
-  } catch (const DataError&) {
-    bytes.Resize(start);
-    throw;
-  }
+  const size_t got = stream_->Read({bytes.Extend(size), size});
   bytes.Resize(start + got);
-  if (got > 0) stream_ = std::move(stream);
+  if (got == 0) stream_.reset();
   return got > 0;
 }
 

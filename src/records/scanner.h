@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,9 +20,12 @@ struct ScanOptions {
   // Of the stream's first record.
   uint64_t offset = 0;
   uint64_t number = 0;
-  // Notes damage in the block and goes on from the next record, instead of throwing.
-  bool skip_damage = false;
+  // The file's, which limits how large a record may be.
+  std::optional<uint64_t> compressed_size{};
 };
+
+// A record needs more bytes than are left.
+[[noreturn]] void ThrowCutRecord(uint64_t needed, uint64_t found);
 
 // Walks a file from header to header. That is all that must be done in order: payloads are left
 // for RecordBlock::Unwrap(), which any thread can run.
@@ -41,13 +45,12 @@ class RecordScanner {
  private:
   // The first `used` bytes of the block are its records; the rest are read but not yet walked.
   void Walk(BlockLimits limits, RecordBlock& block, size_t& used);
-  void SkipDamage(const DataError& error, RecordBlock& block, size_t& used);
   // Returns false at the end of the stream.
   bool ReadMore(uint64_t missing, uint64_t records_wanted, Buffer& bytes);
 
   const std::string& name_;
   const Framing& framing_;
-  std::unique_ptr<Stream> stream_;  // null once it has ended or failed
+  std::unique_ptr<Stream> stream_;  // null once it has ended
   ScanOptions next_;
   uint64_t mean_size_ = 0;
   Buffer carried_;  // read, but not yet part of a block

@@ -12,8 +12,6 @@ namespace {
 
 constexpr size_t kLengthSize = 8;
 
-uint32_t MaskedCrc(ByteSpan bytes) { return std::rotr(Crc32c(bytes), 15) + 0xa282ead8; }
-
 uint64_t Measure(ByteSpan bytes) {
   if (bytes.size() < kHeaderSize) return kHeaderSize;
   CheckCrc(MaskedCrc(bytes.first(kLengthSize)), Load<uint32_t>(bytes.data() + kLengthSize),
@@ -29,16 +27,7 @@ Payload Unwrap(std::span<std::byte> record) {
   if (const uint64_t size = Measure(record); size != record.size()) {
     throw DataError(fmt::format("the record takes {} bytes, expected {}", size, record.size()));
   }
-  const ByteSpan payload = record.subspan(kHeaderSize, record.size() - kHeaderSize - kFooterSize);
-  const auto stored = Load<uint32_t>(record.last(kFooterSize).data());
-  CheckCrc(MaskedCrc(payload), stored, "payload");
-  return {payload, stored};
-}
-
-size_t FindStart(ByteSpan bytes) {
-  size_t at = 0;
-  while (at < bytes.size() && !StartsWithHeader(bytes.subspan(at))) ++at;
-  return at;
+  return CheckPayload(record);
 }
 
 uint64_t Write(ByteSpan payload, Sink& sink) {
@@ -55,6 +44,15 @@ uint64_t Write(ByteSpan payload, Sink& sink) {
 
 }  // namespace
 
+uint32_t MaskedCrc(ByteSpan bytes) { return std::rotr(Crc32c(bytes), 15) + 0xa282ead8; }
+
+Payload CheckPayload(ByteSpan record) {
+  const ByteSpan payload = record.subspan(kHeaderSize, record.size() - kHeaderSize - kFooterSize);
+  const auto stored = Load<uint32_t>(record.last(kFooterSize).data());
+  CheckCrc(MaskedCrc(payload), stored, "payload");
+  return {payload, stored};
+}
+
 void StoreHeader(ByteSpan payload, std::byte* header) {
   Store<uint64_t>(payload.size(), header);
   Store(MaskedCrc({header, kLengthSize}), header + kLengthSize);
@@ -67,6 +65,6 @@ bool StartsWithHeader(ByteSpan bytes) {
          MaskedCrc(bytes.first(kLengthSize)) == Load<uint32_t>(bytes.data() + kLengthSize);
 }
 
-const Framing kFraming = {"tfrecord", kHeaderSize, 1, true, Measure, Unwrap, FindStart, Write};
+const Framing kFraming = {"tfrecord", 1, true, Measure, Unwrap, Write, MeasureIntact, PassDamage};
 
 }  // namespace headrace::tfrecord

@@ -15,6 +15,15 @@ void StoreFooter(ByteSpan payload, std::byte* footer);
 // Whether `bytes` start with a header whose CRC holds.
 bool StartsWithHeader(ByteSpan bytes);
 
+uint32_t MaskedCrc(ByteSpan bytes);
+
+// Of a measured record. Throws DataError.
+Payload CheckPayload(ByteSpan record);
+
+// Those of kFraming that tfrecord_salvage.cc defines.
+uint64_t MeasureIntact(Lookahead& in);
+void PassDamage(Lookahead& in);
+
 extern const Framing kFraming;
 
 }  // namespace headrace::tfrecord

@@ -1,0 +1,73 @@
+#include "cli/findings.h"
+
+#include "base/text.h"
+#include "cli/json.h"
+
+namespace headrace::cli {
+namespace {
+
+// A path need not be UTF-8, and JSON must.
+std::string JsonText(const std::string& text) { return Json(IsUtf8(text) ? text : Quoted(text)); }
+
+std::string FaultAsJson(const Fault& fault) {
+  const auto number = [](std::optional<uint64_t> value) {
+    return value ? std::to_string(*value) : "null";
+  };
+  return fmt::format(R"({{"path":{},"offset":{},"size":{},"record":{},"problem":{}}})",
+                     fault.at.file.empty() ? "null" : JsonText(fault.at.file),
+                     number(fault.at.offset), fault.size, number(fault.at.record),
+                     JsonText(fault.problem));
+}
+
+}  // namespace
+
+std::string FaultAsLine(const Fault& fault) {
+  if (fault.size == 0) return fmt::format("{}\n", DataError(fault.at, fault.problem).what());
+  const uint64_t offset = fault.at.offset.value_or(0);
+  return fmt::format("{}: bytes {} to {}: {}\n", Printable(fault.at.file), offset,
+                     offset + fault.size, fault.problem);
+}
+
+std::string VerdictAsText(const Verdict& verdict) {
+  std::string text = fmt::format(
+      "{} in {} ({}, {})\n",
+      verdict.faults.empty() ? "no faults" : Counted(verdict.faults.size(), "fault"),
+      Counted(verdict.files, "file"), Counted(verdict.records, "record"), HumanSize(verdict.bytes));
+  if (verdict.unguarded > 0) {
+    text += fmt::format(
+        "in {} with no checksums, only the structure was checked; `headrace index` adds them\n",
+        Counted(verdict.unguarded, "file"));
+  }
+  return text;
+}
+
+std::string VerdictAsJson(const Verdict& verdict) {
+  return fmt::format(
+      R"({{"ok":{},"files":{},"records":{},"bytes":{},"files_without_checksums":{},"faults":{}}})"
+      "\n",
+      verdict.faults.empty(), verdict.files, verdict.records, verdict.bytes, verdict.unguarded,
+      JsonArray(verdict.faults, FaultAsJson));
+}
+
+std::string RepairAsText(const Repaired& repaired, const std::string& destination) {
+  std::string text;
+  uint64_t lost = 0;
+  for (const Damage& damage : repaired.damage) {
+    text += FaultAsLine(Fault(damage));
+    lost += damage.size;
+  }
+  return text + fmt::format("wrote {} to {}; {}\n", Counted(repaired.records, "record"),
+                            Printable(destination),
+                            repaired.damage.empty()
+                                ? "found no damage"
+                                : fmt::format("left out {} for {}", Counted(lost, "byte"),
+                                              Counted(repaired.damage.size(), "fault")));
+}
+
+std::string RepairAsJson(const Repaired& repaired) {
+  const auto describe = [](const Damage& damage) { return FaultAsJson(Fault(damage)); };
+  return fmt::format("{{\"records\":{},\"faults\":{}}}\n", repaired.records,
+                     JsonArray(repaired.damage, describe));
+}
+
+}  // namespace headrace::cli

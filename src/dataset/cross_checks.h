@@ -1,0 +1,19 @@
+// Comparing what a pass found in a record file with what other files say of it. That is all that
+// can show a cut between records, or a changed byte in RecordIO. The functions throw DataError.
+#pragma once
+
+#include "dataset/file_index.h"
+
+namespace headrace {
+
+// MXNet's .idx, or null. We need none, but one that disagrees shows that a file is cut or that two
+// were mixed up.
+std::shared_ptr<const FileSource> FindMxnetIndex(const RecordFile& file);
+
+// With that, with the sidecar, and for a split with what it was cut from.
+void CrossCheck(const RecordFile& file, const FileIndex::Notes& found);
+
+// Only `verify` looks at DALI's index.
+void CheckDaliIndex(const RecordFile& file, const FileIndex::Notes& found);
+
+}  // namespace headrace

@@ -1,0 +1,41 @@
+// The index that lies beside a data file and travels with it: a pack, labelled with what it is of.
+// docs/pack-format.md says what each kind holds.
+#pragma once
+
+#include "headrace/error.h"
+#include "io/file_source.h"
+#include "pack/file.h"
+
+namespace headrace {
+
+class Sidecar {
+ public:
+  static bool Exists(const FileSource& data);
+
+  // The metadata of one that is to be written.
+  static PackMetadata Label(const Source& data, std::string_view format);
+
+  // Throws DataError if it is damaged, or of a file in another format.
+  Sidecar(const FileSource& data, std::string_view format);
+
+  [[nodiscard]] const PackFile& pack() const { return pack_; }
+  // What the data file had when it was indexed.
+  [[nodiscard]] uint64_t indexed_size() const { return indexed_size_; }
+
+  // These throw DataError: if the data file has another size now, or any of the sidecar is damaged.
+  void CheckSize() const;
+  void CheckWhole() const;
+
+  // An error that names both files, and says how to make a new sidecar.
+  [[nodiscard]] DataError Mismatch(std::string_view problem) const;
+
+ private:
+  [[nodiscard]] PackFile Read(const FileSource& data) const;
+
+  std::string data_name_;
+  uint64_t data_size_;
+  PackFile pack_;
+  uint64_t indexed_size_ = 0;
+};
+
+}  // namespace headrace

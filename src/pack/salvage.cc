@@ -1,0 +1,162 @@
+#include "pack/salvage.h"
+
+#include "base/fingerprint.h"
+#include "base/pipeline.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "column/builder.h"
+#include "column/summary.h"
+#include "pack/reader.h"
+
+namespace headrace {
+namespace {
+
+using Group = PackFooter::Group;
+
+constexpr uint64_t kStep = 256 << 10;
+
+// What decoding a group showed: its columns, or else a problem.
+struct Checked {
+  Group group;
+  std::vector<ColumnSummary> columns{};
+  std::string problem{};
+};
+
+Checked CheckGroup(const std::shared_ptr<const Source>& source, Group group) {
+  constexpr uint64_t kRows = 256;
+  try {
+    const auto schema = std::make_shared<const Schema>(RowGroup::SchemaAt(*source, group.offset));
+    const PackSet pack({PackFile(source, {{}, {group}, {}})}, *schema);
+    PackCursor cursor(pack);
+    const Batch batch = EmptyBatch(schema);
+    Checked checked{group};
+    for (const auto& [name, type] : *schema) checked.columns.push_back({name, type});
+    for (uint64_t first = 0; first < group.rows; first += kRows) {
+      CheckInterrupt();
+      cursor.Read(RowsOf({first, std::min(first + kRows, group.rows)}), batch.columns);
+      for (size_t i = 0; i < batch.columns.size(); ++i) {
+        AddCounts(Summarize("", *batch.columns[i]), checked.columns[i]);
+        batch.columns[i]->Clear();
+      }
+    }
+    return checked;
+  } catch (const DataError& error) {
+    return {group,
+            {},
+            fmt::format("in a row group of {}, at byte {}: {}", Counted(group.rows, "row"),
+                        error.location().offset.value_or(group.offset), error.problem())};
+  }
+}
+
+// The file's size if there is no other.
+uint64_t FindGroupMagic(const Source& source, uint64_t from) {
+  Buffer scratch;
+  for (; from < source.size(); from += kStep) {
+    CheckInterrupt();
+    const uint64_t size = std::min(kStep + kGroupMagic.size(), source.size() - from);
+    const size_t at = AsText(source.View(from, size, scratch)).find(kGroupMagic);
+    if (at != std::string_view::npos) return from + at;
+  }
+  return source.size();
+}
+
+class Salvage {
+ public:
+  Salvage(std::shared_ptr<const Source> source, std::vector<Damage>& damage,
+          ProgressMeter* progress)
+      : source_(std::move(source)), damage_(damage), progress_(progress) {}
+
+  PackFile Run(unsigned threads) {
+    std::optional<uint32_t> version;
+    try {
+      version = ReadPackVersion(*source_);
+    } catch (const DataError& error) {
+      Lose({0, std::min(source_->size(), kPackHeaderSize)}, error.problem());
+    }
+    if (version) CheckPackVersion(*source_, *version);
+    PackFooter footer;
+    try {
+      footer = ReadPackFooter(*source_);
+    } catch (const DataError& error) {
+      Search(error.problem());
+      return Kept();
+    }
+    CheckListed(footer, threads);
+    return kept_.size() == footer.groups.size() ? PackFile(source_, std::move(footer)) : Kept();
+  }
+
+ private:
+  void Lose(Range bytes, std::string problem) {
+    damage_.push_back({source_->name(), bytes.begin, bytes.size(), std::move(problem)});
+  }
+
+  void Keep(const Checked& checked) {
+    columns_.Add(checked.columns, checked.group.rows);
+    kept_.push_back(checked.group);
+    if (progress_ != nullptr) progress_->Advance(checked.group.size);
+  }
+
+  void CheckListed(const PackFooter& footer, unsigned threads) {
+    std::vector<ColumnSummary> declared;
+    for (const ColumnSummary& column : footer.columns)
+      declared.push_back({column.name, column.type});
+    columns_.Add(declared, 0);
+    const auto check = [&](uint64_t i) { return CheckGroup(source_, footer.groups[i]); };
+    auto pipeline = InParallel(NumberedTasks(footer.groups.size(), check), threads);
+    while (const std::optional<Checked> checked = pipeline.Next()) {
+      if (checked->problem.empty()) {
+        Keep(*checked);
+      } else {
+        Lose(checked->group.place(), checked->problem);
+      }
+    }
+  }
+
+  // With no footer to list them, groups are found by their magic. A value may itself be a pack, so
+  // after damage a group counts only if it has the columns of the first.
+  void Search(const std::string& footer_problem) {
+    std::optional<Schema> first;
+    uint64_t end = std::min(source_->size(), kPackHeaderSize);  // of what is accounted for
+    std::string problem;
+    for (uint64_t at = end; (at = FindGroupMagic(*source_, at)) < source_->size();) {
+      try {
+        const Schema schema = RowGroup::SchemaAt(*source_, at);
+        if (!first) first = schema;
+        if (at != end && schema != first) throw DataError("a row group has other columns");
+        const Checked checked = CheckGroup(source_, RowGroup(*source_, at).outline());
+        if (!checked.problem.empty()) throw DataError(checked.problem);
+        Keep(checked);
+        if (at != end) Lose({end, at}, problem.empty() ? "expected a row group here" : problem);
+        problem.clear();
+        at = end = checked.group.place().end;
+      } catch (const DataError& error) {
+        if (at++ == end) problem = error.problem();
+      }
+    }
+    Lose({end, source_->size()}, footer_problem);
+  }
+
+  // The metadata is left out, since it speaks of all the rows.
+  [[nodiscard]] PackFile Kept() const {
+    ListHash hash;
+    Buffer scratch;
+    for (const Group& group : kept_)
+      hash.Add(HashBytes(source_->View(group.offset, group.size, scratch)));
+    return {source_, {columns_.columns(), kept_, {}, hash.value}};
+  }
+
+  std::shared_ptr<const Source> source_;
+  std::vector<Damage>& damage_;
+  ProgressMeter* progress_;
+  MergedColumns columns_;
+  std::vector<Group> kept_;
+};
+
+}  // namespace
+
+PackFile SalvagePack(const std::shared_ptr<const Source>& source, unsigned threads,
+                     std::vector<Damage>& damage, ProgressMeter* progress) {
+  return Salvage(source, damage, progress).Run(threads);
+}
+
+}  // namespace headrace

@@ -1,0 +1,44 @@
+#include "records/salvage.h"
+
+namespace headrace {
+
+RecordSalvager::RecordSalvager(const std::string& name, const Framing& framing,
+                               std::unique_ptr<Stream> stream,
+                               std::optional<uint64_t> compressed_size)
+    : name_(name), framing_(framing), in_(std::move(stream), compressed_size) {}
+
+bool RecordSalvager::Fill(BlockLimits limits, RecordBlock& block, std::vector<Damage>& damage) {
+  while (block.records.size() < limits.records && block.bytes.size() < limits.bytes) {
+    const uint64_t offset = in_.position();
+    if (!in_.Has(1)) {
+      if (!in_.fault().empty() && !std::exchange(told_of_fault_, true))
+        damage.push_back({name_, offset, 0, in_.fault()});
+      return false;
+    }
+    try {
+      const uint64_t size = framing_.measure_intact(in_);
+      block.bytes.Append(in_.From(0, size).first(size));
+      block.records.push_back({&name_, number_++, offset, size});
+      in_.Advance(size);
+    } catch (const DataError& error) {
+      framing_.pass_damage(in_);
+      // A record that a damaged stream cuts short is lost for that reason.
+      told_of_fault_ = !in_.Has(1) && !in_.fault().empty();
+      damage.push_back(
+          {name_, offset, in_.position() - offset, told_of_fault_ ? in_.fault() : error.problem()});
+    }
+  }
+  return true;
+}
+
+uint64_t MeasureWhole(const Framing& framing, Lookahead& in, uint64_t at) {
+  for (uint64_t size = 1;;) {
+    const ByteSpan bytes = in.From(at, size);
+    const bool has_ended = bytes.size() < size;
+    size = framing.measure(bytes);
+    if (size <= bytes.size()) return size;
+    if (has_ended) ThrowCutRecord(size, bytes.size());
+  }
+}
+
+}  // namespace headrace
