@@ -61,7 +61,13 @@ def stop_at_the_bar(command, label, work, cache):
 @pytest.mark.parametrize(
     ("arguments", "label"),
     [
+        ("info big.gz", "indexing"),
+        ("index big.gz", "indexing"),
+        ("convert big.gz -o out.hrp", "indexing"),
         ("convert big.gz -o out.tfrecord.gz", "converting"),
+        ("report big.gz -o out.html", "indexing"),
+        ("verify big.gz", "verifying"),
+        ("repair big.gz -o out.tfrecord.gz", "indexing"),
     ],
 )
 def test_long_commands_show_a_bar_and_ctrl_c_leaves_nothing(program, arguments, label, work, cache):
@@ -74,6 +80,7 @@ MANY = "hr.mix([hr.open('small')], [1], length=10**8)"
 @pytest.mark.parametrize(
     ("code", "label"),
     [
+        ("len(hr.open('big.gz'))", "indexing"),
         (f"hr.convert({MANY}, 'out.hrp', shards=10**4)", "converting"),
         (f"{MANY}.cache('ram')", "caching"),
         (f"{MANY}.cache('./cache.hrp')", "caching"),
