@@ -125,7 +125,7 @@ def test_an_index_is_fetched_or_built_once_for_each_version(web):
         return sum(web.sent)
 
     for seed in (0, 1):
-        for name in ("built.tfrecord", "a.bin"):
+        for name in ("built.tfrecord", "beside.tfrecord", "a.bin"):
             publish(web, name, count=9000, seed=seed)
             if name == "beside.tfrecord":
                 assert cli("index", web.folder / name).returncode == 0

@@ -131,7 +131,7 @@ def test_no_input_of_a_mix_is_overwritten_under_any_name(tmp_path, out, name, al
 def test_an_index_is_not_written_over_its_own_data(tmp_path):
     path = tokens(tmp_path / "a.tfrecord")
     before = path.read_bytes()
-    for ending, flags in [(".idx", ["--dali"])]:
+    for ending, flags in [(".hri", []), (".idx", ["--dali"])]:
         os.symlink(path, f"{path}{ending}")
         assert "is an input" in cli("index", path, *flags).stderr
         os.unlink(f"{path}{ending}")
@@ -184,7 +184,7 @@ def test_a_list_names_no_image_outside_its_root(tmp_path, out, entry):
             assert hr.open(out / "a.lst", root=root)[0]["image"] == b"secret"
 
 
-@pytest.mark.parametrize("cut", ["a.hrp", "a.bin", "a.idx", "a.tfrecord"])
+@pytest.mark.parametrize("cut", ["a.hrp", "a.bin", "a.idx", "a.tfrecord", "a.tfrecord.hri"])
 def test_with_no_mapping_a_file_that_shrinks_is_an_error(tmp_path, out, cut):
     random = np.random.default_rng(0)
     source = write(tmp_path / "a", ({"tokens": random.integers(9999, size=9)} for _ in range(9999)))
