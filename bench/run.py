@@ -9,7 +9,17 @@ from pathlib import Path
 
 import workloads
 
-SUITES = ("reading", "writing", "recordio", "memory", "codec", "resume", "ray_data", "scaling")
+SUITES = (
+    "reading",
+    "writing",
+    "recordio",
+    "memory",
+    "codec",
+    "resume",
+    "ray_data",
+    "scaling",
+    "damage",
+)
 
 
 def main() -> None:

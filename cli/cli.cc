@@ -202,8 +202,8 @@ struct IndexCommand {
   }
 
   [[nodiscard]] int Run() const {
-    const Discovery found = Discover({files.paths.begin(), files.paths.end()}, files.options.split);
-    for (const std::filesystem::path& path : WriteSideIndexes({found, files.options}, kind))
+    for (const std::filesystem::path& path :
+         WriteSideIndexes({files.paths.begin(), files.paths.end()}, kind, files.options))
       Print(Printable(path.native()) + '\n');
     return 0;
   }

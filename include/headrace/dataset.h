@@ -33,8 +33,8 @@ struct OpenOptions {
   std::string split{};
   // What the paths in a .lst file are relative to. By default, its own folder.
   std::filesystem::path image_root{};
-  // In record files: leaves out what is damaged or cut short, instead of throwing. The files are
-  // read through once before any row is served, and damage that appears later still throws.
+  // In record files and packs: leaves out what is damaged or cut short, instead of throwing. They
+  // are read through once before any row is served, and damage that appears later still throws.
   bool skip_damage = false;
   // "tfrecord", "recordio", "megatron", "pack" or "images". Found from the bytes if empty.
   std::string format{};

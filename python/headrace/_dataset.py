@@ -236,7 +236,7 @@ def open(
         defaults: What fills missing rows, by column name or glob.
         format: "tfrecord", "recordio", "megatron", "pack" or "images". Found from the bytes.
         payload: "example", "sequence_example", "image" or "raw". Found from the bytes by default.
-        on_damage: "skip" leaves out damaged records, and lists them in `Dataset.damage`.
+        on_damage: "skip" leaves out what is damaged, and lists it in `Dataset.damage`.
         threads: By default, the usable cores divided among the ranks on this machine.
         root: What the paths in a `.lst` file are relative to. By default, its own folder.
         mmap: A mapped pack or index that is cut while open raises SIGBUS. False reads them instead,

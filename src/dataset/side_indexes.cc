@@ -69,7 +69,9 @@ std::filesystem::path WriteSideIndex(const RecordFile& file, IndexKind kind, uns
 
 }  // namespace
 
-std::vector<std::filesystem::path> WriteSideIndexes(Opening opening, IndexKind kind) {
+std::vector<std::filesystem::path> WriteSideIndexes(const std::vector<std::filesystem::path>& data,
+                                                    IndexKind kind, const OpenOptions& options) {
+  Opening opening(Discover(data, options.split), options);
   opening.ignores_sidecars = true;
   const std::shared_ptr<const Table> table = OpenTable(std::move(opening));
   const Opening& opened = table->opening();

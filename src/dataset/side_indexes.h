@@ -4,16 +4,18 @@
 #include <filesystem>
 #include <vector>
 
-#include "dataset/opening.h"
+#include "headrace/dataset.h"
 #include "headrace/sink.h"
 
 namespace headrace {
 
 enum class IndexKind : uint8_t { kSidecar, kDali, kMxnet };
 
-// Writes one for each file, and returns their paths. An MXNet .idx that is right is
-// kept. Throws UsageError if the format has no such index.
-std::vector<std::filesystem::path> WriteSideIndexes(Opening opening, IndexKind kind);
+// Writes one for each file that `data` names, and returns their paths. An MXNet .idx that is right
+// is kept. Throws UsageError if the format has no such index.
+std::vector<std::filesystem::path> WriteSideIndexes(const std::vector<std::filesystem::path>& data,
+                                                    IndexKind kind,
+                                                    const OpenOptions& options = {});
 
 // RecordIO and Megatron name their index alike. Throws UsageError if that of `data` would replace
 // the one of its namesake with `other_extension`.

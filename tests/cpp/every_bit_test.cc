@@ -37,9 +37,7 @@ class EveryBit : public testing::TestWithParam<std::string> {
     writer.Close();
   }
 
-  void WriteSidecar() const {
-    WriteSideIndexes(*Dataset::Open({path}).table(), IndexKind::kSidecar);
-  }
+  void WriteSidecar() const { WriteSideIndexes({path}, IndexKind::kSidecar); }
 
   // Through the index, and then in order.
   [[nodiscard]] std::string Read() const {

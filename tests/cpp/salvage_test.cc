@@ -1,5 +1,6 @@
 #include "records/salvage.h"
 
+#include "column/builder.h"
 #include "pack/reader.h"
 #include "pack/salvage.h"
 #include "pack/writer.h"

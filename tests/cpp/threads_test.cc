@@ -201,7 +201,7 @@ TEST_P(Threads, RebuildADamagedIndexWhileOthersReadThroughIt) {
   }
   const Dataset dataset = Open();
   AtOnce([&](unsigned /*thread*/) { ExpectEveryRow(dataset); });
-  EXPECT_EQ(WriteSideIndexes(*dataset.table(), IndexKind::kSidecar).size(), 2U);
+  EXPECT_EQ(WriteSideIndexes(paths, IndexKind::kSidecar, {.threads = kThreads}).size(), 2U);
   ExpectEveryRow(Open());
 }
 

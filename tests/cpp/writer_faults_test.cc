@@ -5,7 +5,9 @@
 #include <map>
 #include <set>
 
+#include "dataset/repair.h"
 #include "dataset/side_indexes.h"
+#include "dataset/table.h"
 #include "io/paths.h"
 #include "tests/cpp/faulty_system.h"
 #include "tests/cpp/support.h"
@@ -79,7 +81,7 @@ Writer Converting(const std::string& name, const std::string& extension, uint64_
             if (version == 1) return;
             Convert(source, folder / ("b" + extension));
             if (extension == ".tfrecord" || extension == ".rec")
-              WriteSideIndexes(*Dataset::Open(paths).table(), IndexKind::kSidecar);
+              WriteSideIndexes(paths, IndexKind::kSidecar);
           },
           OpeningsOf(extension, shards)};
 }
@@ -87,7 +89,7 @@ Writer Converting(const std::string& name, const std::string& extension, uint64_
 Writer Indexing(const std::string& name, const std::string& file, const std::string& index,
                 IndexKind kind) {
   return {name, [=](const TempFolder& folder, const Dataset& /*source*/, int version) {
-            if (version == 1) return (void)WriteSideIndexes(*Open(folder / file).table(), kind);
+            if (version == 1) return (void)WriteSideIndexes({folder / file}, kind, {.threads = 1});
             WriteAll(folder / file, {}, 0);
             WriteFile(folder / index, "0\t1\n");
           }};
@@ -113,6 +115,11 @@ std::vector<Writer> Writers() {
           Indexing("Sidecar", "a.tfrecord", "a.tfrecord.hri", IndexKind::kSidecar),
           Indexing("DaliIndex", "a.tfrecord", "a.tfrecord.idx", IndexKind::kDali),
           Indexing("MxnetIndex", "a.rec", "a.idx", IndexKind::kMxnet),
+          {"Repair",
+           [](const TempFolder& folder, const Dataset& source, int /*version*/) {
+             Repair(source.table()->InputFiles()[0], folder / "a.tfrecord", {.threads = 1});
+           },
+           {"a.tfrecord"}},
           {"Cache",
            [](const TempFolder& folder, const Dataset& source, int /*version*/) {
              (void)source.Cache(folder / "a.hrp");

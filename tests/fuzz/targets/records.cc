@@ -94,7 +94,7 @@ Strings RecordIoSeeds() {
   for (const Strings& payloads : {SampleExamples(3), with_magic, images, Faces()}) {
     WriteFile("seed.rec", Framed(payloads, {.format = "recordio"}));
     WriteOrRemove("seed.idx", "");
-    WriteSideIndexes(*Dataset::Open({"seed.rec"}).table(), IndexKind::kMxnet);
+    WriteSideIndexes({"seed.rec"}, IndexKind::kMxnet);
     for (unsigned mode = 0; mode <= kModes; ++mode) {
       const auto way = static_cast<unsigned>(seeds.size());
       seeds.push_back(Seed({mode, way}, {ReadFile("seed.rec")}));
@@ -147,7 +147,7 @@ Strings IndexSeeds() {
   WriteFile("faces.rec", Framed(Faces(), {.format = "recordio"}));
   Strings seeds;
   for (unsigned file = 0; file < kIndexedFiles.size(); ++file) {
-    WriteSideIndexes(*Dataset::Open({kIndexedFiles[file]}).table(), IndexKind::kSidecar);
+    WriteSideIndexes({kIndexedFiles[file]}, IndexKind::kSidecar);
     for (unsigned way = 0; way < kWaysToRead; ++way)
       seeds.push_back(Seed({file, way}, {ReadFile(SidecarPath(kIndexedFiles[file]))}));
   }
