@@ -36,8 +36,11 @@ bool DamageBeginsAt(Lookahead& in, uint64_t end) {
 
   const ByteSpan magic = std::as_bytes(std::span(&kMagic, 1));
   size_t wrong_bytes = 0;
-  for (size_t i = 0; i < std::min(next.size(), magic.size()); ++i)
+  for (size_t i = 0; i < std::min(next.size(), magic.size()); ++i) {
     wrong_bytes += next[i] != magic[i] ? 1 : 0;
+    // A file was cut within this word, and another follows.
+    if (wrong_bytes == 0 && StartsWithMagic(next.subspan(i + 1))) return true;
+  }
   if (next.size() < kHeaderSize) return wrong_bytes == 0;
 
   const Part part(next.data());

@@ -32,11 +32,11 @@ uint64_t FindEnd(Lookahead& in, uint64_t size, bool is_surely_a_record) {
   const uint64_t payload_end = size - kFooterSize;
   for (uint64_t start = 1; start < size && in.Has(start + kFrameSize);) {
     Range last{start, start};
-    while (last.end <= payload_end) {
+    do {
       const uint64_t next = ClaimedSize(in, last.end);
       if (!HasGoodPayload(in, last.end, next)) break;
       last = {last.end, last.end + next};
-    }
+    } while (last.end <= payload_end);
     if (last.size() > 0 && last.end > payload_end) {
       const bool payload_is_a_file = is_surely_a_record && start == kHeaderSize;
       return payload_is_a_file ? last.begin : start;

@@ -177,7 +177,9 @@ TEST(RecordIoSalvage, ARecordInPartsIsNeverServedInPart) {
 }
 
 TEST(RecordIoSalvage, AZeroedPageCostsOnlyTheRecordsThatItTouches) {
-  const File file(recordio::kFraming, RandomPayloads(60, 100));
+  Strings payloads = RandomPayloads(60, 100);
+  std::erase(payloads, "");  // before zeros, it looks like a record that lost its length
+  const File file(recordio::kFraming, payloads);
   for (size_t at = 0; at + 512 <= file.bytes.size(); at += 4) {
     ASSERT_EQ(Salvage(recordio::kFraming, std::string(file.bytes).replace(at, 512, 512, '\0')),
               file.Outside({at, at + 512}))

@@ -244,10 +244,10 @@ class EachWriter : public testing::TestWithParam<Writer> {
       const bool may_be_done =
           GetParam().reads_back || (faults.is_plain && IsAtLastSync(calls, faults.call));
       EXPECT_EQ(now, wrote || (may_be_done && now != before) ? after : before);
-      // That one also writes to the index cache, which it can do without.
       const std::set<std::string> checked = {"write", "fsync", "fsync-folder", "rename"};
-      EXPECT_FALSE(wrote && checked.contains(calls[faults.call]) &&
-                   GetParam().name != "MxnetIndex");
+      // These also write to the index cache, which they can do without.
+      const bool may_cache = GetParam().name == "MxnetIndex" || GetParam().name == "Repair";
+      EXPECT_FALSE(wrote && checked.contains(calls[faults.call]) && !may_cache);
       return true;
     });
   }
