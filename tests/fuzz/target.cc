@@ -6,6 +6,8 @@
 #include "column/builder.h"
 #include "column/serialize.h"
 #include "dataset/batches.h"
+#include "dataset/repair.h"
+#include "dataset/verify.h"
 
 namespace headrace {
 
@@ -133,6 +135,20 @@ void ReadEveryRow(const Dataset& dataset, unsigned way) {
     case 3: Require(InSplits(dataset) == lines, "splits have each row once"); break;
     default: Require(FirstRows(dataset.Cache("ram")) == lines, "a pack keeps the rows");
   }
+}
+
+void VerifyAndRepair(const std::string& path, const OpenOptions& options) {
+  bool is_small = true;
+  const bool reads =
+      Accepts([&] { is_small = FirstRows(Dataset::Open({path}, options)).has_value(); });
+  if (!is_small) return;
+  const Verdict verdict = Verify({path}, options, [](const Fault&) {});
+  Require(reads || !verdict.faults.empty(), "what cannot be read does not verify");
+
+  const std::string repaired = "repaired" + fs::path(path).extension().native();
+  uint64_t records = 0;
+  if (!Accepts([&] { records = Repair(path, repaired, options).records; })) return;
+  Require(Dataset::Open({repaired}, options).size() == records, "a repair has the rows it counts");
 }
 
 }  // namespace headrace::fuzz

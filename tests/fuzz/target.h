@@ -92,4 +92,8 @@ std::optional<std::string> FirstRows(const Dataset& dataset);
 inline constexpr unsigned kWaysToRead = 5;
 void ReadEveryRow(const Dataset& dataset, unsigned way);
 
+// Requires that verifying a file that cannot be read finds a fault, and that what repairing it
+// leaves can be read.
+void VerifyAndRepair(const std::string& path, const OpenOptions& options);
+
 }  // namespace headrace::fuzz

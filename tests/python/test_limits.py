@@ -1,5 +1,6 @@
 """What is refused as too large, and that it is refused before the memory is taken."""
 
+import gzip
 import json
 import struct
 import zlib
@@ -156,6 +157,19 @@ def test_data_that_compresses_as_usual_is_never_refused(tmp_path, monkeypatch):
     record = np.random.default_rng(0).integers(0, 2, 1 << 20, np.uint8).tobytes()
     (pack,) = hr.convert(write(tmp_path / "a.gz", [record]), tmp_path / "a.hrp")
     assert hr.open(pack)[0] == {"record": record}
+
+
+def snappy_block(data):
+    block = varint(len(data)) + bytes([len(data) - 1 << 2]) + data
+    return struct.pack(">I", len(block)) + block
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, zlib.compress, snappy_block])
+@pytest.mark.parametrize("on_damage", ["raise", "skip"])
+def test_a_compressed_record_is_refused_by_its_header(tmp_path, compress, on_damage):
+    (tmp_path / "a").write_bytes(compress(tfrecord_header(2**30) + bytes(40)))
+    call = f"print(hr.open(path, on_damage={on_damage!r}).damage, len(hr.records(path)))"
+    assert LIMIT in refusal(call, tmp_path / "a")
 
 
 def test_an_nd4j_array_is_refused_by_its_header(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 import headrace as hr
 from samples import contents
-from support import cli
+from support import cli, rows
 
 RELEASES = sorted(path.parent for path in Path(contents.__file__).parent.glob("*/table.hrp"))
 ENCODINGS = list(contents.arrays())
@@ -50,6 +50,26 @@ def test_a_pack_in_every_encoding_has_its_rows(folder):
         name for name in [*ENCODINGS[:-1], *maps] if name.split("_")[-1] not in used[name]
     ] == []
     assert (used["text"], used["page_strings"]) == (["zstd"], ["dictionary"])
+
+
+INDEXED = {
+    "plain.tfrecord": contents.RECORDS,
+    "records.rec": contents.RECORDS,
+    "gzip.tfrecord": contents.PADDED_RECORDS,
+    "snappy.tfrecord": contents.RECORDS,
+    "tokens.bin": [{"tokens": row, "document": i} for i, row in enumerate(contents.SEQUENCES)],
+}
+
+
+@pytest.mark.parametrize("name", INDEXED)
+def test_a_sidecar_finds_its_rows_and_still_guards_them(folder, cache, name):
+    assert rows(hr.open(folder / name)[::-1]) == INDEXED[name][::-1]
+    assert not list(cache.iterdir())
+    assert cli("verify", folder / name).returncode == 0
+    data = bytearray((folder / name).read_bytes())
+    data[len(data) // 2] ^= 1
+    (folder / name).write_bytes(data)
+    assert cli("verify", folder / name).returncode == 1
 
 
 def test_a_varlen_array_has_its_rows_and_takes_more(folder):

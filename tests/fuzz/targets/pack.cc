@@ -39,9 +39,10 @@ Strings Seeds() {
 }
 
 void Run(Input input) {
-  const unsigned way = input.Choice(kWaysToRead + 2);
+  const unsigned way = input.Choice(kWaysToRead + 3);
   WriteFile("a.hrp", input.Rest());
   Accepts<Error>([&] {
+    if (way == kWaysToRead + 2) return VerifyAndRepair("a.hrp", {.format = "pack", .threads = 1});
     const Dataset dataset = Dataset::Open({"a.hrp"}, {.format = "pack", .threads = 1});
     if (way < kWaysToRead) return ReadEveryRow(dataset, way);
     if (!FirstRows(dataset)) return;

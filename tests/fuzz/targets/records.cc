@@ -35,13 +35,20 @@ Strings Faces() {
   return {Image({3, 4}, 0, ""), Image({0}, 1, "one"), Image({0}, 2, "two"), Image({1, 3}, 3, "")};
 }
 
-// Skipping refuses nothing, and reports damage unless the file also reads without it.
+// Skipping reports damage unless the file also reads without it.
 void CompareSkipping(const std::string& path, const std::string& format, unsigned way) {
   OpenOptions options{.format = format, .payload = "raw", .threads = 1};
   std::optional<std::string> whole;
   const bool is_whole = Accepts([&] { whole = FirstRows(Dataset::Open({path}, options)); });
   options.skip_damage = true;
   const Dataset kept = Dataset::Open({path}, options);
+  try {
+    std::ignore = kept.size();
+  } catch (const DataError& error) {
+    Require(!is_whole && error.problem().find("would expand") != std::string::npos,
+            "skipping refuses only what expands too far");
+    return;
+  }
   Require(kept.damage().empty() == is_whole, "damage is reported exactly if there is some");
   Require(!is_whole || FirstRows(kept) == whole, "skipping loses nothing of a whole file");
   ReadEveryRow(kept, way);
@@ -50,6 +57,7 @@ void CompareSkipping(const std::string& path, const std::string& format, unsigne
 void ReadRecordFile(const std::string& path, const std::string& format, unsigned mode,
                     unsigned way) {
   if (mode == 0) return CompareSkipping(path, format, way);
+  if (mode == 3) return VerifyAndRepair(path, {.format = format, .payload = "raw", .threads = 1});
   Accepts<Error>([&] {
     // A schema spares the index, so this reads the file as it comes.
     const Schema schema = {{"id", {DType::kInt64, {}, true}}};
@@ -58,7 +66,7 @@ void ReadRecordFile(const std::string& path, const std::string& format, unsigned
   });
 }
 
-constexpr unsigned kModes = 3;
+constexpr unsigned kModes = 4;
 
 Strings TfRecordSeeds() {
   const Strings examples = SampleExamples(3);
