@@ -31,7 +31,8 @@ Rows = list[bytes]
 
 
 def read_ours(path: Path, on_damage: str = "raise") -> Rows:
-    dataset = hr.open(path, on_damage=on_damage)
+    # With no checksums, damage could also change what is detected.
+    dataset = hr.open(path, on_damage=on_damage, payload="raw" if path.suffix == ".rec" else None)
     rows: Rows = []
     for batch in dataset.batches(4096):
         column = batch[next(iter(batch))]

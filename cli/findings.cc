@@ -52,16 +52,18 @@ std::string VerdictAsJson(const Verdict& verdict) {
 std::string RepairAsText(const Repaired& repaired, const std::string& destination) {
   std::string text;
   uint64_t lost = 0;
+  bool is_all_known = true;
   for (const Damage& damage : repaired.damage) {
     text += FaultAsLine(Fault(damage));
     lost += damage.size;
+    is_all_known = is_all_known && damage.size > 0;
   }
-  return text + fmt::format("wrote {} to {}; {}\n", Counted(repaired.records, "record"),
-                            Printable(destination),
-                            repaired.damage.empty()
-                                ? "found no damage"
-                                : fmt::format("left out {} for {}", Counted(lost, "byte"),
-                                              Counted(repaired.damage.size(), "fault")));
+  text +=
+      fmt::format("wrote {} to {}; ", Counted(repaired.records, "record"), Printable(destination));
+  if (repaired.damage.empty()) return text + "found no damage\n";
+  return text + fmt::format("left out {} for {}{}\n", Counted(lost, "byte"),
+                            Counted(repaired.damage.size(), "fault"),
+                            is_all_known ? "" : ", and an unknown amount may be missing");
 }
 
 std::string RepairAsJson(const Repaired& repaired) {

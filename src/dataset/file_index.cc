@@ -131,7 +131,7 @@ FileIndex FileIndex::Build(const RecordFile& file, unsigned threads, ProgressMet
 }
 
 void FileIndex::WriteSidecar(RecordFile file, unsigned threads, ProgressMeter& progress) {
-  file.ignores_sidecar = true;
+  file.ignores_sidecar = !Sidecar::IsSound(*file.source, file.framing->name);
   const fs::path& data = file.source->path();
   std::optional<Outputs> outputs;
   WriteIndex(file, {threads, Sidecar::Label(*file.source, file.framing->name), progress},

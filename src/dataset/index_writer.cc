@@ -52,10 +52,11 @@ TaskSource<SurveyedBlock> WalkInOrder(const RecordFile& file, unsigned threads) 
 
 TaskSource<SurveyedBlock> WalkPastDamage(const RecordFile& file, std::vector<Damage>& damage) {
   const auto points = std::make_shared<Points::element_type>();
-  auto next = [fill = ReadIntactRecords(file, kBlock, CollectIn(points), damage),
-               has_more = true]() mutable {
+  const auto salvager =
+      std::make_shared<RecordSalvager>(SalvagerFor(file, CollectIn(points), damage));
+  auto next = [salvager, &damage, has_more = true]() mutable {
     const auto block = has_more ? std::make_shared<RecordBlock>() : nullptr;
-    if (block) has_more = fill(*block);
+    if (block) has_more = salvager->Fill(kBlock, *block, damage);
     return block;
   };
   return SurveyInOrder(file, std::move(next), points);

@@ -145,6 +145,11 @@ std::filesystem::path WriteMegatronSidecar(const FileSource& data, unsigned thre
   constexpr uint64_t kGroupRows = 1 << 20;
   const auto index = data.OpenIndex(IdxPath(data.name()));
   MegatronIndex(index, data).CheckEntries();
+  if (Sidecar::IsSound(data, kFormat)) {
+    const std::vector<Damage> damage = FindMegatronDamage(data, threads, progress);
+    if (damage.empty()) return SidecarPath(data.name());
+    throw Sidecar(data, kFormat).Mismatch(Printable(damage[0].file) + " has changed since");
+  }
   Outputs outputs({data.path(), IdxPath(data.path())});
   PackWriter writer(outputs.Add(SidecarPath(data.path())), *ChecksSchema());
   Batch group = EmptyBatch(ChecksSchema());

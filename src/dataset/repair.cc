@@ -74,6 +74,18 @@ std::string CompressionFor(const RecordFile& file, const fs::path& destination) 
   return std::string(CompressionName(file.compression));
 }
 
+// Records are judged by their framing alone, which may not be all that the user hopes for.
+void WarnOfPayloads(const RecordTable& table, std::vector<std::string>& warnings) {
+  const RecordFile& file = table.records().files()[0];
+  if (!file.framing->has_checksums && !file.HasSidecar())
+    warnings.emplace_back("with no checksums and no sidecar, damage inside a record goes unseen");
+  try {
+    table.CheckPayloads(table.records().index().survey);
+  } catch (const DataError& error) {
+    warnings.push_back(fmt::format("{}; that record is copied as it is", error.what()));
+  }
+}
+
 void WriteRecords(const RecordTable& table, const fs::path& destination, Repaired& repaired) {
   const RecordFile& file = table.records().files()[0];
   std::optional<Keys> keys;
@@ -101,12 +113,14 @@ Repaired Repair(const fs::path& path, const fs::path& destination, OpenOptions o
         "repair keeps the format, which is {}; for another, use `convert --on-damage skip`",
         format));
   }
+  const std::shared_ptr<const Table> parsed = table;
   if (const std::shared_ptr<const Table> payloads = table->Payloads()) table = payloads;
   const auto* records = dynamic_cast<const RecordTable*>(table.get());
   if (records == nullptr && format != "pack") {
     throw UsageError("only TFRecord files, RecordIO files and packs can be repaired, not " +
                      format);
   }
+  FormatToWrite(destination, {.format = format});
   // What the cache knows may be older than the damage.
   if (records != nullptr) FileIndex::RemoveFromCache(records->records().files()[0]);
 
@@ -116,6 +130,7 @@ Repaired Repair(const fs::path& path, const fs::path& destination, OpenOptions o
                                         repaired.damage[0].problem));
   }
   if (records != nullptr) {
+    WarnOfPayloads(static_cast<const RecordTable&>(*parsed), repaired.warnings);
     WriteRecords(*records, destination, repaired);
   } else {
     Convert(Dataset(table), destination, {.format = format});

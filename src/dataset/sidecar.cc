@@ -14,6 +14,16 @@ constexpr std::string_view kVersion = "1";
 
 bool Sidecar::Exists(const FileSource& data) { return PathExists(SidecarPath(data.path())); }
 
+bool Sidecar::IsSound(const FileSource& data, std::string_view format) {
+  if (!Exists(data)) return false;
+  try {
+    Sidecar(data, format).CheckWhole();
+    return true;
+  } catch (const DataError&) {
+    return false;
+  }
+}
+
 PackMetadata Sidecar::Label(const Source& data, std::string_view format) {
   return {{"sidecar.version", std::string(kVersion)},
           {"sidecar.format", std::string(format)},
@@ -59,8 +69,9 @@ void Sidecar::CheckWhole() const {
 
 DataError Sidecar::Mismatch(std::string_view problem) const {
   return {{SidecarPath(data_name_)},
-          fmt::format("{0}; if {1} is whole, rebuild this index with `headrace index {1}`", problem,
-                      Printable(data_name_))};
+          fmt::format(
+              "{0}; if {1} is whole, delete this index and rebuild it with `headrace index {1}`",
+              problem, Printable(data_name_))};
 }
 
 }  // namespace headrace

@@ -12,6 +12,10 @@ class Sidecar {
  public:
   static bool Exists(const FileSource& data);
 
+  // Whether there is one that is undamaged. It may be all that shows damage to the data, so it is
+  // never replaced by one that disagrees.
+  static bool IsSound(const FileSource& data, std::string_view format);
+
   // The metadata of one that is to be written.
   static PackMetadata Label(const Source& data, std::string_view format);
 

@@ -40,6 +40,10 @@ void VerifyRecords(const RecordTable& table, ProgressMeter& progress, Verdict& v
   const FileIndex::Notes found = FileIndex::Build(file, table.opening().threads(), progress).notes;
   verdict.records = found.survey.records;
   verdict.unguarded = file.framing->has_checksums || file.HasSidecar() ? 0 : 1;
+  // If nothing shows that it is of this format, the error of a plain opening is the truer one.
+  if (verdict.records == 0 && !found.damage.empty()) Dataset::Open({file.name()});
+  if (file.source->size() == 0 && HasGzipName(file.name()))
+    throw DataError({file.name()}, "the file is empty, which no gzip stream is; it is cut short");
   NoteDamage(found.damage, verdict);
   if (found.damage.empty()) {
     file.skip_damage = false;
@@ -85,7 +89,12 @@ Verdict VerifyFile(const Discovery& one, OpenOptions options, ProgressMeter& pro
 void VerifyTogether(const Discovery& found, const OpenOptions& options, Verdict& verdict) {
   const Dataset dataset(OpenTable({found, options}));
   (void)dataset.schema();
-  if (!found.class_folders.empty()) verdict.records = dataset.size();
+  if (const auto* records = dynamic_cast<const RecordTable*>(dataset.table().get()))
+    records->CheckPayloads(records->records().index().survey);
+  if (!found.class_folders.empty()) {
+    const DatasetInfo info = dataset.Describe();
+    verdict = {info.files, info.bytes, info.rows};
+  }
   if (!found.class_folders.empty() || !found.tfds_folder.empty()) ReadAllRows(dataset);
 }
 

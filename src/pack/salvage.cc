@@ -49,12 +49,12 @@ Checked CheckGroup(const std::shared_ptr<const Source>& source, Group group) {
 }
 
 // The file's size if there is no other.
-uint64_t FindGroupMagic(const Source& source, uint64_t from) {
+uint64_t Find(std::string_view magic, const Source& source, uint64_t from) {
   Buffer scratch;
   for (; from < source.size(); from += kStep) {
     CheckInterrupt();
-    const uint64_t size = std::min(kStep + kGroupMagic.size(), source.size() - from);
-    const size_t at = AsText(source.View(from, size, scratch)).find(kGroupMagic);
+    const uint64_t size = std::min(kStep + magic.size(), source.size() - from);
+    const size_t at = AsText(source.View(from, size, scratch)).find(magic);
     if (at != std::string_view::npos) return from + at;
   }
   return source.size();
@@ -118,8 +118,14 @@ class Salvage {
     std::optional<Schema> first;
     uint64_t end = std::min(source_->size(), kPackHeaderSize);  // of what is accounted for
     std::string problem;
-    for (uint64_t at = end; (at = FindGroupMagic(*source_, at)) < source_->size();) {
+    // Until that first one is known, groups between another pack's header and trailer are passed.
+    uint64_t inner_magic = Find(kPackMagic, *source_, end);
+    bool is_inside_value = false;
+    for (uint64_t at = end; (at = Find(kGroupMagic, *source_, at)) < source_->size();) {
+      for (; !first && inner_magic < at; inner_magic = Find(kPackMagic, *source_, inner_magic + 1))
+        is_inside_value = !is_inside_value;
       try {
+        if (is_inside_value) throw DataError("expected a row group here");
         const Schema schema = RowGroup::SchemaAt(*source_, at);
         if (!first) first = schema;
         if (at != end && schema != first) throw DataError("a row group has other columns");
@@ -133,7 +139,7 @@ class Salvage {
         if (at++ == end) problem = error.problem();
       }
     }
-    Lose({end, source_->size()}, footer_problem);
+    if (source_->size() >= kPackHeaderSize) Lose({end, source_->size()}, footer_problem);
   }
 
   // The metadata is left out, since it speaks of all the rows.

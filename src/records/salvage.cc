@@ -4,8 +4,11 @@ namespace headrace {
 
 RecordSalvager::RecordSalvager(const std::string& name, const Framing& framing,
                                std::unique_ptr<Stream> stream,
-                               std::optional<uint64_t> compressed_size)
-    : name_(name), framing_(framing), in_(std::move(stream), compressed_size) {}
+                               std::optional<uint64_t> compressed_size, Judge judge)
+    : name_(name),
+      framing_(framing),
+      in_(std::move(stream), compressed_size),
+      judge_(judge ? std::move(judge) : framing.measure_intact) {}
 
 bool RecordSalvager::Fill(BlockLimits limits, RecordBlock& block, std::vector<Damage>& damage) {
   while (block.records.size() < limits.records && block.bytes.size() < limits.bytes) {
@@ -16,7 +19,7 @@ bool RecordSalvager::Fill(BlockLimits limits, RecordBlock& block, std::vector<Da
       return false;
     }
     try {
-      const uint64_t size = framing_.measure_intact(in_);
+      const uint64_t size = judge_(in_);
       block.bytes.Append(in_.From(0, size).first(size));
       block.records.push_back({&name_, number_++, offset, size});
       in_.Advance(size);

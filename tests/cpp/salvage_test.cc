@@ -264,6 +264,7 @@ TEST(PackSalvage, APackThatIsAValueOfACutGroupYieldsNoRows) {
   const File outer = PackOf({Dataset::Open({folder / "a"}).Take(RowsOf({0, 1}))});
   ASSERT_NE(outer.bytes.find(kGroupMagic), outer.bytes.rfind(kGroupMagic));
   EXPECT_EQ(SalvageGroups(outer.bytes.substr(0, outer.places[0].end - 10)), Strings());
+  EXPECT_EQ(SalvageGroups(outer.Flipped(8 * 30).substr(0, outer.places[0].end - 10)), Strings());
 }
 
 }  // namespace

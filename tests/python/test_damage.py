@@ -87,6 +87,8 @@ def test_verify_checks_payloads_and_that_files_agree(tmp_path):
     write(tmp_path / "b", [{"x": 1.5}])
     (fault,) = faults(tmp_path)
     assert '"x"' in fault["problem"]
+    write(tmp_path / "b", [b"\xff"])
+    assert places(faults(tmp_path)) == [("b", 0, 0)]
 
 
 def test_verify_counts_shards_and_their_records(tmp_path):
@@ -132,7 +134,7 @@ def test_a_damaged_sidecar_is_a_fault_that_costs_no_record(tmp_path, name):
     cli("index", path)
     flip(tmp_path / f"{name}.hri", 150)
     (fault,) = faults(path)
-    assert "rebuild this index" in fault["problem"]
+    assert "rebuild it" in fault["problem"]
     assert list(hr.records(path, on_damage="skip")) == PAYLOADS
     assert cli("index", path).returncode == 0
     assert faults(path) == []
@@ -157,8 +159,41 @@ def test_with_a_sidecar_recordio_is_found_again_after_missing_bytes(tmp_path):
     path = write(tmp_path / "a.rec", PAYLOADS)
     cli("index", path)
     whole = path.read_bytes()
-    path.write_bytes(whole[:70] + whole[133:])
-    assert list(hr.records(path, on_damage="skip")) == PAYLOADS[:2] + PAYLOADS[5:]
+    path.write_bytes(whole[:70] + whole[133:645] + whole[650:-40])
+    kept = PAYLOADS[:2] + PAYLOADS[5:20] + PAYLOADS[21:48]
+    assert list(hr.records(path, on_damage="skip")) == kept
+    path.write_bytes(whole + write(tmp_path / "b.rec", [b"appended"]).read_bytes())
+    assert list(hr.records(path, on_damage="skip")) == [*PAYLOADS, b"appended"]
+
+
+@pytest.mark.parametrize("name", ["a.rec", "a.bin"])
+def test_indexing_again_does_not_hide_what_the_sidecar_shows(tmp_path, name):
+    (path,) = hr.convert([{"tokens": list(range(50))}], tmp_path / name)
+    assert cli("index", path).returncode == cli("index", path).returncode == 0
+    flip(path, 40)
+    assert "delete this index" in cli("index", path).stderr
+    assert faults(path)
+
+
+def test_verify_tells_what_a_file_is_not(tmp_path):
+    (tmp_path / "a.gz").touch()
+    (tmp_path / "b").write_bytes(hr.compress(np.arange(9)).to_bytes())
+    (tmp_path / "c.hrp").touch()
+    empty, other, cut = (fault["problem"] for fault in faults(tmp_path))
+    assert "no gzip stream" in empty
+    assert "of another kind" in other
+    assert "cut short" in cut
+
+
+def test_repair_says_what_it_cannot_see_or_do(tmp_path):
+    path = write(tmp_path / "a.rec", [{"x": 1}, b"\x0a\x7f", {"x": 2}])
+    cli("index", "--mxnet", path)
+    warnings = cli("repair", path, "-o", tmp_path / "b.rec").stderr
+    assert "goes unseen" in warnings
+    assert "record 1 at" in warnings
+    assert cli("repair", path, "-o", tmp_path / "c.rec.gz").returncode == 2
+    os.truncate(path, int((tmp_path / "a.idx").read_text().split()[3]))
+    assert "an unknown amount" in cli("repair", path, "-o", tmp_path / "b.rec").stdout
 
 
 def test_a_sidecar_guards_every_way_of_reading_recordio(tmp_path):
@@ -210,8 +245,9 @@ def test_that_sidecar_covers_the_idx_and_the_sizes(tmp_path):
     shutil.copy(tmp_path / "a.bin.hri", tmp_path / "old")
     hr.convert([{"tokens": [1]}], path)
     shutil.copy(tmp_path / "old", tmp_path / "a.bin.hri")
-    with pytest.raises(hr.DataError, match="rebuild this index"):
+    with pytest.raises(hr.DataError, match="rebuild it"):
         hr.open(path)
+    (tmp_path / "a.bin.hri").unlink()
     assert cli("index", path).returncode == 0
     assert len(hr.open(path)) == 1
 
