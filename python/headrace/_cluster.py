@@ -94,6 +94,8 @@ class Output:
         url = os.fsdecode(path)
         self._is_local = "://" not in url or url.startswith("file://")
         self._store, self._folder = fsspec.url_to_fs(url, **options.get("storage_options") or {})
+        if not self._is_local and any(character in self._folder for character in "*?["):
+            raise ValueError(f"{url}: fsspec cannot move files to a URL that has *, ? or [ in it")
         self._job = uuid.uuid4().hex[:12]
         self._staging = f"{self._folder}/_staging-{self._job}"
         self._extension = _EXTENSIONS[format] + ".gz" * (options.get("compression") == "gzip")

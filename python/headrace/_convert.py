@@ -25,11 +25,12 @@ def _read(
     source: Any, conversion: _core.Conversion, wanted: _core.Choice, options: StorageOptions
 ) -> _core.Dataset:
     is_one = isinstance(source, str | bytes | os.PathLike) or _is_arrow(source)
+    wrong_kind = TypeError(
+        "expected paths, a Dataset, an Arrow stream or an iterable of dicts, "
+        f"got {type(source).__name__}"
+    )
     if not is_one and (isinstance(source, Mapping) or not isinstance(source, Iterable)):
-        raise TypeError(
-            "expected paths, a Dataset, an Arrow stream or an iterable of dicts, "
-            f"got {type(source).__name__}"
-        )
+        raise wrong_kind
     rest = iter([source] if is_one else source)
     first = list(itertools.islice(rest, 1))
     items = itertools.chain(first, rest)
@@ -37,6 +38,8 @@ def _read(
         return conversion.spool_arrow(items, wanted)
     if first and isinstance(first[0], Mapping):
         return conversion.spool_dicts(items, wanted)
+    if first and not isinstance(first[0], str | bytes | os.PathLike):
+        raise wrong_kind
     return conversion.open([located(path, options) for path in path_list(items)], wanted)
 
 

@@ -57,6 +57,21 @@ def read(
             yield batch, batch.num_rows / max(file.metadata.num_rows, 1)
 
 
+def _check_fits(schema: pa.Schema) -> None:
+    """pyarrow would write these without a word, and not give them back."""
+    if not schema.names:
+        raise ValueError("Parquet cannot hold rows with no columns")
+    for field in schema:
+        kind = field.type
+        while kind.num_fields:
+            if pa.types.is_fixed_size_list(kind) and kind.list_size == 0:
+                raise ValueError(
+                    f"column {field.name!r}: Parquet cannot hold a fixed length of 0; "
+                    "make it ragged with schema=, or leave it out"
+                )
+            kind = kind.value_type
+
+
 class Writer:
     """Turns batches into the bytes of one file. The first has the schema."""
 
@@ -67,6 +82,7 @@ class Writer:
     def write(self, rows: _core.Batch) -> bytes:
         batch = pa.record_batch(rows)
         if self._writer is None:
+            _check_fits(batch.schema)
             self._writer = pq.ParquetWriter(
                 self._encoded, batch.schema, compression="zstd", write_page_checksum=True
             )

@@ -175,6 +175,9 @@ class _Upload:
             self.client.connect()
             self.file = self.client.open(self.path, "wb", autocommit=False)
         else:
+            # fsspec would take such a name for a glob when it moves the draft.
+            if not _speaks(self.client, "file") and any(each in self.path for each in "*?["):
+                raise UnusableError(f"{self.path}: cannot write to a URL that has *, ? or [ in it")
             self.draft = posixpath.join(folder, f".{name}.{os.urandom(8).hex()}.new")
             self.file = self.client.open(self.draft, "wb")
         # At exit the core's clean-up comes too late. This runs before the client's session closes.

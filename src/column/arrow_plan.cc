@@ -215,7 +215,6 @@ class Planner {
     }
     if (!names_.insert(name).second)
       throw DataError(fmt::format("two columns are named {}; rename one", Quoted(name)));
-    if (choice_.DTypeOf(name) != DType::kNull) plan.warning.clear();
     if (!plan.warning.empty()) {
       plan.warning = fmt::format("column {} is read as plain {}, in {}", Quoted(name),
                                  DTypeName(type.dtype), plan.warning);

@@ -18,10 +18,11 @@ uint64_t SizeOfBatch(const Batch& batch) {
 
 void ArrowSpooler::Expect(const ArrowSchema& schema) {
   std::vector<arrow::ColumnPlan> plans = arrow::PlanColumns(schema, spool_.choice());
+  spool_.TrustNames();
   Schema fields;
   for (const arrow::ColumnPlan& plan : plans) {
     fields.push_back(plan.field);
-    if (!plan.warning.empty()) spool_.Warn(plan.warning);
+    if (!plan.warning.empty()) spool_.NoteUnit(plan.field.name, plan.warning);
   }
   plans_ = std::move(plans);
   if (pending_.schema && *pending_.schema == fields) return;

@@ -11,9 +11,8 @@ void AddFile(const Source& source, unsigned threads, ProgressMeter& meter, Spool
   const NpyFile file(source);
   for (size_t i = 0; i < file.schema()->size(); ++i) {
     const std::string& name = (*file.schema())[i].name;
-    const bool is_cast = spool.choice().DTypeOf(name) != DType::kNull;
-    if (!file.WarningFor(i).empty() && spool.choice().Wants(name) && !is_cast)
-      spool.Warn(file.WarningFor(i));
+    if (!file.WarningFor(i).empty() && spool.choice().Wants(name))
+      spool.NoteUnit(name, file.WarningFor(i));
   }
   const uint64_t step = CeilDiv(Spool::kBatchBytes, file.row_size());
   const auto prepare = [&](uint64_t part) {

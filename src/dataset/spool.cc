@@ -104,8 +104,11 @@ Spool::Piece Spool::Prepare(Batch batch) const {
     if (!column || !choice_.Wants(name)) continue;
     fields->push_back({name, type});
     kept.columns.push_back(column);
-    if (given_) continue;
     summary = Summarize(name, *column);
+    if (given_) {
+      summary.type = {DType::kNull};  // the cast judges the types
+      continue;
+    }
     summary.type = {type.dtype, type.shape};
     while (summary.present > 0 && !column->IsValid(first_row)) ++first_row;
     // Stored as it will most likely be read, which is the quick way.
@@ -138,8 +141,13 @@ void Spool::Add(Piece piece) {
   if (piece.group) writer_.Write(*piece.group);
 }
 
-void Spool::Warn(const std::string& warning) {
-  if (std::ranges::count(opening_.warnings, warning) == 0) opening_.warnings.push_back(warning);
+void Spool::NoteUnit(const std::string& column, const std::string& warning) {
+  const auto [earlier, is_new] = units_.try_emplace(column, warning);
+  if (earlier->second != warning) {
+    throw DataError(
+        fmt::format("{}, but in earlier rows {}; cast them to one unit", warning, earlier->second));
+  }
+  if (is_new && choice_.DTypeOf(column) == DType::kNull) opening_.warnings.push_back(warning);
 }
 
 Schema Spool::found() const {
@@ -151,13 +159,26 @@ Schema Spool::found() const {
   return schema;
 }
 
+bool Spool::HasInnerColumns(const std::string& name) const {
+  const auto inner = positions_.lower_bound(name + '.');
+  return may_hide_structs_ && inner != positions_.end() && inner->first.starts_with(name + '.');
+}
+
 bool Spool::IsStruct(const Field& field) const {
-  const auto inner = positions_.lower_bound(field.name + '.');
-  return !choice_.names && field.type.dtype == DType::kNull && inner != positions_.end() &&
-         inner->first.starts_with(field.name + '.');
+  return !choice_.names && field.type.dtype == DType::kNull && HasInnerColumns(field.name);
+}
+
+// One that is null in some row would otherwise pass for a column with no values.
+void Spool::RefuseChosenStructs() const {
+  for (const ColumnSummary& column : columns_) {
+    if (!choice_.Wants(column.name) || column.values > 0 || !HasInnerColumns(column.name)) continue;
+    throw KeyError(fmt::format("{} is a struct; name its fields, such as {}", Quoted(column.name),
+                               Quoted(positions_.lower_bound(column.name + '.')->first)));
+  }
 }
 
 Dataset Spool::Finish() {
+  if (choice_.names) RefuseChosenStructs();
   writer_.Finish();
   Schema schema = found();
   // Where a struct is null its columns are missing, which says as much.

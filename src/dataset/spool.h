@@ -38,8 +38,12 @@ class Spool {
   [[nodiscard]] Piece Prepare(Batch batch) const;
   void Add(Piece piece);
 
-  // Says `warning` once.
-  void Warn(const std::string& warning);
+  // The integers of that column are times, in the unit that `warning` gives. It is said once,
+  // unless the schema names the column. Throws DataError if earlier rows had another.
+  void NoteUnit(const std::string& column, const std::string& warning);
+
+  // For a source with a schema of its own, in which a null column is never a struct.
+  void TrustNames() { may_hide_structs_ = false; }
 
   // The narrowest that holds all rows so far. A column that is not read has the null dtype.
   [[nodiscard]] Schema found() const;
@@ -50,6 +54,9 @@ class Spool {
   Dataset Finish();
 
  private:
+  [[nodiscard]] bool HasInnerColumns(const std::string& name) const;
+  void RefuseChosenStructs() const;
+
   Opening opening_;
   std::shared_ptr<const Schema> given_;  // null without a schema
   ColumnChoice choice_;
@@ -57,7 +64,9 @@ class Spool {
   PackWriter writer_;
   std::vector<ColumnSummary> columns_;
   std::map<std::string, size_t> positions_;
+  std::map<std::string, std::string> units_;
   uint64_t rows_ = 0;
+  bool may_hide_structs_ = true;
 };
 
 }  // namespace headrace

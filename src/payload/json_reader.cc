@@ -90,6 +90,8 @@ std::string WhyNotJson(std::string_view line, simdjson::error_code error) {
   if (line == "{")
     return fmt::format("this object spans lines, but {}; `jq -c .` makes it so", kOneALine);
   if (error == simdjson::NUMBER_ERROR) return "a number is malformed, or too large for 64 bits";
+  if (error == simdjson::STRING_ERROR)
+    return R"(a string has a bad escape, such as half of a surrogate pair like \ud83d)";
   if (!line.starts_with('{'))
     return fmt::format("expected a JSON object, found {}", Quoted(line.substr(0, 20)));
   if (!line.ends_with('}')) {

@@ -55,8 +55,12 @@ void AppendItem(const Column& column, size_t dim, uint64_t index, size_t most, s
     out += "null";
   } else if (dtype == DType::kBool) {
     out += NumberAt(column, index) != 0 ? "true" : "false";
+  } else if (dtype == DType::kFloat64) {
+    out += fmt::format("{}", static_cast<double>(NumberAt(column, index)));
+  } else if (IsFloat(dtype)) {
+    out += fmt::format("{}", static_cast<float>(NumberAt(column, index)));
   } else {
-    out += NumberText(NumberAt(column, index), !IsFloat(dtype));
+    out += NumberText(NumberAt(column, index), true);
   }
 }
 

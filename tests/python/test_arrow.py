@@ -286,3 +286,20 @@ def test_memory_does_not_grow_with_the_stream_or_with_a_dictionary(tmp_path):
         resource.setrlimit(resource.RLIMIT_DATA, (used + (300 << 20), -1))
         print(len(hr.open(hr.convert(table, sys.argv[1]))))"""
     assert run_python(code, tmp_path / "a.hrp") == "400\n"
+
+
+@pytest.mark.filterwarnings("ignore:column")
+@pytest.mark.parametrize("schema", [None, {"t": hr.Feature("int64")}])
+def test_times_of_two_units_are_not_merged(through_pack, schema):
+    tables = [pa.table({"t": pa.array([5], pa.timestamp(unit))}) for unit in ("ms", "ns")]
+    with pytest.raises(hr.DataError, match=r"nanoseconds.*earlier rows.*milliseconds"):
+        through_pack(tables, schema=schema)
+
+
+def test_a_null_column_is_kept_whatever_the_other_names(through_pack):
+    assert list(through_pack(pa.table({"n": pa.nulls(1), "n.x": [1]})).schema) == ["n", "n.x"]
+
+
+def test_an_array_is_not_taken_for_a_list_of_paths(through_pack):
+    with pytest.raises(TypeError, match=r"expected paths, a Dataset.*got Int64Array"):
+        through_pack(pa.array([1]))

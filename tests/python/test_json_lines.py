@@ -197,3 +197,16 @@ def test_a_line_that_inflates_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setenv("HEADRACE_EXPANSION_LIMIT_MB", "1")
     with pytest.raises(hr.DataError, match=r"line 1 .*HEADRACE_EXPANSION_LIMIT_MB"):
         read(gzip.compress(FILLER.encode()))
+
+
+@pytest.mark.parametrize("other", ["null", "[]"])
+def test_a_struct_cannot_be_chosen_as_a_column(read, other):
+    first = '{"id":1}' if other == "null" else '[{"id":1}]'
+    for choice in ({"columns": ["m"]}, {"schema": {"m": hr.Feature("int64", (None,), True)}}):
+        with pytest.raises(KeyError, match=r'"m" is a struct; .* "m\.id"'):
+            read(f'{{"m":{first}}}\n{{"m":{other}}}\n', **choice)
+
+
+def test_half_a_surrogate_pair_is_named(read):
+    with pytest.raises(hr.DataError, match="surrogate"):
+        read(json.dumps({"a": "\ud83d"}))

@@ -87,3 +87,12 @@ def test_opening_says_to_convert_and_converting_spares_the_input(tmp_path, name)
     assert "headrace convert" in cli("info", path).stderr
     with pytest.raises(ValueError, match="is an input"):
         hr.convert(path, path)
+
+
+@pytest.mark.parametrize(
+    "source", [[{}, {}], pa.table({"a": pa.array([[]], pa.list_(pa.int8(), 0))})]
+)
+def test_what_would_not_be_read_back_is_refused(tmp_path, source):
+    with pytest.raises(hr.DataError, match="Parquet cannot hold"):
+        hr.convert(source, tmp_path / "a.parquet")
+    assert not list(tmp_path.iterdir())

@@ -262,3 +262,8 @@ def test_the_short_form_does_not_index_a_large_set(tmp_path, cache, compress):
 def test_real_files_make_a_page(report, entry):
     path = corpus(entry["file"])
     assert f"Rows {len(hr.open(path)):,}" in report(path).text
+
+
+def test_rows_show_every_digit_of_a_float(tmp_path):
+    dataset = hr.open(hr.convert([{"t": 1700000000.125}], tmp_path / "a.hrp"))
+    assert "1700000000.125" in Page(dataset._repr_html_()).text

@@ -152,3 +152,8 @@ def test_examples_that_end_up_raw_and_leftover_shards_are_warned_of(tmp_path):
     (tmp_path / "b-00000-of-00001.hrp").write_bytes(paths[0].read_bytes())
     with pytest.warns(UserWarning, match="two counts"):
         hr.open(tmp_path / "b-*")
+
+
+def test_a_url_that_fsspec_would_take_for_a_glob_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="cannot write to a URL that has"):
+        hr.convert([{"x": 1}], f"memory://{tmp_path.name}/x?.hrp")
