@@ -82,7 +82,12 @@ class Salvage {
       return Kept();
     }
     CheckListed(footer, threads);
-    return kept_.size() == footer.groups.size() ? PackFile(source_, std::move(footer)) : Kept();
+    if (kept_.size() != footer.groups.size()) return Kept();
+    if (SchemaOf(columns_.columns()) == SchemaOf(footer.columns))
+      return {source_, std::move(footer)};
+    Lose({kept_.empty() ? kPackHeaderSize : kept_.back().place().end, source_->size()},
+         "the footer's columns are not those of the row groups");
+    return Kept();
   }
 
  private:

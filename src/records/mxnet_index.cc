@@ -11,10 +11,11 @@ void ReadMxnetIndex(const Source& file,
   ForEachLine(file, [&](std::string_view line) {
     const size_t gap = line.find_last_of(" \t");
     const std::optional<uint64_t> offset = ParseWhole(line.substr(gap + 1));
-    if (gap == std::string_view::npos || !offset) {
+    const std::string_view key = Trimmed(line.substr(0, gap));
+    if (gap == std::string_view::npos || !offset || key.find('\t') != std::string_view::npos) {
       throw DataError("expected a key, a tab and an offset, found " + Quoted(line.substr(0, 60)));
     }
-    visit(Trimmed(line.substr(0, gap)), *offset);
+    visit(key, *offset);
   });
 }
 

@@ -85,13 +85,16 @@ Strings TfRecordSeeds() {
         seeds.push_back(Seed({mode, static_cast<unsigned>(seeds.size())}, {file}));
     }
   }
+  // Only verifying reads DALI's index.
+  seeds.push_back(Seed({kModes - 1, 0}, {Framed({"one", "two"}, {}), "0 19\n19 19\n"}));
   return seeds;
 }
 
 void RunTfRecord(Input input) {
   const unsigned mode = input.Choice(kModes);
   const unsigned way = input.Choice(kWaysToRead);
-  WriteFile("a", input.Rest());
+  WriteFile("a", input.Part());
+  WriteOrRemove("a.idx", input.Part());
   ReadRecordFile("a", "tfrecord", mode, way);
 }
 
