@@ -10,6 +10,10 @@ FUZZ_SECONDS ?= 300
 export CMAKE_GENERATOR := Ninja
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CMAKE_CUDA_COMPILER_LAUNCHER := ccache
+# pip would call it g++, and ccache tells the two names apart.
+ifeq ($(origin CXX),default)
+export CXX := c++
+endif
 # So that ccache's results serve any checkout.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
