@@ -41,16 +41,16 @@ def test_its_exception_comes_at_its_step_and_stops_the_threads(path, error):
         return batch.step
 
     loader = hr.open(path).batches(2, transform=transform)
-    steps = []
+    steps, others = [], set(threading.enumerate())
     with pytest.raises(error):
         steps.extend(loader)
     assert (steps, loader.state_dict()["position"], loader.epoch) == ([0, 1, 2, 3], 8, 0)
-    assert threading.enumerate() == [threading.main_thread()]
+    assert set(threading.enumerate()) <= others
 
 
 def test_leaving_the_loop_does_not_wait_for_a_slow_one(path):
     started, left = threading.Event(), threading.Event()
-    waits = []
+    waits, others = [], set(threading.enumerate())
 
     def transform(batch):
         if batch.step == 1:
@@ -61,7 +61,7 @@ def test_leaving_the_loop_does_not_wait_for_a_slow_one(path):
         started.wait(30)
         break
     left.set()
-    for thread in set(threading.enumerate()) - {threading.main_thread()}:
+    for thread in set(threading.enumerate()) - others:
         thread.join()
     assert waits == [True]
 
