@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "base/pipeline.h"
+#include "dataset/repair.h"
 #include "dataset/side_indexes.h"
+#include "dataset/verify.h"
 #include "tests/cpp/support.h"
 #include "tests/cpp/values.h"
 
@@ -203,6 +205,16 @@ TEST_P(Threads, RebuildADamagedIndexWhileOthersReadThroughIt) {
   AtOnce([&](unsigned /*thread*/) { ExpectEveryRow(dataset); });
   EXPECT_EQ(WriteSideIndexes(paths, IndexKind::kSidecar, {.threads = kThreads}).size(), 2U);
   ExpectEveryRow(Open());
+}
+
+TEST_P(Threads, VerifyAndRepairADamagedFile) {
+  const auto verify = [&] { return Verify(paths, {.threads = kThreads}, [](const Fault&) {}); };
+  EXPECT_EQ(verify().records, kRows);
+  std::string bytes = ReadFile(paths[1]);
+  bytes.resize(bytes.size() - 3);
+  WriteFile(paths[1], bytes);
+  EXPECT_FALSE(verify().faults.empty());
+  EXPECT_GT(Repair(paths[1], folder / "repaired", {.threads = kThreads}).records, 0U);
 }
 
 TEST_P(Threads, PrefetchWhileAnotherSavesTheStateAndAnotherLetsBatchesGo) {
