@@ -34,6 +34,14 @@ void AddNumber(CLI::App& command, const std::string& name, T& value, const std::
   command.add_option(name, value, help)->type_name("N")->transform(WholeNumber());
 }
 
+void AddThreads(CLI::App& command, OpenOptions& options) {
+  AddNumber(command, "--threads", options.threads, "Threads to use; all cores by default");
+}
+
+void AddJson(CLI::App& command, bool& as_json) {
+  command.add_flag("--json", as_json, "Print one JSON object");
+}
+
 void AddPayload(CLI::App& command, OpenOptions& options) {
   command
       .add_option("--payload", options.payload,
@@ -46,7 +54,7 @@ struct Files {
   explicit Files(CLI::App& command) {
     command.add_option("PATH", paths, "Files, folders, globs or name@N")->required()->type_name("");
     command.add_option("--split", options.split, "The split of a TFDS folder")->type_name("NAME");
-    AddNumber(command, "--threads", options.threads, "Threads to use; all cores by default");
+    AddThreads(command, options);
     command.add_flag_callback(
         "--no-mmap", [this] { options.mmap = false; },
         "Read packs and indexes instead of mapping them");
@@ -114,9 +122,7 @@ void AddOutput(CLI::App& command, std::string& path, const std::string& help) {
 // A command's constructor binds its members to arguments, and Run() gives the exit status.
 
 struct InfoCommand {
-  explicit InfoCommand(CLI::App& command) : input(command) {
-    command.add_flag("--json", as_json, "Print one JSON object");
-  }
+  explicit InfoCommand(CLI::App& command) : input(command) { AddJson(command, as_json); }
 
   int Run() {
     const DatasetInfo info = input.Open().Describe();
@@ -215,7 +221,7 @@ struct IndexCommand {
 struct VerifyCommand {
   explicit VerifyCommand(CLI::App& command) : files(command) {
     AddPayload(command, files.options);
-    command.add_flag("--json", as_json, "Print one JSON object");
+    AddJson(command, as_json);
   }
 
   [[nodiscard]] int Run() const {
@@ -241,8 +247,8 @@ struct RepairCommand {
     command
         .add_option("--format", options.format, "Its format, if its start and name do not show it")
         ->type_name("NAME");
-    AddNumber(command, "--threads", options.threads, "Threads to use; all cores by default");
-    command.add_flag("--json", as_json, "Print one JSON object");
+    AddThreads(command, options);
+    AddJson(command, as_json);
   }
 
   [[nodiscard]] int Run() const {

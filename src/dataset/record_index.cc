@@ -7,13 +7,17 @@
 #include "dataset/by_file.h"
 
 namespace headrace {
+namespace {
 
+// How many bytes there are to read of each.
 std::vector<uint64_t> SizesOf(std::span<const RecordFile> files) {
   std::vector<uint64_t> sizes;
   for (const RecordFile& file : files)
     sizes.push_back(file.extent ? file.extent->bytes.size() : file.source->size());
   return sizes;
 }
+
+}  // namespace
 
 RecordIndex::RecordIndex(std::span<const RecordFile> files, unsigned threads) {
   const std::vector<uint64_t> sizes = SizesOf(files);

@@ -9,9 +9,6 @@
 
 namespace headrace {
 
-// How many bytes there are to read of each.
-std::vector<uint64_t> SizesOf(std::span<const RecordFile> files);
-
 // The indexes of all the files of a data set, as one.
 struct RecordIndex {
   // Finds each, or builds it.
