@@ -19,9 +19,7 @@ class Terminal:
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
         options = {"stdin": theirs, "stdout": theirs, "stderr": theirs} | options
         options["env"] = os.environ | {"TERM": "xterm"} | options.get("env", {})
-        # A shell's background job inherits an ignored Ctrl-C.
-        launcher = ["setsid", "--ctty", "env", "--default-signal"]
-        self.process = subprocess.Popen([*launcher, *map(str, command)], **options)
+        self.process = subprocess.Popen(["setsid", "--ctty", *map(str, command)], **options)
         os.close(theirs)
         self._received = b""
 

@@ -203,8 +203,8 @@ def test_a_server_that_hangs_stops_neither_a_pass_nor_the_exit_nor_ctrl_c(web, e
         import sys, headrace as hr
         loader = hr.open(sys.argv[1], threads=4).batches(8, shuffle=True)
         print(len(loader), flush=True); input()
-        batches = iter(loader)
         try:
+            batches = iter(loader)
             {ending}
         except KeyboardInterrupt: pass
         print("ended")"""
