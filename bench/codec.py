@@ -4,7 +4,7 @@ import json
 import os
 import statistics
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 import zstandard
 
 import headrace as hr
-from measure import print_table, rates
+from measure import Table, rates
 
 PACKING = Path(__file__).parent.parent / "build/release/tests/peers/packing_bench"
 BLOSC = {"codec": blosc2.Codec.ZSTD, "clevel": 1, "nthreads": 1}
@@ -94,7 +94,7 @@ def measure(array: np.ndarray, contenders: dict[str, Codec]) -> dict[str, Result
     }
 
 
-def run(_folder: Path) -> None:
+def run(_folder: Path) -> Iterator[Table]:
     if "HEADRACE_CORPUS" not in os.environ:
         print("\nThe codec's benchmark needs real columns: set HEADRACE_CORPUS.")
         return
@@ -115,14 +115,15 @@ def run(_folder: Path) -> None:
             ]
         )
     header = ["column", *contenders, "auto encodes", "auto decodes"]
-    print_table("Bits a value, and auto's speed beside zstd's", header, rows)
+    yield Table("codec-columns", "Bits a value, and auto's speed beside zstd's", header, rows)
 
     means = {
         name: Result(*map(statistics.geometric_mean, zip(*(r[name] for r in results), strict=True)))
         for name in contenders
     }
     zstd = means["zstd level 3"]
-    print_table(
+    yield Table(
+        "codec-means",
         f"Geometric means, with zstd {'.'.join(map(str, zstandard.ZSTD_VERSION))}",
         ["codec", "ratio", "encode MB/s", "decode MB/s", "size", "encoding", "decoding"],
         [
@@ -146,4 +147,4 @@ def run(_folder: Path) -> None:
             lines = subprocess.run([PACKING], input=ids, stdout=subprocess.PIPE, check=True).stdout
             rows += [[column["name"], *line.split()] for line in lines.decode().splitlines()]
     header = ["column", "target", "memcpy GB/s", "decoding", "decoding, first time"]
-    print_table("Packing alone, beside a memcpy of the output", header, rows)
+    yield Table("packing", "Packing alone, beside a memcpy of the output", header, rows)

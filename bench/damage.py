@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 import headrace as hr
 import workloads
-from measure import print_table
+from measure import Table
 
 PROGRAM = Path(__file__).parents[1] / "build/release/headrace"
 TRIALS = 300
@@ -206,11 +206,12 @@ def try_killing(folder: Path, name: str, *options: str) -> list[str]:
     return [" ".join([name, *options]), *(str(count[outcome]) for outcome in outcomes)]
 
 
-def run(folder: Path) -> None:
+def run(folder: Path) -> Iterator[Table]:
     folder /= "damage"
     header = ["file", "silent flips", "silent cuts", "intact rows kept", "trials with a false row"]
-    print_table(f"Damage, {TRIALS} trials each", header, [try_damage(c, folder) for c in CASES])
+    table = [try_damage(case, folder) for case in CASES]
+    yield Table("damage", f"Damage, {TRIALS} trials each", header, table)
     writers = [["a.tfrecord"], ["a.hrp"], ["a.bin"], ["a.tfrecord", "--shards", "4"]]
     header = ["output", "old rows", "new rows", "refuses to open", "opens with other rows"]
     table = [try_killing(folder, *writer) for writer in writers]
-    print_table(f"Killed writers, {TRIALS} trials each", header, table)
+    yield Table("killed", f"Killed writers, {TRIALS} trials each", header, table)

@@ -3,6 +3,8 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 ROUNDS = 5
 
@@ -30,8 +32,26 @@ def rates(
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    print(f"\n{title}\n")
-    for row in (header, ["-" * width for width in widths], *rows):
-        print("|", " | ".join(map(str.ljust, row, widths)), "|", flush=True)
+@dataclass(frozen=True)
+class Table:
+    key: str  # by which a page of the docs asks for it
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    bars: Sequence[Mapping[str, Any]] = ()  # what a chart shows of it
+
+    def markdown(self) -> str:
+        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        lines = (self.header, ["-" * width for width in widths], *self.rows)
+        return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
+
+    def __str__(self) -> str:
+        return f"\n{self.title}\n\n{self.markdown()}"
+
+
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.{1 if size < 1e7 else 0}f} MB"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.{2 if ratio < 3 else 1 if ratio < 100 else 0}f}x"

@@ -2,17 +2,15 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import workloads
-from measure import print_table
-
-SCALE = 10
+from measure import Table
 
 
 def peak_private_bytes(arguments: list[str], cache: Path) -> int:
@@ -30,21 +28,18 @@ def peak_private_bytes(arguments: list[str], cache: Path) -> int:
     return peak
 
 
-def run(folder: Path) -> None:
+def run(folder: Path) -> Iterator[Table]:
     table = []
     for workload in workloads.ALL:
-        for scale, threads in ((1, 2), (SCALE, 2), (SCALE, 64)):
+        for scale, threads in ((1, 2), (10, 2), (10, 64)):
+            source = workload.times(scale).file(folder)
             with tempfile.TemporaryDirectory(dir=folder) as name:
                 scratch = Path(name)
-                source, pack = scratch / "in.tfrecord", scratch / "out.hrp"
-                with source.open("wb") as out:  # TFRecord files can be joined
-                    for _ in range(scale):
-                        with workload.file(folder).open("rb") as part:
-                            shutil.copyfileobj(part, out)
+                pack = scratch / "out.hrp"
                 arguments = ["convert", str(source), "-o", str(pack), "--threads", str(threads)]
                 peak = peak_private_bytes(arguments, scratch)
                 sizes = [source.stat().st_size, pack.stat().st_size, peak]
                 cells = [f"{size / 1e6:,.0f} MB" for size in sizes]
                 table.append([f"{workload.name} x{scale}", str(threads), *cells])
     header = ["workload", "threads", "TFRecord", "pack", "peak private memory"]
-    print_table("Converting, with no index cached", header, table)
+    yield Table("memory", "Converting, with no index cached", header, table)

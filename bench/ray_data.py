@@ -3,27 +3,26 @@
 import logging
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import headrace as hr
 import workloads
-from measure import print_table, rates
+from contest import Process
+from measure import Table, rates
 
 # Ray's reader makes a table of each record, and would take many minutes over all of them.
 ROWS = 10_000
-LOOPBACK_ONLY = Path(__file__).parents[1] / "tools/loopback-only"
 
 
-def run(folder: Path) -> None:
+def run(folder: Path) -> Iterator[Table]:
     """Ray looks for a cloud's metadata as it starts, so it runs where it can reach none."""
-    source = workloads.CLICKS.file(folder)
-    subprocess.check_call([LOOPBACK_ONLY, sys.executable, __file__, source])
+    with tempfile.TemporaryDirectory() as scratch, Process() as process:
+        yield process.call(compare, workloads.CLICKS.file(folder), Path(scratch))
 
 
-def compare(source: Path, scratch: Path) -> None:
+def compare(source: Path, scratch: Path) -> Table:
     cache = scratch / "cache"
     os.environ["HEADRACE_CACHE"] = str(cache)
     import ray
@@ -58,9 +57,5 @@ def compare(source: Path, scratch: Path) -> None:
         [name, f"{speed:,.0f}", f"{speed / speeds['read_tfrecords']:.1f}x"]
         for name, speed in speeds.items()
     ]
-    print_table(f"Ray Data {ray.__version__}", ["reader", "rows/s", "to read_tfrecords"], table)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        compare(Path(sys.argv[1]), Path(folder))
+    header = ["reader", "rows/s", "to read_tfrecords"]
+    return Table("ray", f"Ray Data {ray.__version__}", header, table)

@@ -1,13 +1,14 @@
 """Rows per second into batches, beside a tuned tf.data pipeline."""
 
 import ctypes
+from collections.abc import Iterator
 from pathlib import Path
 
 import tensorflow as tf
 
 import headrace as hr
 import workloads
-from measure import print_table, rates
+from measure import Table, rates
 
 INT = tf.io.FixedLenFeature([], tf.int64)
 FEATURES = {
@@ -49,7 +50,7 @@ def keep_freed_memory() -> None:
     libc.mallopt(mmap_threshold, 32 << 20)
 
 
-def run(folder: Path) -> None:
+def run(folder: Path) -> Iterator[Table]:
     keep_freed_memory()
     table = []
     for workload in workloads.ALL:
@@ -74,4 +75,4 @@ def run(folder: Path) -> None:
             ]
             for name, (source, _) in contenders.items()
         ]
-    print_table("Reading", ["workload", "reader", "file", "rows/s", "to tf.data"], table)
+    yield Table("reading", "Reading", ["workload", "reader", "file", "rows/s", "to tf.data"], table)

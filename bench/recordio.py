@@ -3,12 +3,13 @@
 import os
 import statistics
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 import headrace as hr
-from measure import ROUNDS, print_table
+from measure import ROUNDS, Table
 
 PROGRAM = Path(__file__).parents[1] / "build/release/tests/peers/recordio_bench"
 FILE_SIZE = 1_000_000_000
@@ -26,7 +27,7 @@ def make_file(folder: Path, size: int) -> Path:
     return path
 
 
-def run(folder: Path) -> None:
+def run(folder: Path) -> Iterator[Table]:
     threads = str(len(os.sched_getaffinity(0)))
     table = []
     for size in (200, 110_000):
@@ -52,4 +53,4 @@ def run(folder: Path) -> None:
         "dmlc, shared chunks",
         "to the better",
     ]
-    print_table("Scanning RecordIO", header, table)
+    yield Table("recordio", "Scanning RecordIO", header, table)

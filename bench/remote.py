@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import headrace as hr
-from measure import print_table
+from measure import Table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/loopback"))
 from web_server import WebServer
@@ -72,7 +72,7 @@ def main() -> None:
         with WebServer(folder) as web:
             lines = [line for extension in EXTENSIONS for line in count(web, extension)]
     header = ["Format", "Job", "Requests a batch", "Bytes fetched / stored", "Rounds a batch"]
-    print_table(f"{ROWS:,} rows in {SHARDS} shards, {BATCH} a batch", header, lines)
+    print(Table("remote", f"{ROWS:,} rows in {SHARDS} shards, {BATCH} a batch", header, lines))
 
 
 if __name__ == "__main__":

@@ -6,10 +6,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import headrace as hr
-from measure import ROUNDS, print_table
+from measure import ROUNDS, Table
 
 ROWS = 10**8
 BLOCK = 10**5
@@ -52,7 +53,7 @@ def first_batch(path: Path, state: dict[str, object], step: int) -> tuple[float,
     return seconds, private
 
 
-def run(folder: Path) -> None:
+def run(folder: Path) -> Iterator[Table]:
     table = []
     with tempfile.TemporaryDirectory(dir=folder) as name:
         path = Path(name) / "rows.tfrecord"
@@ -73,4 +74,4 @@ def run(folder: Path) -> None:
                 )
         os.environ["HEADRACE_CACHE"] = cache
     header = ["shuffle", "resumed at step", "open and first batch", "private memory"]
-    print_table(f"A TFRecord of {ROWS:,} rows, with its index cached", header, table)
+    yield Table("resume", f"A TFRecord of {ROWS:,} rows, with its index cached", header, table)

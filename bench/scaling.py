@@ -7,11 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import headrace as hr
-from measure import print_table
+from measure import Table
 
 SIZES = {"columns": 2_000, "files": 300, "packs": 500, "records": 100_000}
 
@@ -108,7 +108,7 @@ def measure(folder: Path, axis: str, size: int) -> dict[str, list[float]]:
         }
 
 
-def run(folder: Path) -> None:
+def run(folder: Path) -> Iterator[Table]:
     for axis, size in SIZES.items():
         small, large = (measure(folder, axis, each) for each in (size, 10 * size))
         table = [
@@ -121,7 +121,7 @@ def run(folder: Path) -> None:
             for job in JOBS
         ]
         header = ["job", "CPU time", "at ten times", "ratio", "memory", "at ten times"]
-        print_table(f"{size:,} {axis}", header, table)
+        yield Table(f"scaling-{axis}", f"{size:,} {axis}", header, table)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,18 @@ tokens   100,000 rows: an id and about 500 token ids, cut at random from real cl
 images   3,000 rows: a label and 30 to 190 kB of incompressible bytes, as JPEG files are.
 """
 
+import functools
+import gzip
 import os
+import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+import headrace as hr
 
 Row = dict[str, Any]
 
@@ -63,26 +68,72 @@ def serialize(row: Row) -> bytes:
     return example.SerializeToString()
 
 
+def made(path: Path, write: Callable[[Path], object]) -> Path:
+    """A file or a folder, which `write` is asked for if it is not there yet."""
+    if not path.exists():
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            write(Path(scratch) / path.name)
+            (Path(scratch) / path.name).rename(path)
+    return path
+
+
+@functools.cache
+def packs_of_this_run(folder: Path) -> tempfile.TemporaryDirectory:
+    """Packs are not kept, since the code that writes them is part of what is measured."""
+    return tempfile.TemporaryDirectory(prefix="packs-", dir=folder)
+
+
 @dataclass(frozen=True)
 class Workload:
     name: str
     generate: Callable[[int, np.random.Generator], Iterator[Row]]
     rows: int
     batch_size: int
+    copies: int = 1  # of the standard rows, one after another
+
+    def times(self, copies: int) -> "Workload":
+        return replace(self, rows=self.rows // self.copies * copies, copies=copies)
+
+    @property
+    def stem(self) -> str:
+        stand_in = "-stand-in" if self.generate is tokens and not real_token_files() else ""
+        return self.name + stand_in + (f"-x{self.copies}" if self.copies > 1 else "")
 
     def file(self, folder: Path) -> Path:
-        """The workload as a TFRecord file in `folder`, written if it is not there yet."""
-        import tensorflow as tf
+        """The workload as a TFRecord file."""
 
-        stand_in = self.generate is tokens and not real_token_files()
-        path = folder / f"{self.name}{'-stand-in' if stand_in else ''}.tfrecord"
-        if not path.exists():
-            partial = path.with_suffix(".partial")
-            with tf.io.TFRecordWriter(str(partial)) as writer:
+        def write(path: Path) -> None:
+            import tensorflow as tf
+
+            with tf.io.TFRecordWriter(str(path)) as writer:
                 for row in self.generate(self.rows, np.random.default_rng(0)):
                     writer.write(serialize(row))
-            partial.rename(path)
-        return path
+
+        def join(path: Path) -> None:
+            records = self.times(1).file(folder).read_bytes()
+            with path.open("wb") as out:
+                out.writelines([records] * self.copies)
+
+        return made(folder / f"{self.stem}.tfrecord", write if self.copies == 1 else join)
+
+    def gzip_file(self, folder: Path) -> Path:
+        """One gzip stream at zlib's default level, which is TensorFlow's."""
+        return made(
+            folder / f"{self.stem}.tfrecord.gz",
+            lambda path: path.write_bytes(gzip.compress(self.file(folder).read_bytes(), 6)),
+        )
+
+    def pack(self, folder: Path, token_dtype: str | None = None) -> Path:
+        """With `token_dtype`, the token ids are stored as that and not as int64."""
+        schema = token_dtype and {
+            "id": hr.Feature("int64"),
+            "input_ids": hr.Feature(token_dtype, (None,)),
+        }
+        name = f"{self.stem}-{token_dtype}.hrp" if token_dtype else f"{self.stem}.hrp"
+        return made(
+            Path(packs_of_this_run(folder).name) / name,
+            lambda path: hr.convert(self.file(folder), path, schema=schema),
+        )
 
 
 CLICKS = Workload("clicks", clicks, 200_000, 4096)

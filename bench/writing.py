@@ -1,6 +1,7 @@
 """Writing `clicks` from Python dicts, beside tf.train.Example with TFRecordWriter."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,12 @@ import tensorflow as tf
 
 import headrace as hr
 import workloads
-from measure import print_table, rates
+from measure import Table, rates
 
 ROWS = 20_000
 
 
-def run(folder: Path) -> None:
+def run(folder: Path) -> Iterator[Table]:
     lists = workloads.clicks(ROWS, np.random.default_rng(0))
     rows = [{name: values[0] for name, values in row.items()} for row in lists]
     path = folder / "written.tfrecord"
@@ -41,6 +42,5 @@ def run(folder: Path) -> None:
     speeds = rates({"TensorFlow": theirs, "headrace": ours}, ROWS)
     path.unlink()
     table = [[name, f"{n:,.0f}", f"{n / speeds['TensorFlow']:.1f}x"] for name, n in speeds.items()]
-    print_table(
-        "Writing clicks from dicts, one thread", ["writer", "rows/s", "to TensorFlow"], table
-    )
+    header = ["writer", "rows/s", "to TensorFlow"]
+    yield Table("writing", "Writing clicks from dicts, one thread", header, table)
