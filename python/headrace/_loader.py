@@ -1,5 +1,3 @@
-import collections
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, SupportsIndex
@@ -7,7 +5,6 @@ from typing import Any, SupportsIndex
 from headrace import _core
 from headrace._arguments import flag, position, whole_number
 from headrace._batch import Batch
-from headrace._errors import DataError
 
 Transform = Callable[[Batch], Any]
 
@@ -22,9 +19,9 @@ class Loader:
     other threads. A pass that gives every step moves the loader to the next epoch.
     """
 
-    __module__ = "headrace"
-
-    def __init__(self, core: _core.Loader, transform: Transform | None = None) -> None:
+    def __init__(self, core: _core.Loader, transform: Transform | None = None, /) -> None:
+        if not isinstance(core, _core.Loader):
+            raise TypeError("use Dataset.batches(batch_size), or headrace.torch.Loader")
         self._core = core
         self._transform = transform
 
@@ -45,7 +42,9 @@ class Loader:
         stream = self._core.iterate(skip, stride)
         if self._transform is None:
             return _counted(stream)
-        return _transformed(stream, self._transform, self._core.threads)
+        from headrace._transforms import transformed  # slow to import
+
+        return transformed(stream, self._transform, self._core.threads)
 
     @property
     def epoch(self) -> int:
@@ -103,40 +102,3 @@ def _counted(stream: _core.Stream) -> Iterator[Batch]:
         stream.count()
     finally:
         del stream  # a traceback would keep its threads
-
-
-def _transformed(stream: _core.Stream, transform: Transform, threads: int) -> Iterator[Any]:
-    from concurrent.futures import Future, ThreadPoolExecutor, wait  # slow to import
-
-    process = os.getpid()
-    pool = ThreadPoolExecutor(threads, "headrace-transform")
-    ahead: collections.deque[Future[Any]] = collections.deque()
-    has_ended = False
-    try:
-        while True:
-            if os.getpid() != process:
-                raise ValueError("this pass began before a fork; start a new one in the child")
-            while not has_ended and len(ahead) <= 2 * threads:
-                try:
-                    core = stream.next()
-                except (OSError, DataError) as fault:  # it waits for its turn
-                    core = None
-                    ahead.append(Future())
-                    ahead[-1].set_exception(fault)
-                has_ended = core is None
-                if core is not None:
-                    ahead.append(pool.submit(transform, Batch(core)))
-            if not ahead:
-                break
-            result = [ahead[0].result()]
-            ahead.popleft()
-            stream.count()
-            yield result.pop()
-        stream.count()
-    finally:
-        del stream
-        # A transform cannot be stopped. One that takes long ends by itself, with its thread.
-        pool.shutdown(wait=False, cancel_futures=True)
-        running = [future for future in ahead if future.running()]
-        if os.getpid() == process and not wait(running, timeout=0.2).not_done:
-            pool.shutdown()

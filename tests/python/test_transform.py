@@ -78,6 +78,19 @@ def test_damage_waits_for_the_batches_before_it(path):
     assert steps == list(range(6))
 
 
+def test_it_runs_on_a_thread_that_outlives_the_main_one(path):
+    code = """if True:
+        import sys, threading, headrace as hr
+        loader = hr.open(sys.argv[1]).batches(1, transform=lambda batch: batch.step)
+        begun = iter(loader)
+        next(begun)
+        def train():
+            threading.main_thread().join()
+            print(sum(begun), sum(loader))
+        threading.Thread(target=train).start()"""
+    assert run_python(code, path) == "190 190\n"
+
+
 @pytest.mark.parametrize("shuffle", [True, "blocks"])
 def test_leaving_early_ctrl_c_a_fork_and_an_exit_are_all_prompt(path, shuffle):
     code = f"""if True:
