@@ -35,14 +35,6 @@ DType DTypeOf(const Py_buffer& view) {
   return kNull;
 }
 
-// An integer among floats is not a float that may be rounded.
-double ExactFloat(int64_t integer) {
-  float value = 0;
-  CastNumbers({DType::kInt64, reinterpret_cast<const std::byte*>(&integer), 1}, DType::kFloat32,
-              reinterpret_cast<std::byte*>(&value));
-  return value;
-}
-
 }  // namespace
 
 void Values::Release() {
@@ -50,8 +42,9 @@ void Values::Release() {
   kept_.clear();
 }
 
-void Values::Read(nb::handle value) {
+void Values::Read(nb::handle value, std::optional<DType> float_dtype) {
   Release();
+  float_dtype_ = float_dtype;
   integers_.clear();
   floats_.clear();
   strings_.clear();
@@ -85,12 +78,12 @@ bool Values::TryAddItem(nb::handle item) {
     if (floats_.empty()) {
       integers_.push_back(value);
     } else {
-      floats_.push_back(ExactFloat(value));
+      AddAmongFloats(value);
     }
   } else if (PyFloat_Check(object)) {
-    for (const int64_t earlier : integers_) floats_.push_back(ExactFloat(earlier));
+    for (const int64_t earlier : integers_) AddAmongFloats(earlier);
     integers_.clear();
-    floats_.push_back(PyFloat_AS_DOUBLE(object));
+    floats_.push_back(RoundTo(float_dtype_.value_or(DType::kFloat64), PyFloat_AS_DOUBLE(object)));
   } else if (PyBytes_Check(object)) {
     strings_.emplace_back(PyBytes_AS_STRING(object), PyBytes_GET_SIZE(object));
   } else if (PyUnicode_Check(object)) {
@@ -105,6 +98,13 @@ bool Values::TryAddItem(nb::handle item) {
     return false;
   }
   return true;
+}
+
+void Values::AddAmongFloats(int64_t integer) {
+  std::array<std::byte, sizeof(double)> fitted{};
+  CastNumbers({DType::kInt64, reinterpret_cast<const std::byte*>(&integer), 1},
+              float_dtype_.value_or(DType::kFloat32), fitted.data());
+  floats_.push_back(static_cast<double>(integer));
 }
 
 void Values::ReadItems(nb::handle sequence) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -17,14 +18,14 @@ class Values {
   ~Values() { Release(); }
 
   // Throws TypeError for anything else, and DataError for an integer that cannot be kept exactly.
-  void Read(nb::handle value);
+  // Python's own floats, which nobody chose to make 64 bits wide, are rounded to `float_dtype` if
+  // there is one. Integers among them must fit that, or else float32.
+  void Read(nb::handle value, std::optional<DType> float_dtype = {});
   // Lets go of the object.
   void Release();
 
   // kBytes for text, and kNull for an empty list, which has no type.
   [[nodiscard]] DType dtype() const { return dtype_; }
-  // They are Python's own floats, which nobody chose to make 64 bits wide.
-  [[nodiscard]] bool are_plain_floats() const { return !floats_.empty(); }
   [[nodiscard]] ByteSpan numbers() const { return numbers_; }
   [[nodiscard]] std::span<const std::string_view> strings() const { return strings_; }
 
@@ -33,7 +34,9 @@ class Values {
   void ReadItems(nb::handle sequence);
   bool TryReadArray(nb::handle array);
   void Settle();
+  void AddAmongFloats(int64_t integer);
 
+  std::optional<DType> float_dtype_;
   DType dtype_ = DType::kNull;
   ByteSpan numbers_;
   std::vector<int64_t> integers_;

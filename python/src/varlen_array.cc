@@ -18,14 +18,8 @@ using namespace nb::literals;
 // The numbers as `dtype`, in `cast` unless they are that already.
 ByteSpan NumbersAs(const Values& values, DType dtype, Buffer& cast) {
   if (values.dtype() == dtype || values.numbers().empty()) return values.numbers();
-  Numbers numbers{values.dtype(), values.numbers().data(),
-                  values.numbers().size() / SizeOf(values.dtype())};
-  std::vector<double> rounded;
-  if (values.are_plain_floats() && IsFloat(dtype)) {
-    for (size_t i = 0; i < numbers.count; ++i)
-      rounded.push_back(RoundTo(dtype, Load<double>(numbers.data + i * sizeof(double))));
-    numbers.data = reinterpret_cast<const std::byte*>(rounded.data());
-  }
+  const Numbers numbers{values.dtype(), values.numbers().data(),
+                        values.numbers().size() / SizeOf(values.dtype())};
   CastNumbers(numbers, dtype, cast.Extend(numbers.count * SizeOf(dtype)));
   return cast.bytes();
 }
@@ -33,7 +27,7 @@ ByteSpan NumbersAs(const Values& values, DType dtype, Buffer& cast) {
 // Appends if there is no `row`.
 uint64_t SetRow(VarLenArray& array, std::optional<uint64_t> row, nb::handle object) {
   Values values;
-  values.Read(object);
+  values.Read(object, IsFloat(array.dtype()) ? array.dtype() : DType::kFloat64);
   if (IsText(values.dtype())) throw nb::type_error("expected numbers, got text");
   const ReleaseGil release;
   Buffer cast;

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "base/text.h"
-#include "column/cast.h"
 #include "column/types.h"
 #include "headrace/error.h"
 #include "headrace/example.h"
@@ -31,7 +30,7 @@ class DictEncoder {
         return fmt::format("feature {}: {}", Quoted(name), problem);
       };
       try {
-        values_.Read(value);
+        values_.Read(value, DType::kFloat32);
       } catch (const nb::builtin_exception& error) {
         throw nb::type_error(describe(error.what()).c_str());
       } catch (const DataError& error) {
@@ -71,17 +70,11 @@ class DictEncoder {
   void Add(std::string_view name, DType kind) {
     if (kind == DType::kBytes) return builder_.Add(name, values_.strings());
     if (values_.dtype() == DType::kNull) return builder_.Add(name, kind, {});
-    if (!values_.are_plain_floats()) return builder_.Add(name, values_.dtype(), values_.numbers());
-    rounded_.clear();
-    for (size_t i = 0; i < values_.numbers().size(); i += sizeof(double)) {
-      rounded_.push_back(RoundTo(DType::kFloat32, Load<double>(&values_.numbers()[i])));
-    }
-    builder_.Add(name, DType::kFloat64, std::as_bytes(std::span(rounded_)));
+    builder_.Add(name, values_.dtype(), values_.numbers());
   }
 
   ExampleBuilder builder_;
   Values values_;
-  std::vector<double> rounded_;
   std::vector<std::pair<std::string_view, DType>> learned_;  // from a row that may yet be refused
   KeyTable names_;
   std::vector<DType> kinds_;  // for each name; kNull if int64 was assumed

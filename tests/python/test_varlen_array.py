@@ -76,6 +76,14 @@ def test_values_are_cast_only_if_none_changes():
     assert lists(pickle.loads(pickle.dumps(halves))) == [[0x3F80, 0xC000]] * 2
 
 
+def test_an_integer_among_floats_must_fit_the_arrays_own_dtype():
+    wide = hr.VarLenArray("float64")
+    wide.append([0.1, 2**24 + 1])
+    assert lists(wide) == [[0.1, 2**24 + 1]]
+    with pytest.raises(hr.DataError, match="float16 cannot hold the int64 value 2049"):
+        hr.VarLenArray("float16").append([2049, 0.1])
+
+
 def test_setting_takes_the_next_row_or_one_of_equal_length(memory):
     array = hr.VarLenArray("int16", memory=memory)
     array[0], array[1] = [1, 2], [3]
