@@ -1,13 +1,15 @@
 import io
 import math
 from collections.abc import Callable, Sequence
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
 from headrace import _core
 from headrace._arguments import choice, flag, plain_array, position, whole_number
+
+if TYPE_CHECKING:
+    import numpy.typing as npt
 
 # Rows that lie closer than this many values share their chunks.
 _NEAR = 1024
@@ -31,7 +33,7 @@ class CompressedBuffer:
     when it is first used.
     """
 
-    def __init__(self, core: _core.CompressedBuffer) -> None:
+    def __init__(self, core: _core.CompressedBuffer, /) -> None:
         if not isinstance(core, _core.CompressedBuffer):
             raise TypeError("use headrace.compress(array) or CompressedBuffer.from_bytes(data)")
         self._core = core
@@ -157,7 +159,10 @@ class CompressedBuffer:
             else:
                 firsts = (first + np.array(rows, np.int64) * row_size).tolist()
                 keys[axis], shape[axis] = slice(None), len(rows)
-        return self._fill(np.empty(shape, self.dtype), firsts)[tuple(keys)]
+        values = self._fill(np.empty(shape, self.dtype), firsts)[tuple(keys)]
+        # A NumPy scalar drops the tag of bfloat16.
+        is_bare = self.dtype.metadata and isinstance(values, np.generic)
+        return np.array(values, self.dtype) if is_bare else values
 
     def _rows_on_gpu(self, first: int, shape: list[int], keys: list[Any]) -> _core.DeviceArray:
         if keys:
@@ -179,7 +184,7 @@ class CompressedBuffer:
         return self.shape[0]
 
     def __array__(
-        self, dtype: npt.DTypeLike | None = None, copy: bool | None = None
+        self, dtype: "npt.DTypeLike | None" = None, copy: bool | None = None
     ) -> np.ndarray[Any, Any]:
         if copy is False:
             raise ValueError("a compressed buffer cannot be an array without decompressing")
@@ -192,7 +197,7 @@ class CompressedBuffer:
         own = self._descriptor
         place = "" if self._core.gpu is None else f" on {self.device}"
         return (
-            f"<CompressedBuffer {own.dtype} {own.shape}, {own.algorithm}: "
+            f"<headrace.CompressedBuffer: {own.dtype} {own.shape}, {own.algorithm}, "
             f"{own.original_size} bytes in {own.compressed_size}{place}>"
         )
 
@@ -223,7 +228,7 @@ def codec_options(codec: str, **cascaded: int | bool | None) -> _core.CodecOptio
 
 
 def compress(
-    array: npt.ArrayLike,
+    array: "npt.ArrayLike",
     codec: str = "auto",
     *,
     chunk_size: int | None = None,

@@ -1,11 +1,9 @@
 // Data sets and batches on their way to Arrow, or to another process.
 #include "python/src/arrow.h"
 
-#include <algorithm>
-
 #include "column/arrow_types.h"
-#include "column/builder.h"
 #include "column/serialize.h"
+#include "column/whole.h"
 #include "headrace/arrow.h"
 
 namespace headrace::python {
@@ -31,29 +29,16 @@ nb::object SchemaCapsule(const Batch& batch) {
   return ToCapsule<ArrowSchema>([&](ArrowSchema* out) { ExportSchema(*batch.schema, out); });
 }
 
-// Python can write to offsets, and Arrow would follow them anywhere.
-void CheckOffsets(const Column& column) {
-  const Layout layout(column.type);
-  const uint64_t item_size = layout.width * layout.value_size;
-  for (size_t level = 0; level < layout.levels; ++level) {
-    const std::span<const uint64_t> offsets = column.offsets[level].As<uint64_t>();
-    uint64_t items = item_size > 0 ? column.values.size() / item_size : offsets.back();
-    if (level + 1 < layout.levels) items = column.Offsets(level + 1).size() - 1;
-    if (offsets[0] != 0 || offsets.back() != items || !std::ranges::is_sorted(offsets))
-      throw UsageError("the column's offsets were overwritten");
-  }
-}
-
 nb::tuple ArrayCapsules(const Batch& batch, nb::handle /*requested_schema*/) {
   return nb::make_tuple(SchemaCapsule(batch), ToCapsule<ArrowArray>([&](ArrowArray* out) {
-                          for (const auto& column : batch.columns) CheckOffsets(*column);
+                          for (const auto& column : batch.columns) CheckNotOverwritten(*column);
                           ExportBatch(batch, out);
                         }));
 }
 
 nb::object StreamOfOne(const Batch& batch) {
   return ToCapsule<ArrowArrayStream>([&](ArrowArrayStream* out) {
-    for (const auto& column : batch.columns) CheckOffsets(*column);
+    for (const auto& column : batch.columns) CheckNotOverwritten(*column);
     ExportStream(batch, out);
   });
 }

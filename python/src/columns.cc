@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "column/builder.h"
 #include "column/serialize.h"
+#include "column/whole.h"
 #include "headrace/error.h"
 #include "python/src/bindings.h"
 
@@ -71,13 +72,6 @@ class Level {
     return items;
   }
 
-  // Python can write to the offsets, so they are checked before C++ follows them.
-  void CheckOffsets() const {
-    for (size_t depth = 0; depth < layout_.levels; ++depth) {
-      for (size_t i = 0; i < SizeAt(depth); ++i) Children(depth, i);
-    }
-  }
-
  private:
   [[nodiscard]] size_t SizeAt(size_t depth) const {
     if (depth == 0) return column_->rows;
@@ -87,10 +81,10 @@ class Level {
                          : static_cast<size_t>(column_->Offsets(depth - 1).back());
   }
 
-  Range Children(size_t depth, uint64_t index) const {  // NOLINT(*-nodiscard): also a check
+  // Python can write to the offsets, so they are checked before they are followed.
+  [[nodiscard]] Range Children(size_t depth, uint64_t index) const {
     const Range items = ItemsBelow(*column_, depth, {index, index + 1});
-    if (items.begin > items.end || items.end > SizeAt(depth + 1))
-      throw UsageError("the column's offsets were overwritten");
+    if (items.begin > items.end || items.end > SizeAt(depth + 1)) ThrowOverwritten();
     return items;
   }
 
@@ -102,8 +96,12 @@ class Level {
   [[nodiscard]] nb::object Item(size_t depth, uint64_t index, const nb::object& leaves) const {
     if (depth == 0 && !column_->IsValid(index)) return nb::none();
     const DType dtype = column_->type.dtype;
-    if (depth == layout_.levels)
+    if (depth == layout_.levels) {
+      // A NumPy scalar would drop the tag, which an array of no dimensions keeps.
+      if (dtype == DType::kBFloat16 && !nb::isinstance<nb::list>(leaves))
+        return leaves[nb::make_tuple(index, nb::ellipsis())];
       return dtype == DType::kNull ? nb::none() : nb::object(leaves[nb::int_(index)]);
+    }
     const Range items = Children(depth, index);
     if (depth + 1 == layout_.levels && dtype != DType::kNull) {
       if (!IsText(dtype)) return leaves[nb::slice(items.begin, items.end)];
@@ -135,7 +133,7 @@ nb::object Level::Wrap() const {
 template <class Transform>
 nb::object Transformed(const Level& level, const Transform& transform) {
   if (level.depth() > 0) throw UsageError("this works on a whole column, not on its inner values");
-  level.CheckOffsets();
+  CheckNotOverwritten(level.column());
   std::shared_ptr<Column> result;
   {
     const ReleaseGil release;

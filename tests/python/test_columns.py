@@ -96,6 +96,7 @@ def test_bfloat16_is_a_tagged_uint16(tmp_path):
     dataset = hr.open(write(tmp_path / "a", [{"x": 1.5}]), schema={"x": hr.Feature("bfloat16")})
     column = dataset.take([0])["x"]
     assert (column.tolist(), column.dtype.metadata) == ([0x3FC0], {"dtype": "bfloat16"})
+    assert hr.open(write(tmp_path / "b", dataset))[0] == {"x": 1.5}
 
 
 def test_slices_and_selections_are_data_sets(dataset):

@@ -66,7 +66,9 @@ def test_a_hundred_million_equal_values():
 
 def test_bfloat16_keeps_its_tag():
     array = np.arange(5, dtype=np.dtype(np.uint16, metadata={"dtype": "bfloat16"}))
-    assert hr.compress(array).decompress().dtype.metadata == {"dtype": "bfloat16"}
+    buffer = hr.compress(array)
+    for values in (buffer.decompress(), buffer[1:], buffer[1]):
+        assert values.dtype.metadata == {"dtype": "bfloat16"}
 
 
 def test_indexing_is_numpys():

@@ -17,9 +17,6 @@ def read(tmp_path):
 
 def test_the_rows_of_a_data_set_keep_every_type(tmp_path, read):
     dataset, _ = every_type(tmp_path / "a.hrp")
-    # NumPy's scalars drop the tag that marks bfloat16.
-    names = [name for name in dataset.schema if not name.startswith("bfloat16_0")]
-    dataset = hr.open(tmp_path / "a.hrp", columns=names)
     back = read(iter(dataset))
     assert back.schema == dataset.schema
     assert exactly(rows(back)) == exactly(rows(dataset))
