@@ -168,7 +168,8 @@ def test_an_mxnet_pair_is_kept_unless_its_script_fails(out, ending, keys):
         writer = mxnet.MXIndexedRecordIO(*sys.argv[1:], "w")
         writer.write_idx(2, b"2")
         {ending}"""
-    subprocess.run([sys.executable, "-c", code, *paths], capture_output=True)
+    result = subprocess.run([sys.executable, "-c", code, *paths], capture_output=True, text=True)
+    assert ("a.rec was kept, but may not be whole" in result.stderr) == ("1/0" not in ending)
     reader = mx.MXIndexedRecordIO(*paths, "r")
     assert (reader.keys, reader.read(), len(contents(out))) == (keys, b"%d" % keys[0], 2)
 
@@ -181,7 +182,7 @@ def test_a_list_names_no_image_outside_its_root(tmp_path, out, entry):
         hr.open(out / "a.lst")
     if entry.startswith("{}"):
         for root in (tmp_path, "/"):
-            assert hr.open(out / "a.lst", root=root)[0]["image"] == b"secret"
+            assert hr.open(out / "a.lst", image_root=root)[0]["image"] == b"secret"
 
 
 @pytest.mark.parametrize("cut", ["a.hrp", "a.bin", "a.idx", "a.tfrecord", "a.tfrecord.hri"])

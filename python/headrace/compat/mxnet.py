@@ -7,6 +7,7 @@ number that a float32 label would change. Files take their names only when they 
 import numbers
 import os
 import sys
+import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -49,16 +50,22 @@ def unpack(s: bytes) -> tuple[IRHeader, bytes]:
 _Self = TypeVar("_Self")
 
 
-def _finish_unclosed(writer: _core.RecordIoWriter, pid: int, earlier_error: object) -> None:
+def _finish_unclosed(
+    writer: _core.RecordIoWriter, path: str, pid: int, earlier_error: object
+) -> None:
     """MXNet's scripts need not call `close`. But one that ends in a traceback is not done."""
     if pid == os.getpid() and getattr(sys, "last_value", None) is earlier_error:
         writer.commit()
+        # An exception that was caught leaves no trace by now.
+        message = f"{printable(path)} was kept, but may not be whole: its writer was never closed"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
 
 
 class MXRecordIO:
     """Reads (`flag="r"`) or writes (`flag="w"`) a RecordIO file in order.
 
-    A writer is closed when it is dropped. An exception in its `with` block discards what it wrote.
+    A writer that is dropped is closed, with a warning. An exception in its `with` block discards
+    what it wrote.
     """
 
     idx_path: str | None = None
@@ -80,7 +87,7 @@ class MXRecordIO:
         if self._writer is not None:
             earlier = getattr(sys, "last_value", None)
             self._finisher = weakref.finalize(
-                self, _finish_unclosed, self._writer, self.pid, earlier
+                self, _finish_unclosed, self._writer, self.uri, self.pid, earlier
             )
         self.is_open = True
 
