@@ -1,6 +1,5 @@
 """Batches as PyTorch tensors, on any number of ranks: see docs/training.md."""
 
-import json
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +13,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 import headrace as hr
 from headrace._arguments import flag
 from headrace._tensors import Batch, Masked, Ragged, as_tensors, convert, is_on_gpu
+from headrace._torch_workers import Notes, WorkerPass
 
 __all__ = ["Batch", "Loader", "Masked", "Ragged", "as_tensors"]
 
@@ -92,7 +92,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         self._loaded: _State | None = None  # whose seed holds for later epochs too
         self._resumes = False  # the next pass starts at that state
         self._worker_start: _State | None = None  # in a worker, where its latest pass started
-        self._notes = _Notes()
+        self._notes = Notes()
         self._announce()
 
     def __len__(self) -> int:
@@ -155,7 +155,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         if get_worker_info() is None:
             self._notes.write([self.epoch, self._loaded, self._resumes])
 
-    def _share_of_pass(self, worker: int, workers: int) -> "_WorkerPass":
+    def _share_of_pass(self, worker: int, workers: int) -> WorkerPass:
         if self._prepare.gpu is not None:
             raise ValueError("workers cannot pin memory; give pin_memory=True to the DataLoader")
         # No worker knows if the consumer finished a pass, so the parent says where each starts.
@@ -173,7 +173,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
                 "set_epoch on the headrace.torch.Loader before each pass",
                 stacklevel=2,
             )
-        return _WorkerPass(self, worker, workers)
+        return WorkerPass(self._iterate, self._notes, worker, {**self._layout, "workers": workers})
 
 
 def _place(rank: int | None, world_size: int | None) -> tuple[int, int]:
@@ -236,60 +236,3 @@ class _Prepare:
             return convert(result, batch, pin=False)
         with torch.cuda.device(self.gpu):
             return convert(result, batch, pin=True)
-
-
-class _Notes:
-    """Memory shared with DataLoader workers: where the next pass starts, and how far they got."""
-
-    def __init__(self) -> None:
-        self.__setstate__([torch.zeros(2048, dtype=torch.uint8, device="cpu")])
-
-    def __getstate__(self) -> list[torch.Tensor]:
-        return [self._shared]
-
-    def __setstate__(self, state: list[torch.Tensor]) -> None:
-        self._shared = state[0].share_memory_()
-        self._text = self._shared.numpy()[2:]
-        self.began, self.ended = self._shared[0], self._shared[1]
-
-    def write(self, start: object) -> None:
-        text = json.dumps(start).encode().ljust(len(self._text))
-        self._text[:] = np.frombuffer(text, np.uint8)
-        self._shared[:2] = 0
-
-    def read(self) -> Any:
-        return json.loads(self._text.tobytes())
-
-
-class _WorkerPass(Iterator[Any]):
-    """A worker's turns at the steps of a pass. StatefulDataLoader saves how many it has had."""
-
-    def __init__(self, loader: Loader, worker: int, workers: int) -> None:
-        self._loader, self._worker = loader, worker
-        self._layout = {**loader._layout, "workers": workers}
-        self._turns = self._turns_loaded = 0
-        self._batches: Iterator[Any] | None = None
-
-    def __next__(self) -> Any:
-        if self._batches is None:
-            stride = self._layout["workers"]
-            self._batches = self._loader._iterate(self._worker + self._turns * stride, stride)
-        try:
-            batch = next(self._batches)
-        except StopIteration:
-            if self._worker == 0 and self._turns > self._turns_loaded:
-                self._loader._notes.ended.fill_(1)
-            raise
-        self._turns += 1
-        return batch
-
-    def state_dict(self) -> _State:
-        return {"layout": self._layout, "turns": self._turns}
-
-    def load_state_dict(self, state: _State) -> None:
-        if state["layout"] != self._layout:
-            raise ValueError(
-                f"the state of DataLoader workers was saved with {state['layout']}, and cannot "
-                f"resume with {self._layout}; a loader used without workers can"
-            )
-        self._turns = self._turns_loaded = state["turns"]
