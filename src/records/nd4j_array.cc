@@ -119,6 +119,10 @@ std::vector<Axis> AxesOf(const ShapeInfo& info, uint64_t stored) {
 template <class T>
 T* Gather(const std::byte* from, std::span<const Axis> axes, bool swap, T* to) {
   const auto [length, stride] = axes.front();
+  if (axes.size() == 1 && stride == 1 && swap) {  // the usual case, in a loop with no branch
+    for (uint64_t i = 0; i < length; ++i) to[i] = Swapped(Load<T>(from + i * sizeof(T)));
+    return to + length;
+  }
   for (uint64_t i = 0; i < length; ++i) {
     const std::byte* at = from + i * stride * sizeof(T);
     if (axes.size() > 1) {
