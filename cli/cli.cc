@@ -49,10 +49,14 @@ void AddPayload(CLI::App& command, OpenOptions& options) {
       ->type_name("KIND");
 }
 
+void Warn(std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings) Tell("warning: " + warning);
+}
+
 // The arguments that say which files a command reads.
 struct Files {
   explicit Files(CLI::App& command) {
-    command.add_option("PATH", paths, "Files, folders, globs or name@N")->required()->type_name("");
+    command.add_option("PATH", names, "Files, folders, globs or name@N")->required()->type_name("");
     command.add_option("--split", options.split, "The split of a TFDS folder")->type_name("NAME");
     AddThreads(command, options);
     command.add_flag_callback(
@@ -60,11 +64,11 @@ struct Files {
         "Read packs and indexes instead of mapping them");
   }
 
-  [[nodiscard]] Dataset Open() const {
-    return Dataset::Open({paths.begin(), paths.end()}, options);
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const {
+    return {names.begin(), names.end()};
   }
 
-  std::vector<std::string> paths;
+  std::vector<std::string> names;
   OpenOptions options;
 };
 
@@ -77,7 +81,8 @@ class Input {
         ->allow_extra_args(false)
         ->type_name("A,B");
     AddPayload(command, files_.options);
-    command.add_option("--root", image_root_, "The folder that a .lst file's paths start from")
+    command
+        .add_option("--image-root", image_root_, "The folder that a .lst file's paths start from")
         ->type_name("FOLDER");
     command.add_option("--on-damage", on_damage_, "Stop at damaged records, or skip and list them")
         ->check(CLI::IsMember({"raise", "skip"}));
@@ -88,9 +93,7 @@ class Input {
     return Told(headrace::OpenToConvert(paths(), options(), destination, conversion));
   }
 
-  [[nodiscard]] std::vector<std::filesystem::path> paths() const {
-    return {files_.paths.begin(), files_.paths.end()};
-  }
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const { return files_.paths(); }
 
  private:
   const OpenOptions& options() {
@@ -101,7 +104,7 @@ class Input {
   }
 
   static Dataset Told(Dataset dataset) {
-    for (const std::string& warning : dataset.warnings()) Tell("warning: " + warning);
+    Warn(dataset.warnings());
     for (const auto& [file, offset, size, problem] : dataset.damage()) {
       Tell(fmt::format("warning: {}: skipped {} at byte {}: {}", Printable(file),
                        Counted(size, "byte"), offset, problem));
@@ -187,8 +190,7 @@ struct ConvertCommand {
     const size_t told = source.warnings().size();
     Convert(source, destination, options);
     const std::vector<std::string> warnings = source.warnings();
-    for (const std::string& warning : std::span(warnings).subspan(told))
-      Tell("warning: " + warning);
+    Warn(std::span(warnings).subspan(told));
     return 0;
   }
 
@@ -208,8 +210,7 @@ struct IndexCommand {
   }
 
   [[nodiscard]] int Run() const {
-    for (const std::filesystem::path& path :
-         WriteSideIndexes({files.paths.begin(), files.paths.end()}, kind, files.options))
+    for (const std::filesystem::path& path : WriteSideIndexes(files.paths(), kind, files.options))
       Print(Printable(path.native()) + '\n');
     return 0;
   }
@@ -225,11 +226,10 @@ struct VerifyCommand {
   }
 
   [[nodiscard]] int Run() const {
-    const Verdict verdict =
-        Verify({files.paths.begin(), files.paths.end()}, files.options, [&](const Fault& fault) {
-          if (!as_json) Print(FaultAsLine(fault));
-        });
-    for (const std::string& warning : verdict.warnings) Tell("warning: " + warning);
+    const Verdict verdict = Verify(files.paths(), files.options, [&](const Fault& fault) {
+      if (!as_json) Print(FaultAsLine(fault));
+    });
+    Warn(verdict.warnings);
     Print(as_json ? VerdictAsJson(verdict) : VerdictAsText(verdict));
     return verdict.faults.empty() ? 0 : 1;
   }
@@ -253,7 +253,7 @@ struct RepairCommand {
 
   [[nodiscard]] int Run() const {
     const Repaired repaired = Repair(path, destination, options);
-    for (const std::string& warning : repaired.warnings) Tell("warning: " + warning);
+    Warn(repaired.warnings);
     Print(as_json ? RepairAsJson(repaired) : RepairAsText(repaired, destination));
     return 0;
   }

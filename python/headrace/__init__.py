@@ -39,3 +39,8 @@ __all__ = [
     "open",
     "records",
 ]
+
+# So that help and pickles name no private module.
+for _name in __all__:
+    if callable(_public := globals()[_name]):
+        _public.__module__ = __name__

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,14 @@ class Batch(Mapping[str, Any]):
         repeats: So many rows at the end only pad the last step (`remainder="pad"`).
     """
 
-    __module__ = "headrace"
-
     indices: np.ndarray[Any, np.dtype[np.int64]] | None
     epoch: int | None
     step: int | None
     repeats: int
 
-    def __init__(self, core: _core.Batch) -> None:
+    def __init__(self, core: _core.Batch, /) -> None:
+        if not isinstance(core, _core.Batch):
+            raise TypeError("use Dataset.batches(batch_size) or Dataset.take(indices)")
         self._core = core
         self._columns = core.columns()
         self.num_rows = core.num_rows
@@ -46,6 +46,12 @@ class Batch(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._columns)
+
+    def values(self) -> ValuesView[Any]:
+        return self._columns.values()
+
+    def items(self) -> ItemsView[str, Any]:
+        return self._columns.items()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_columns"}

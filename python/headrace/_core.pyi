@@ -287,7 +287,7 @@ def open(
     payload: str,
     threads: int,
     split: str,
-    root: str | None,
+    image_root: str | None,
     skip_damage: bool,
     mmap: bool,
 ) -> Dataset: ...

@@ -31,21 +31,25 @@ class Dataset(Rows[dict[str, Any]]):
     A slice is a lazy `Dataset`.
     """
 
-    __module__ = "headrace"
     _noun = "row"
+    _schema: dict[str, Feature] | None = None
 
-    def __init__(self, core: _core.Dataset) -> None:
+    def __init__(self, core: _core.Dataset, /) -> None:
         super().__init__(core)
         self._warnings_given = len(core.warnings())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_schema"}
 
     @property
     def schema(self) -> dict[str, Feature]:
         """The type of each column, exact for all rows."""
-        fields = self._core.schema()
+        if self._schema is None:
+            self._schema = _feature.from_core(self._core.schema())
         for message in self._core.warnings()[self._warnings_given :]:  # from the index pass
             self._warnings_given += 1
             warnings.warn(message, stacklevel=2)
-        return _feature.from_core(fields)
+        return dict(self._schema)
 
     @staticmethod
     def _items(batch: _core.Batch) -> list[dict[str, Any]]:
@@ -63,8 +67,8 @@ class Dataset(Rows[dict[str, Any]]):
         It cannot collate uint64 scalars, such as MXNet's ids, so here they are 0-d arrays.
         """
         rows = super().__getitems__(indices)
-        for name, dtype, shape, _, _ in self._core.schema():
-            if dtype == "uint64" and not shape:
+        for name, feature in self.schema.items():
+            if feature.dtype == "uint64" and not feature.shape:
                 for row in rows:
                     row[name] = None if row[name] is None else np.asarray(row[name])
         return rows
@@ -180,7 +184,7 @@ def open_core(
     payload: str | None = None,
     threads: int | None = None,
     split: str | None = None,
-    root: Path | None = None,
+    image_root: Path | None = None,
     on_damage: str = "raise",
     mmap: bool = True,
     storage_options: StorageOptions = None,
@@ -198,7 +202,7 @@ def open_core(
         choice("payload", payload),
         0 if threads is None else whole_number("threads", threads, least=1, bits=32),
         choice("split", split),
-        None if root is None else located(root, storage_options),
+        None if image_root is None else located(image_root, storage_options),
         on_damage == "skip",
         flag("mmap", mmap),
     )
@@ -218,7 +222,7 @@ def open(
     payload: str | None = None,
     on_damage: Literal["raise", "skip"] = "raise",
     threads: int | None = None,
-    root: Path | None = None,
+    image_root: Path | None = None,
     mmap: bool = True,
     storage_options: StorageOptions = None,
 ) -> Dataset:
@@ -238,7 +242,7 @@ def open(
         payload: "example", "sequence_example", "image" or "raw". Found from the bytes by default.
         on_damage: "skip" leaves out what is damaged, and lists it in `Dataset.damage`.
         threads: By default, the usable cores divided among the ranks on this machine.
-        root: What the paths in a `.lst` file are relative to. By default, its own folder.
+        image_root: What the paths in a `.lst` file are relative to. By default, its own folder.
         mmap: A mapped pack or index that is cut while open raises SIGBUS. False reads them instead,
             which is slower, and makes that a `DataError`.
         storage_options: For URLs, as fsspec takes them. A pickle of the data set holds them.
@@ -253,7 +257,7 @@ def open(
             payload,
             threads,
             split,
-            root,
+            image_root,
             on_damage,
             mmap,
             storage_options,

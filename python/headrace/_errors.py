@@ -23,8 +23,6 @@ class DataError(Exception):
     `path`, `offset` (in bytes) and `record` (within that file) say where; each may be None.
     """
 
-    __module__ = "headrace"
-
     def __init__(
         self,
         message: str,

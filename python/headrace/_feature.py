@@ -36,8 +36,6 @@ class Feature:
         default: What fills missing rows: one value, or all of a row's.
     """
 
-    __module__ = "headrace"
-
     dtype: str
     shape: tuple[int | None, ...]
     nullable: bool

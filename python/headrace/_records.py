@@ -10,7 +10,6 @@ from headrace._urls import StorageOptions
 class Records(Rows[bytes]):
     """The payloads of record files, made by `records`. It can be pickled and sliced."""
 
-    __module__ = "headrace"
     _noun = "record"
 
     def _description(self) -> str:

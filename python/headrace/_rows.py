@@ -15,7 +15,9 @@ class Rows(Sequence[_Item]):
 
     _noun: ClassVar[str]
 
-    def __init__(self, core: _core.Dataset) -> None:
+    def __init__(self, core: _core.Dataset, /) -> None:
+        if not isinstance(core, _core.Dataset):
+            raise TypeError("use headrace.open(paths) or headrace.records(paths)")
         self._core = core
 
     @staticmethod
@@ -37,7 +39,7 @@ class Rows(Sequence[_Item]):
         return f"<headrace.{type(self).__name__}: {self._description()}>"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        """What IPython prints, unless a subclass has a `__repr__`. It waits for no long pass."""
+        """What IPython prints. Unlike `__repr__`, it waits for no long pass."""
         text = self._description() if self._core.is_quick_to_count() else "not yet indexed"
         printer.text(f"<headrace.{type(self).__name__}: {text}>")
 

@@ -6,7 +6,6 @@ s3+hr0123456789abcdef://bucket/key. Messages leave the tag out, and pickles carr
 """
 
 import os
-import pathlib
 import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -44,6 +43,8 @@ def located(path: Path, options: StorageOptions) -> str:
 
 def returned(paths: list[str]) -> list[Any]:
     """Each as a `pathlib.Path`, but a URL as a str, since pathlib would drop one of its slashes."""
+    import pathlib  # slow to import
+
     return [path if _core.is_url(path) else pathlib.Path(path) for path in paths]
 
 

@@ -23,8 +23,6 @@ class VarLenArray:
         capacity_bytes: The same for the values of all rows.
     """
 
-    __module__ = "headrace"
-
     def __init__(
         self,
         dtype: Any,

@@ -26,8 +26,6 @@ class RecordWriter:
             from 9 to 15 and does not choose the wrapper.
     """
 
-    __module__ = "headrace"
-
     def __init__(
         self,
         path: Path,

@@ -31,7 +31,7 @@ _WIDER = {
     pa.large_string(): pa.string(),
     pa.large_binary(): pa.binary(),
 }
-_OPEN_OPTIONS = ("split", "payload", "on_damage", "root")
+_OPEN_OPTIONS = ("split", "payload", "on_damage", "image_root")
 _CONVERT_OPTIONS = ("compression", "codec")
 
 

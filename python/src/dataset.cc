@@ -44,13 +44,13 @@ Dataset WithColumns(const Dataset& dataset, const Names& columns, const Fields& 
 
 Dataset Open(const std::vector<std::filesystem::path>& paths, Names columns, const Fields& schema,
              const Defaults& defaults, std::string format, std::string payload, unsigned threads,
-             std::string split, const std::optional<std::filesystem::path>& root, bool skip_damage,
-             bool mmap) {
+             std::string split, const std::optional<std::filesystem::path>& image_root,
+             bool skip_damage, bool mmap) {
   OpenOptions options{std::move(columns),
                       ToSchema(schema),
                       {},
                       std::move(split),
-                      root.value_or(""),
+                      image_root.value_or(""),
                       skip_damage,
                       std::move(format),
                       std::move(payload),
@@ -197,8 +197,8 @@ void BindDataset(nb::module_& module) {
       });
 
   module.def("open", Open, "paths"_a, "columns"_a.none(), "schema"_a.none(), "defaults"_a,
-             "format"_a, "payload"_a, "threads"_a, "split"_a, "root"_a.none(), "skip_damage"_a,
-             "mmap"_a);
+             "format"_a, "payload"_a, "threads"_a, "split"_a, "image_root"_a.none(),
+             "skip_damage"_a, "mmap"_a);
   module.def("check_dtype", [](const std::string& name) { ParseDType(name); });
   nb::class_<OpenOptions>(module, "Choice")
       .def(

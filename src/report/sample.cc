@@ -90,8 +90,8 @@ std::optional<Sample> SampleHead(const Table& table, uint64_t rows) {
     if (!sample) sample.emplace(Sample{batch.schema});
     if (*batch.schema != *sample->schema) break;
     for (const auto& column : batch.columns) bytes += SizeInMemory(*column);
-    std::vector<uint64_t> numbers(batch.num_rows);
-    std::iota(numbers.begin(), numbers.end(), sample->rows.size());
+    const uint64_t first = sample->rows.size();
+    const std::vector<uint64_t> numbers = RowsOf({first, first + batch.num_rows});
     sample->Add(std::move(batch), numbers);
   }
   return sample;

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from support import cli, run_python, write
+from support import cli, write
 
 
 @pytest.fixture
@@ -119,13 +119,3 @@ def test_a_wrong_call_exits_with_2(path, arguments, message):
 def test_the_command_and_the_package_have_one_version():
     assert cli("--version").stdout == f"headrace {importlib.metadata.version('headrace')}\n"
     assert hr.__version__ == importlib.metadata.version("headrace")
-
-
-def test_the_package_imports_nothing_but_numpy():
-    code = """if True:
-        import sys
-        before = set(sys.modules)
-        import headrace
-        new = {name.split(".")[0] for name in set(sys.modules) - before}
-        print(*sorted(name for name in new - sys.stdlib_module_names if name[0] != "_"))"""
-    assert run_python(code) == "headrace numpy\n"

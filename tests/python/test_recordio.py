@@ -190,7 +190,9 @@ def test_a_list_is_read_however_it_was_saved(pictures, tmp_path, save):
         save("9\t1.000000\t0.1\tdog/b.JPG\n4\t2\t3\tcat/a b.png\n").encode()
     )
     assert (
-        cli("convert", tmp_path / "a.lst", "--root", pictures, "-o", tmp_path / "a.rec").returncode
+        cli(
+            "convert", tmp_path / "a.lst", "--image-root", pictures, "-o", tmp_path / "a.rec"
+        ).returncode
         == 0
     )
     reader = mx.MXIndexedRecordIO(tmp_path / "a.idx", tmp_path / "a.rec", "r")

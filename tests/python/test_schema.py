@@ -1,5 +1,7 @@
 """What types are found, and what `schema=`, `columns=` and `defaults=` make of them."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -153,3 +155,12 @@ def test_too_many_features_are_refused_unless_a_schema_picks(tmp_path):
 def test_a_list_of_100_megabytes_is_read(store):
     values = np.arange(25_000_000, dtype="u4").view("f4")
     assert hr.open(store({"x": values}))[0]["x"].tobytes() == values.tobytes()
+
+
+def test_the_schema_is_the_callers_to_change_and_stays_out_of_pickles(tmp_path):
+    dataset = hr.open(write(tmp_path / "a", [{"x": 1}]))
+    len(dataset)
+    before = pickle.dumps(dataset)
+    dataset.schema.clear()
+    assert dataset.schema == {"x": Feature("int64")}
+    assert pickle.dumps(dataset) == before
