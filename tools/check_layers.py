@@ -41,6 +41,7 @@ PUBLIC_HEADERS = {
 }
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names}
 FILE_HEADERS = {"dirent.h", "fcntl.h", "fstream", "glob.h", "sys/mman.h", "sys/stat.h"}
+ALLOCATOR = "base/buffer.cc"  # advises the kernel on memory, for which it needs <sys/mman.h>
 
 
 def layer_of(include: str) -> str | None:
@@ -60,7 +61,7 @@ def faults(name: str, text: str) -> Iterator[str]:
         if bracket == "<":
             if is_public and not re.fullmatch(r"[a-z_]+", include):
                 yield f"{name} is public, but includes <{include}>"
-            if include in FILE_HEADERS and own != "io":
+            if include in FILE_HEADERS and own != "io" and name != ALLOCATOR:
                 yield f"{name} includes <{include}>, but only io touches files"
             continue
         theirs = layer_of(include)

@@ -3,12 +3,16 @@
 #include "dataset/record_table.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.h"
 #include "dataset/tfds.h"
 
 namespace headrace {
 namespace {
+
+// An int64 and an empty string in a list each take a byte or two on disk, and eight in a column.
+constexpr uint64_t kMostExpansion = 8;
 
 // The first that is not an Example, among records that begin as Examples.
 std::optional<DataError> FindMisfit(const Survey& survey, const RecordLocator& locate) {
@@ -19,10 +23,9 @@ std::optional<DataError> FindMisfit(const Survey& survey, const RecordLocator& l
 
 }  // namespace
 
-// An int64 and an empty string in a list each take a byte or two on disk, and eight in a column.
 uint64_t Expansion(const Schema& schema) {
   const auto has_lists = [](const Field& field) { return Layout(field.type).list_levels > 0; };
-  return std::ranges::any_of(schema, has_lists) ? 8 : 1;
+  return std::ranges::any_of(schema, has_lists) ? kMostExpansion : 1;
 }
 
 void ParseBlock(PayloadParser& parser, const RecordBlock& block, Range records,
@@ -43,8 +46,10 @@ class RecordTable::Reader final : public TableReader {
   void Read(std::span<const uint64_t> rows,
             std::span<const std::shared_ptr<Column>> columns) override {
     Seek(rows);
-    while (const RecordBlock* block = cursor_.Next())
+    for (bool is_first = true; const RecordBlock* block = cursor_.Next(); is_first = false) {
       ParseBlock(*parser_, *block, {0, block->records.size()}, columns);
+      if (is_first) MakeRoomForRest(*block, columns);
+    }
   }
 
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
@@ -54,6 +59,24 @@ class RecordTable::Reader final : public TableReader {
   }
 
  private:
+  // Judges by the first block. Growing step by step would copy a list's values twice over.
+  void MakeRoomForRest(const RecordBlock& first, std::span<const std::shared_ptr<Column>> columns) {
+    constexpr double kMargin = 1.05;
+    const std::span<const uint32_t> sizes = cursor_.sizes();
+    if (sizes.size() == first.records.size()) return;
+    const uint64_t total = std::accumulate(sizes.begin(), sizes.end(), uint64_t{0});
+    const double scale =
+        kMargin * static_cast<double>(total) / static_cast<double>(first.bytes.size());
+    for (const auto& column : columns) {
+      if (column->offsets.empty() || column->rows != first.records.size()) continue;
+      const size_t size = column->values.size();
+      const uint64_t parsed = std::min(size, kMostExpansion * first.bytes.size());
+      column->values.Resize(
+          std::max(size, static_cast<size_t>(scale * static_cast<double>(parsed))));
+      column->values.Resize(size);
+    }
+  }
+
   void Seek(std::span<const uint64_t> rows) {
     if (how_.skipped.empty()) return cursor_.Seek(rows);
     records_.assign(rows.begin(), rows.end());
