@@ -97,6 +97,13 @@ const RecordBlock* RecordCursor::Next() {
   if (is_remote_ && next_ == 0) FetchAhead();
   const size_t first = next_;
   PlanRuns();
+  ReadRuns();
+  CheckBlock(first);
+  return &block_;
+}
+
+void RecordCursor::ReadRuns() {
+  pieces_.clear();
   for (const Run& run : runs_) {
     const RecordFile& file = records_.files()[run.file];
     const std::span<std::byte> out =
@@ -104,11 +111,10 @@ const RecordBlock* RecordCursor::Next() {
     if (file.is_compressed()) {
       Inflate(run, out);
     } else {
-      file.source->Read(run.offset, out);
+      pieces_.push_back({file.source.get(), run.offset, out});
     }
   }
-  CheckBlock(first);
-  return &block_;
+  ReadScattered(pieces_);
 }
 
 void RecordCursor::Inflate(const Run& run, std::span<std::byte> out) {

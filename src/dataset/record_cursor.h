@@ -2,6 +2,7 @@
 
 #include "dataset/record_index.h"
 #include "io/read_plan.h"
+#include "io/scattered_read.h"
 
 namespace headrace {
 
@@ -48,6 +49,7 @@ class RecordCursor {
   void ReadEntries(bool of_seeks, std::span<const uint64_t> rows, Batch& batch);
   void FetchAhead();
   void PlanRuns();
+  void ReadRuns();
   void Inflate(const Run& run, std::span<std::byte> out);
   void CheckBlock(size_t first);
 
@@ -58,6 +60,7 @@ class RecordCursor {
   std::span<const uint64_t> rows_;
   size_t next_ = 0;
   std::vector<Run> runs_;
+  std::vector<FilePiece> pieces_;  // those runs that are not compressed
   RecordBlock block_;
   bool is_remote_;    // any file is
   ReadPlan fetched_;  // those rows, if so

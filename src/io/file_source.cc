@@ -23,6 +23,16 @@ constexpr uint64_t kSmallestMapping = 32 << 10;
 
 std::atomic<uint64_t> descriptors_held = 0;
 
+// Mappings that only save time share this many parts of the machine's memory, and each takes at
+// least one. That bounds their number and their page tables, which are never evicted.
+constexpr uint64_t kMappingShares = 8192;
+std::atomic<uint64_t> mapping_shares_held = 0;
+
+uint64_t MappingShares(uint64_t size) {
+  const auto memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return CeilDiv(size, memory / kMappingShares);
+}
+
 int64_t Nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
 
 std::pair<Descriptor, FileVersion> OpenRegular(const std::filesystem::path& path,
@@ -190,6 +200,21 @@ std::shared_ptr<const Source> FileSource::Map() const {
       mmap(nullptr, size(), PROT_READ, MAP_SHARED, (reopened ? reopened : descriptor_).get(), 0);
   if (address == MAP_FAILED) return nullptr;
   return std::make_shared<MappedSource>(name(), size(), address);
+}
+
+const std::byte* FileSource::AddressForKernel() const {
+  const std::shared_ptr<const Source>& mapped = for_kernel_.Get([&] {
+    const uint64_t shares = MappingShares(size());
+    const bool fits = size() >= kSmallestMapping && mapping_shares_held + shares <= kMappingShares;
+    const std::shared_ptr<const Source> mapping = fits ? Map() : nullptr;
+    if (!mapping) return mapping;
+    // Or a miss would read megabytes around it.
+    madvise(const_cast<std::byte*>(mapping->memory()), size(), MADV_RANDOM);
+    mapping_shares_held += shares;
+    return std::shared_ptr<const Source>(
+        mapping.get(), [mapping, shares](const Source*) { mapping_shares_held -= shares; });
+  });
+  return mapped ? mapped->memory() : nullptr;
 }
 
 std::shared_ptr<const Source> PreferMapped(const std::shared_ptr<const FileSource>& file) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/lazy.h"
 #include "io/descriptor.h"
 #include "io/source.h"
 
@@ -49,6 +50,10 @@ class FileSource final : public Source {
   // The same bytes with memory(), or null if they are remote, or may not or cannot be mapped.
   [[nodiscard]] std::shared_ptr<const Source> Map() const;
 
+  // Where a mapping of it starts, or null if it is not to have one. Only system calls may read
+  // there, since they fail if the file has shrunk, where a load would raise a signal.
+  [[nodiscard]] const std::byte* AddressForKernel() const;
+
   // A file that indexes this one, ready for many small reads: mapped if this one may be, and if it
   // is remote, copied to the cache folder first.
   [[nodiscard]] std::shared_ptr<const Source> OpenIndex(const std::filesystem::path& path) const;
@@ -66,6 +71,7 @@ class FileSource final : public Source {
   Descriptor descriptor_;
   std::unique_ptr<RemoteObject> object_;
   bool may_map_;
+  Lazy<std::shared_ptr<const Source>> for_kernel_;
 };
 
 // `file` mapped if it can be, or else as it is.

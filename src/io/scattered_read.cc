@@ -1,0 +1,69 @@
+// The pieces are copied out of mappings, but by the kernel: process_vm_writev() to our own process
+// gathers them in one call, and stops at a page that is gone, where our own load would raise
+// SIGBUS.
+#include "io/scattered_read.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <vector>
+
+namespace headrace {
+namespace {
+
+// Fewer pieces are not worth a mapping, and a larger one comes sooner by a read of its own.
+constexpr size_t kFewestPieces = 4;
+constexpr size_t kLargestPiece = 8 << 10;
+
+void ReadEach(std::span<const FilePiece> pieces) {
+  for (const FilePiece& piece : pieces) piece.file->Read(piece.offset, piece.out);
+}
+
+// Null if the piece is better read.
+const std::byte* AddressOf(const FilePiece& piece) {
+  const uint64_t size = piece.file->size();
+  if (piece.out.size() > kLargestPiece || piece.offset > size ||
+      piece.out.size() > size - piece.offset) {
+    return nullptr;
+  }
+  const std::byte* start = piece.file->AddressForKernel();
+  return start != nullptr ? start + piece.offset : nullptr;
+}
+
+// Takes at most IOV_MAX. Returns false if some are not whole.
+bool TryGather(std::span<const FilePiece> pieces) {
+  std::vector<iovec> from;
+  std::vector<iovec> to;  // joined, since the kernel pins the pages of each by themselves
+  from.reserve(pieces.size());
+  const std::byte* end = nullptr;
+  size_t total = 0;
+  for (const FilePiece& piece : pieces) {
+    const std::byte* address = AddressOf(piece);
+    if (address == nullptr) {
+      piece.file->Read(piece.offset, piece.out);
+      continue;
+    }
+    from.push_back({const_cast<std::byte*>(address), piece.out.size()});
+    if (to.empty() || piece.out.data() != end) to.push_back({piece.out.data(), 0});
+    to.back().iov_len += piece.out.size();
+    end = std::to_address(piece.out.end());
+    total += piece.out.size();
+  }
+  return total == 0 || process_vm_writev(gettid(), from.data(), from.size(), to.data(), to.size(),
+                                         0) == static_cast<ssize_t>(total);
+}
+
+}  // namespace
+
+void ReadScattered(std::span<const FilePiece> pieces) {
+  while (!pieces.empty()) {
+    const auto some = pieces.first(std::min<size_t>(pieces.size(), IOV_MAX));
+    // Plain reads say what is wrong with a file, and work where a sandbox refuses the call.
+    if (some.size() < kFewestPieces || !TryGather(some)) ReadEach(some);
+    pieces = pieces.subspan(some.size());
+  }
+}
+
+}  // namespace headrace
