@@ -3,10 +3,8 @@
 #include "column/builder.h"
 
 namespace headrace {
-namespace {
 
-void AppendRow(const Column& from, size_t row, size_t item_size, Column& out) {
-  Range items{row, row + 1};
+Range AppendOffsets(const Column& from, Range items, Column& out) {
   for (size_t level = 0; level < out.offsets.size(); ++level) {
     const std::span<const int64_t> offsets = from.Offsets(level);
     const int64_t shift = out.Offsets(level).back() - offsets[items.begin];
@@ -14,10 +12,8 @@ void AppendRow(const Column& from, size_t row, size_t item_size, Column& out) {
     for (uint64_t i = items.begin; i < items.end; ++i) *ends++ = offsets[i + 1] + shift;
     items = ItemsBelow(from, level, items);
   }
-  out.values.Append(from.values.bytes().subspan(items.begin * item_size, items.size() * item_size));
+  return items;
 }
-
-}  // namespace
 
 void Interleave(std::span<const Batch> batches, std::span<const Pick> picks,
                 std::span<const std::shared_ptr<Column>> out) {
@@ -39,8 +35,13 @@ void Interleave(std::span<const Batch> batches, std::span<const Pick> picks,
       });
       continue;
     }
-    for (const Pick& pick : picks)
-      AppendRow(source(pick), pick.row, layout.width * layout.value_size, column);
+    const size_t item_size = layout.width * layout.value_size;
+    for (const Pick& pick : picks) {
+      const Column& from = source(pick);
+      const Range items = AppendOffsets(from, {pick.row, pick.row + 1}, column);
+      column.values.Append(
+          from.values.bytes().subspan(items.begin * item_size, items.size() * item_size));
+    }
   }
 }
 

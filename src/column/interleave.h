@@ -3,9 +3,14 @@
 #include <memory>
 #include <span>
 
+#include "base/bytes.h"
 #include "headrace/batch.h"
 
 namespace headrace {
+
+// Appends the offsets, at every level, of the rows `items` of `from` to `out`, which has its type.
+// Returns the innermost items that they cover.
+Range AppendOffsets(const Column& from, Range items, Column& out);
 
 struct Pick {
   size_t batch;

@@ -2,6 +2,7 @@
 
 #include "codec/array_encoder.h"
 #include "codec/buffer_header.h"
+#include "column/interleave.h"
 #include "column/types.h"
 
 namespace headrace::cuda {
@@ -13,14 +14,7 @@ Range AppendOutline(const headrace::Column& from, Range items, uint64_t width,
   to.rows += items.size();
   if (from.type.nullable)
     to.validity.Append(from.validity.bytes().subspan(items.begin, items.size()));
-  for (size_t level = 0; level < from.offsets.size(); ++level) {
-    const std::span<const int64_t> offsets = from.Offsets(level);
-    const int64_t shift = to.Offsets(level).back() - offsets[items.begin];
-    auto* out = to.offsets[level].Extend<int64_t>(items.size());
-    for (uint64_t i = items.begin; i < items.end; ++i) *out++ = offsets[i + 1] + shift;
-    items = {static_cast<uint64_t>(offsets[items.begin]),
-             static_cast<uint64_t>(offsets[items.end])};
-  }
+  items = AppendOffsets(from, items, to);
   return {items.begin * width, items.end * width};
 }
 
