@@ -50,14 +50,14 @@ def test_one_missing_library_is_named_alone(url, venv):
     assert apt_line(result) == ["libsimdjson-dev"]
 
 
-def test_a_bare_machine_is_told_of_all_that_the_readme_lists(url, venv, tmp_path):
+def test_a_bare_machine_is_told_of_all_that_the_docs_list(url, venv, tmp_path):
     hidden = {f"CMAKE_FIND_ROOT_PATH_MODE_{kind}": "ONLY" for kind in ("LIBRARY", "INCLUDE")}
     hidden |= {f"CMAKE_DISABLE_FIND_PACKAGE_{name}": "ON" for name in ("fmt", "CLI11", "simdjson")}
     (empty := tmp_path / "empty").mkdir()
     hidden |= {"CMAKE_FIND_ROOT_PATH": empty, "Python_INCLUDE_DIR": empty}
     result = venv.pip("install", url, *(f"-Ccmake.define.{k}={v}" for k, v in hidden.items()))
-    readme = (ROOT / "README.md").read_text().replace("\\\n", "")
-    listed = re.findall(r"sudo apt install (.*)", readme)[0].split()
+    page = (ROOT / "docs/install.md").read_text().replace("\\\n", "")
+    listed = re.findall(r"sudo apt install (.*)", page)[0].split()
     assert "python3-dev" in listed
     assert sorted([*apt_line(result), "g++"]) == sorted(listed)
 
