@@ -61,21 +61,27 @@ class Ours(Reader):
                 yield column.filled(0) if isinstance(column, hr.Masked) else column
 
 
+def tf_features(workload: Workload) -> dict[str, Any]:
+    import tensorflow as tf
+
+    number = tf.io.FixedLenFeature([], tf.int64)
+    return {
+        "clicks": {"label": number}
+        | {f"dense_{j}": tf.io.FixedLenFeature([], tf.float32, 0.0) for j in range(13)}
+        | {f"cat_{j}": number for j in range(26)},
+        "tokens": {
+            "id": number,
+            "input_ids": tf.io.RaggedFeature(tf.int64, row_splits_dtype=tf.int64),
+        },
+        "images": {"label": number, "image": tf.io.FixedLenFeature([], tf.string)},
+    }[workload.name]
+
+
 class TfData(Reader):
     def start(self) -> None:
         import tensorflow as tf
 
-        number = tf.io.FixedLenFeature([], tf.int64)
-        features = {
-            "clicks": {"label": number}
-            | {f"dense_{j}": tf.io.FixedLenFeature([], tf.float32, 0.0) for j in range(13)}
-            | {f"cat_{j}": number for j in range(26)},
-            "tokens": {
-                "id": number,
-                "input_ids": tf.io.RaggedFeature(tf.int64, row_splits_dtype=tf.int64),
-            },
-            "images": {"label": number, "image": tf.io.FixedLenFeature([], tf.string)},
-        }[self.workload.name]
+        features = tf_features(self.workload)
         self.scalar = next(iter(features))
         compression = "GZIP" if self.path.suffix == ".gz" else ""
         self.pipeline = (

@@ -11,8 +11,10 @@ from pathlib import Path
 import workloads
 
 SUITES = (
-    "reading",
+    "headline",
     "cold",
+    "tenfold",
+    "targets",
     "writing",
     "recordio",
     "memory",

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 import headrace as hr
 import workloads
-from reading import FEATURES
+from readers import tf_features
 from support import write
 
 
@@ -38,7 +38,7 @@ def test_batches_equal_those_of_parse_example(tmp_path, workload):
     for source in (path, hr.convert(path, tmp_path / "a.hrp")):
         for batch in hr.open(source, defaults={"*": 0}).batches(128, shuffle=True):
             parsed = tf.io.parse_example(
-                [payloads[i] for i in batch.indices], FEATURES[workload.name]
+                [payloads[i] for i in batch.indices], tf_features(workload)
             )
             assert set(parsed) == set(batch)
             for name, column in parsed.items():
