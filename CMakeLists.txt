@@ -31,6 +31,10 @@ target_compile_options(headrace_internal INTERFACE
 target_compile_definitions(headrace_internal INTERFACE
   HEADRACE_VERSION="${PROJECT_VERSION}"
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+if(HEADRACE_TESTS AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Every such CPU has NEON, so Highway would leave out the scalar target that tests compare with it.
+  target_compile_definitions(headrace_internal INTERFACE HWY_COMPILE_ALL_ATTAINABLE)
+endif()
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc src/codec/encodings/*.cc)
 list(FILTER library_sources EXCLUDE REGEX "/no_cuda.cc$")
@@ -71,6 +75,9 @@ if(HEADRACE_TESTS)
   add_subdirectory(tests/cpp)
   add_subdirectory(tests/fuzz)
   add_subdirectory(tests/peers)
+  if(CMAKE_CROSSCOMPILING)
+    include(cmake/KernelTests.cmake)
+  endif()
   add_executable(batches examples/cpp/batches.cc)
   target_link_libraries(batches PRIVATE headrace::headrace)
 endif()

@@ -5,6 +5,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 MXNET_VENV := build/mxnet
+SYSROOT := $(CURDIR)/build/arm64-sysroot
 FUZZ_SECONDS ?= 300
 
 export CMAKE_GENERATOR := Ninja
@@ -19,9 +20,9 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 export HEADRACE_CACHE ?= $(CURDIR)/build/cache
 
-BUILD_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv \
-	libcli11-dev libfmt-dev libhwy-dev libisal-dev libsimdjson-dev libsnappy-dev zlib1g-dev \
-	libzstd-dev libpng-dev libturbojpeg0-dev libgtest-dev
+LIBRARY_PACKAGES := libcli11-dev libfmt-dev libhwy-dev libisal-dev libsimdjson-dev libsnappy-dev \
+	zlib1g-dev libzstd-dev libpng-dev libturbojpeg0-dev libgtest-dev
+BUILD_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv $(LIBRARY_PACKAGES)
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libdmlc-dev
 
 PIP_BUILD := --quiet --no-build-isolation --no-deps -Cbuild-dir=build/release \
@@ -34,7 +35,7 @@ CXX_FILES = $(shell find include src cli python/src tests examples bench \
 
 .PHONY: build demo test test-cpp test-python test-sanitized test-threads test-peers test-loopback \
 	fuzz bench lint format clean gpu-bundle system-packages lint-packages peer-programs wheel \
-	test-packages
+	test-packages test-aarch64 bench-docs
 .NOTPARALLEL:
 
 build: $(VENV)/.test
@@ -75,6 +76,17 @@ test-threads: system-packages
 # Recent kernels spread addresses too widely for GCC 12's ThreadSanitizer.
 	setarch --addr-no-randomize build/threads/tests/cpp/headrace_tests --gtest_brief=1
 
+# ISA-L picks its CRC by the CPU, so an old one is tried as well as qemu's newest.
+test-aarch64:
+	@tools/apt-install cmake ninja-build ccache g++-aarch64-linux-gnu qemu-user
+	test -d $(SYSROOT) || tools/arm64-sysroot $(SYSROOT) $(LIBRARY_PACKAGES)
+	cmake -B build/aarch64 --toolchain cmake/Aarch64.cmake -DCMAKE_SYSROOT=$(SYSROOT) \
+		-DHEADRACE_TESTS=ON -DHEADRACE_CUDA=OFF -DHEADRACE_WERROR=$(if $(CI),ON,OFF)
+	cmake --build build/aarch64 --target kernel_tests
+	qemu-aarch64 -L $(SYSROOT) -cpu max build/aarch64/kernel_tests --gtest_brief=1
+	qemu-aarch64 -L $(SYSROOT) -cpu cortex-a53 build/aarch64/kernel_tests --gtest_brief=1 \
+		--gtest_filter='Crc*'
+
 fuzz: system-packages
 	@tools/apt-install clang-19 libclang-rt-19-dev
 	cmake -B build/fuzz -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=FUZZER \
@@ -99,6 +111,9 @@ test-loopback: build $(VENV)/.loopback
 bench: peer-programs $(VENV)/.peers $(VENV)/.bench
 	@tools/apt-install iproute2 util-linux
 	$(BIN)/python bench/run.py build/bench $(ARGS)
+
+bench-docs:
+	$(BIN)/python bench/publish.py build/bench
 
 gpu-bundle: build
 	cmake --build build/release --target headrace_tests gpu_codec_bench
