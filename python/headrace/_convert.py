@@ -33,12 +33,14 @@ def _read(
         raise wrong_kind
     rest = iter([source] if is_one else source)
     first = list(itertools.islice(rest, 1))
+    if not first:
+        raise ValueError("the source is empty: it has no path, table or row")
     items = itertools.chain(first, rest)
-    if first and _is_arrow(first[0]):
+    if _is_arrow(first[0]):
         return conversion.spool_arrow(items, wanted)
-    if first and isinstance(first[0], Mapping):
+    if isinstance(first[0], Mapping):
         return conversion.spool_dicts(items, wanted)
-    if first and not isinstance(first[0], str | bytes | os.PathLike):
+    if not isinstance(first[0], str | bytes | os.PathLike):
         raise wrong_kind
     return conversion.open([located(path, options) for path in path_list(items)], wanted)
 

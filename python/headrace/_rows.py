@@ -55,6 +55,11 @@ class Rows(Sequence[_Item]):
             rows = range(len(self))[index]
             step = rows.step if len(rows) > 1 else 1
             return type(self)(self._core.slice(max(rows.start, 0), len(rows), step))
+        if isinstance(index, str | list):
+            raise TypeError(
+                f"expected a {self._noun} number or a slice, got {type(index).__name__}; a Dataset "
+                "has take(indices) for several rows, and its batches have the columns"
+            )
         return self._items(self._core.take_one(position(index, len(self), self._noun)))[0]
 
     def __getitems__(self, indices: Indices) -> list[_Item]:

@@ -29,6 +29,15 @@ def test_a_class_that_only_functions_make_names_them(kind):
         kind("train.tfrecord")
 
 
+def test_a_newcomers_likely_slips_are_told_the_way(tmp_path):
+    dataset = hr.open(hr.convert([{"label": 1}], tmp_path / "a.hrp"))
+    for index in ("label", [0, 0]):
+        with pytest.raises(TypeError, match=r"expected a row number .* take\(indices\)"):
+            dataset[index]
+    with pytest.raises(ValueError, match="the source is empty"):
+        hr.convert(iter([]), tmp_path / "b.hrp")
+
+
 def test_importing_it_loads_little_more_than_numpy():
     code = """if True:
         import sys, numpy
