@@ -11,6 +11,7 @@ from ray.data.block import BlockAccessor, BlockMetadata
 
 from headrace import _cluster, _dataset
 from headrace._arguments import Path, Paths, whole_number
+from headrace._cluster_output import Output
 
 __all__ = ["read", "write"]
 
@@ -67,7 +68,7 @@ def write(
         ray_remote_args: Ray's options for the tasks, such as `retry_exceptions`.
         **options: Other arguments of `convert`, such as `compression` or `schema`.
     """
-    output = _cluster.Output(path, format, mode, options)
+    output = Output(path, format, mode, options)
     try:
         dataset.write_datasink(_Sink(output), ray_remote_args=ray_remote_args)
     finally:
@@ -143,7 +144,7 @@ class _Source(ray.data.Datasource):
 
 
 class _Sink(ray.data.Datasink):
-    def __init__(self, output: _cluster.Output) -> None:
+    def __init__(self, output: Output) -> None:
         self._output = output
 
     def write(self, blocks: Iterable[Any], ctx: Any) -> str | None:

@@ -18,6 +18,7 @@ from pyspark.sql.utils import is_remote
 
 from headrace import _cluster, _dataset
 from headrace._arguments import whole_number
+from headrace._cluster_output import Output
 
 __all__ = ["register"]
 
@@ -148,7 +149,7 @@ class _Source(datasource.DataSource):
         if "path" not in options:
             raise ValueError("no path was given to save()")
         return _Writer(
-            _cluster.Output(
+            Output(
                 options["path"],
                 options.get("format", "pack"),
                 "overwrite" if overwrite else "append",
@@ -176,7 +177,7 @@ class _Attempt(datasource.WriterCommitMessage):
 
 @dataclass
 class _Writer(datasource.DataSourceArrowWriter):
-    output: _cluster.Output
+    output: Output
 
     def write(self, iterator: Iterator[pa.RecordBatch]) -> _Attempt:
         return _Attempt(self.output.write(pyspark.TaskContext.get().partitionId(), iterator))

@@ -1,13 +1,22 @@
 // What the adapters for Ray and Spark need of the core.
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "base/bytes.h"
+#include "dataset/formats.h"
 #include "dataset/split_plan.h"
 #include "python/src/object_store.h"
 
 namespace headrace::python {
 
 void BindCluster(nb::module_& module) {
+  module.def("extensions_to_write", [] {
+    nb::dict extensions;
+    for (const Format& format : Formats()) {
+      if (format.write != nullptr) extensions[nb::cast(format.name)] = format.extensions[0];
+    }
+    return extensions;
+  });
   nb::class_<SplitPlan>(module, "SplitPlan")
       .def(nb::init<Dataset, uint64_t, uint64_t>())
       .def_prop_ro("bytes", &SplitPlan::bytes)

@@ -7,6 +7,7 @@ import pytest
 
 import headrace as hr
 from headrace import _cluster
+from headrace._cluster_output import Output
 from support import corpus, for_corpus_entries, rows, write
 
 
@@ -78,7 +79,7 @@ def test_damage_that_is_skipped_is_warned_of(tmp_path):
 @pytest.mark.parametrize("format", ["pack", "tfrecord", "recordio", "megatron"])
 def test_only_accepted_attempts_appear_and_only_at_the_commit(tmp_path, format):
     for mode, expected in [("error", [[1, 2]]), ("append", [[1, 2]] * 2), ("overwrite", [[1, 2]])]:
-        output = _cluster.Output(tmp_path, format, mode, {})
+        output = Output(tmp_path, format, mode, {})
         visible = set(tmp_path.glob("part-*"))
         attempts = [output.write(0, [pa.table({"tokens": [[1, 2]]})]) for _ in range(2)]
         assert set(tmp_path.glob("part-*")) == visible
@@ -91,11 +92,11 @@ def test_only_accepted_attempts_appear_and_only_at_the_commit(tmp_path, format):
 def test_files_that_are_not_parts_are_never_replaced(tmp_path, mode):
     (tmp_path / "thesis.tex").touch()
     with pytest.raises(FileExistsError, match=r"thesis\.tex"):
-        _cluster.Output(tmp_path, "pack", mode, {})
+        Output(tmp_path, "pack", mode, {})
 
 
 def test_a_url_is_written_and_read(tmp_path):
     url = f"memory://{tmp_path.name}/out"
-    output = _cluster.Output(url, "tfrecord", "append", {"compression": "gzip"})
+    output = Output(url, "tfrecord", "append", {"compression": "gzip"})
     output.commit([output.write(task, [pa.table({"x": [task]})]) for task in range(2)])
     assert table_of(planned(url, 3))["x"].to_pylist() == [0, 1]
