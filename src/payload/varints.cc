@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "payload/varints.cc"
@@ -33,19 +34,22 @@ size_t CountVarintsKernel(const std::byte* at, size_t size) {
   if (size == 0) return 0;
   if (at[size - 1] >= std::byte{0x80}) return kBadVarints;
   // Windows overlap by more than nine bytes, so that any ten in a row lie within one.
-  constexpr size_t kStep = 54;
+  constexpr size_t kStride = 54;
   size_t continued = 0;
   uint64_t too_long = 0;
-  for (size_t i = 0; i < size; i += kStep) {
+  for (size_t i = 0; i < size; i += kStride) {
     const uint64_t bits =
         ContinuationBits(at + i) & LowBits(static_cast<unsigned>(std::min<size_t>(size - i, 64)));
-    continued += static_cast<size_t>(std::popcount(bits & LowBits(kStep)));
+    continued += static_cast<size_t>(std::popcount(bits & LowBits(kStride)));
     const uint64_t two = bits & bits >> 1;
     const uint64_t four = two & two >> 2;
     too_long |= four & four >> 4 & two >> 8;
   }
   return too_long != 0 ? kBadVarints : size - continued;
 }
+
+// Each step of decoding takes the varints that start in so many bytes, and sees their ends.
+constexpr unsigned kStep = 48;
 
 #if HWY_TARGET != HWY_SCALAR
 // For each pattern of where varints start among eight bytes, the byte shuffle that puts the four
@@ -61,28 +65,59 @@ alignas(64) constexpr auto kGathers = [] {
   return table;
 }();
 
-// Decodes the varints, of at most four bytes each, that start in the eight bytes at `at`. Always
-// writes eight values, and has no branch that depends on their lengths.
-HWY_INLINE void DecodeShortOnes(const std::byte* at, uint8_t starts, uint64_t* out) {
-  const Tag<uint32_t> d;
-  const auto bytes = hn::LoadDup128(hn::Repartition<uint8_t, Tag<uint32_t>>(), Raw(at));
-  for (size_t lane = 0; lane < 8; lane += kLanes<uint32_t>) {
-    auto v = hn::TableLookupBytes(bytes, hn::Load(d, kGathers[starts].data() + lane));
-    // Keep the bits below the first clear top bit; and of those, no top bits.
-    const auto tops = hn::Set(d, 0x80808080);
-    const auto ends = hn::AndNot(v, tops);
-    v = hn::And(hn::AndNot(tops, v), hn::Xor(ends, hn::Sub(ends, hn::Set(d, 1))));
-    // a + 256 b becomes a + 128 b in each pair of bytes, and likewise for the two pairs.
-    v = hn::Sub(v, hn::ShiftRight<1>(hn::And(v, hn::Set(d, 0xff00ff00))));
-    v = hn::Or(hn::And(v, hn::Set(d, 0xffff)), hn::ShiftLeft<14>(hn::ShiftRight<16>(v)));
-    StoreAs(v, uint64_t{0}, out + lane);
+// Decodes varints of at most four bytes, with no branch on their lengths. They are first gathered,
+// a word for each, so that the arithmetic is then done on full vectors.
+class ShortVarints {
+ public:
+  static constexpr size_t kEnough = 512;
+
+  [[nodiscard]] size_t count() const { return count_; }
+
+  // Those that start in the kStep bytes at `at`, as `starts` marks them.
+  HWY_INLINE void Gather(const std::byte* at, uint64_t starts) {
+    size_t count = count_;
+    for (unsigned byte = 0; byte < kStep; byte += 8) {
+      const auto pattern = static_cast<uint8_t>(starts >> byte);
+      const auto bytes = hn::LoadDup128(hn::Repartition<uint8_t, D>(), Raw(at + byte));
+      for (size_t lane = 0; lane < 8; lane += kLanes<uint32_t>) {
+        const auto order = hn::Load(D(), kGathers[pattern].data() + lane);
+        hn::StoreU(hn::TableLookupBytes(bytes, order), D(), words_.data() + count + lane);
+      }
+      count += static_cast<size_t>(std::popcount(pattern));
+    }
+    count_ = count;
   }
-}
+
+  // Writes all that were gathered, and up to seven values more. Returns the end of the former.
+  HWY_INLINE uint64_t* Flush(uint64_t* out) {
+    const D d;
+    const size_t count = std::exchange(count_, 0);
+    for (size_t i = 0; i < count; i += kLanes<uint32_t>) {
+      auto v = hn::Load(d, words_.data() + i);
+      // Keep the bits below the first clear top bit; and of those, no top bits.
+      const auto tops = hn::Set(d, 0x80808080);
+      const auto ends = hn::AndNot(v, tops);
+      v = hn::And(hn::AndNot(tops, v), hn::Xor(ends, hn::Sub(ends, hn::Set(d, 1))));
+      // a + 256 b becomes a + 128 b in each pair of bytes, and likewise for the two pairs.
+      v = hn::Sub(v, hn::ShiftRight<1>(hn::And(v, hn::Set(d, 0xff00ff00))));
+      v = hn::Or(hn::And(v, hn::Set(d, 0xffff)), hn::ShiftLeft<14>(hn::ShiftRight<16>(v)));
+      StoreAs(v, uint64_t{0}, out + i);
+    }
+    return out + count;
+  }
+
+ private:
+  using D = Tag<uint32_t>;
+
+  alignas(64) std::array<uint32_t, kEnough + kStep + 8> words_;
+  size_t count_ = 0;
+};
 #endif
 
 void DecodeVarintsKernel(const std::byte* at, size_t size, uint64_t* out) {
-  // Each step takes the varints that start in 48 bytes, and sees far enough to find their ends.
-  constexpr unsigned kStep = 48;
+#if HWY_TARGET != HWY_SCALAR
+  ShortVarints short_ones;
+#endif
   uint64_t starts_here = 1;
   for (size_t i = 0; i < size; i += kStep) {
     const auto span = static_cast<unsigned>(std::min<size_t>(size - i, kStep));
@@ -91,14 +126,11 @@ void DecodeVarintsKernel(const std::byte* at, size_t size, uint64_t* out) {
     starts_here = ~continues >> (kStep - 1) & 1;
 #if HWY_TARGET != HWY_SCALAR
     const uint64_t two = continues & continues >> 1;
-    if ((starts & two & two >> 2) == 0) {
-      for (unsigned byte = 0; byte < kStep; byte += 8) {
-        const auto pattern = static_cast<uint8_t>(starts >> byte);
-        DecodeShortOnes(at + i + byte, pattern, out);
-        out += std::popcount(pattern);
-      }
-      continue;
-    }
+    const bool are_short = (starts & two & two >> 2) == 0;
+    if (are_short) short_ones.Gather(at + i, starts);
+    if (!are_short || short_ones.count() >= ShortVarints::kEnough || i + kStep >= size)
+      out = short_ones.Flush(out);
+    if (are_short) continue;
 #endif
     for (; starts != 0; starts &= starts - 1) {
       const int byte = std::countr_zero(starts);

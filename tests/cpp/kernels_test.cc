@@ -137,7 +137,7 @@ TEST(Varints, DecodeAsOneByOne) {
     for (int round = 0; round < 600; ++round) {
       const size_t longest = std::array{1, 2, 3, 4, 5, 10}[round % 6];
       Buffer packed;
-      for (size_t left = random() % 150; left > 0; --left) {
+      for (size_t left = random() % (round % 5 == 0 ? 1500 : 150); left > 0; --left) {
         // Random bytes make padded varints and excess bits too.
         for (size_t size = random() % longest; size > 0; --size)
           packed.AppendValue(static_cast<uint8_t>(random() | 0x80));
