@@ -22,9 +22,6 @@ class RecordIOChunkReader {
   // several parts is joined in the reader and lasts until the next call. Throws DataError.
   bool NextRecord(ByteSpan* record);
 
-  // Where in the chunk the next record starts.
-  [[nodiscard]] size_t position() const { return position_; }
-
  private:
   ByteSpan chunk_;
   size_t position_;

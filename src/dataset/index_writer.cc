@@ -7,14 +7,14 @@
 #include "dataset/cross_checks.h"
 #include "dataset/file_index.h"
 #include "dataset/intact_records.h"
-#include "headrace/recordio.h"
 #include "pack/writer.h"
 #include "records/recordio.h"
 
 namespace headrace {
 namespace {
 
-constexpr BlockLimits kBlock{.records = 1 << 14, .bytes = 384 << 10};
+// Reading one must take far longer than waking the thread that reads the next.
+constexpr BlockLimits kBlock{.records = 1 << 14, .bytes = 1536 << 10};
 constexpr size_t kGroupRows = 1 << 18;
 constexpr size_t kGroupSeekBytes = 4 << 20;
 
@@ -66,7 +66,7 @@ TaskSource<SurveyedBlock> WalkPastDamage(const RecordFile& file, std::vector<Dam
 TaskSource<SurveyedBlock> WalkByRanges(const RecordFile& file, unsigned threads) {
   const auto blocks = std::make_shared<Pool<RecordBlock>>(
       2 * threads + 1, [] { return std::make_unique<RecordBlock>(); });
-  const uint64_t parts = CeilDiv(file.source->size(), 4 * kBlock.bytes);
+  const uint64_t parts = CeilDiv(file.source->size(), kBlock.bytes);
   return NumberedTasks(parts, [blocks, parts, &file](uint64_t part) {
     const Source& source = *file.source;
     const auto start_of = [&](uint64_t i) {
@@ -76,12 +76,9 @@ TaskSource<SurveyedBlock> WalkByRanges(const RecordFile& file, unsigned threads)
     const Range range{start_of(part), start_of(part + 1)};
     const std::shared_ptr<RecordBlock> block = blocks->Lease();
     block->Clear();
-    source.Read(range.begin, {block->bytes.Extend(range.size()), range.size()});
-    RecordIOChunkReader reader(block->bytes.bytes());
-    ByteSpan payload;
-    for (size_t at = 0; reader.NextRecord(&payload); at = reader.position()) {
-      block->records.push_back({&file.name(), 0, range.begin + at, reader.position() - at});
-    }
+    RecordScanner(file.name(), *file.framing, std::make_unique<SourceStream>(file.source, range),
+                  {range.begin})
+        .Fill({}, *block);
     block->Unwrap(*file.framing);
     return SurveyedBlock{block, Survey(block->payloads, true)};
   });
