@@ -12,8 +12,6 @@ namespace {
 constexpr uint64_t kBlockBytes = 128 << 10;
 // The more of a compressed file's records are read together, the less is inflated twice.
 constexpr uint64_t kCompressedBlockBytes = 8 << 20;
-// Looking up a seek point costs about as much as inflating this.
-constexpr uint64_t kShortSkip = 32 << 10;
 
 }  // namespace
 
@@ -21,6 +19,7 @@ RecordCursor::RecordCursor(const RecordSet& records)
     : records_(records),
       index_(&records.index()),
       entries_(EmptyBatch(FileIndex::schema())),
+      compressed_(records.passed_bytes()),
       is_remote_(std::ranges::any_of(records.files(), [](const RecordFile& file) {
         return file.source->object() != nullptr;
       })) {}
@@ -119,25 +118,13 @@ void RecordCursor::ReadRuns() {
 
 void RecordCursor::Inflate(const Run& run, std::span<std::byte> out) {
   const RecordFile& file = records_.files()[run.file];
-  std::unique_ptr<Stream> stream = std::move(stream_);
-  if (stream_file_ != run.file || stream_position_ > run.offset) stream.reset();
   try {
-    if (!stream || run.offset - stream_position_ > kShortSkip) {
-      if (const SeekPoint point = SeekPointOf(run.row);
-          !stream || point.position > stream_position_) {
-        stream = DecompressFrom(file.source, file.compression, point);
-        stream_position_ = point.position;
-      }
-    }
-    stream->Skip(run.offset - stream_position_);
-    stream->ReadExactly(out);
+    compressed_.Read(file.source, file.compression, run.offset, out,
+                     [&] { return SeekPointOf(run.row); });
   } catch (const DataError& error) {
     throw error.Within(
         {file.name(), run.offset, file.first_record() + run.row - index_->rows[run.file].begin});
   }
-  stream_ = std::move(stream);
-  stream_file_ = run.file;
-  stream_position_ = run.offset + out.size();
 }
 
 void RecordCursor::CheckBlock(size_t first) {

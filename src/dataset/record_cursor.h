@@ -61,13 +61,10 @@ class RecordCursor {
   size_t next_ = 0;
   std::vector<Run> runs_;
   std::vector<FilePiece> pieces_;  // those runs that are not compressed
+  SeekingReader compressed_;
   RecordBlock block_;
   bool is_remote_;    // any file is
   ReadPlan fetched_;  // those rows, if so
-
-  std::unique_ptr<Stream> stream_;  // where the last compressed run ended
-  size_t stream_file_ = 0;
-  uint64_t stream_position_ = 0;
 };
 
 }  // namespace headrace

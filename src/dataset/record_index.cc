@@ -19,11 +19,13 @@ std::vector<uint64_t> SizesOf(std::span<const RecordFile> files) {
 
 }  // namespace
 
-RecordIndex::RecordIndex(std::span<const RecordFile> files, unsigned threads) {
+RecordIndex::RecordIndex(std::span<const RecordFile> files, unsigned threads,
+                         std::vector<FileIndex> found) {
   const std::vector<uint64_t> sizes = SizesOf(files);
   ProgressMeter progress("indexing", ProgressUnit::kBytes, std::reduce(sizes.begin(), sizes.end()));
   const auto load = [&](uint64_t i, unsigned own_threads) {
-    std::optional<FileIndex> index = FileIndex::Find(files[i]);
+    std::optional<FileIndex> index =
+        found.empty() ? FileIndex::Find(files[i]) : std::move(found[i]);
     if (!index) return FileIndex::Build(files[i], own_threads, progress);
     progress.Skip(sizes[i]);
     return std::move(*index);
@@ -53,10 +55,16 @@ bool RecordSet::has_compressed_files() const {
   return std::ranges::any_of(files_, &RecordFile::is_compressed);
 }
 
-bool RecordSet::IsIndexed() const {
-  return index_.peek() != nullptr || std::ranges::all_of(files_, [](const RecordFile& file) {
-           return FileIndex::Find(file).has_value();
-         });
+bool RecordSet::TryLoadIndex() const {
+  if (index_.peek() != nullptr) return true;
+  std::vector<FileIndex> found;
+  for (const RecordFile& file : files_) {
+    std::optional<FileIndex> index = FileIndex::Find(file);
+    if (!index) return false;
+    found.push_back(std::move(*index));
+  }
+  index_.Get([&] { return RecordIndex(files_, threads_, std::move(found)); });
+  return true;
 }
 
 const RecordIndex& RecordSet::index() const {

@@ -5,14 +5,16 @@
 
 #include "base/lazy.h"
 #include "dataset/file_index.h"
+#include "io/seeking_reader.h"
 #include "pack/reader.h"
 
 namespace headrace {
 
 // The indexes of all the files of a data set, as one.
 struct RecordIndex {
-  // Finds each, or builds it.
-  RecordIndex(std::span<const RecordFile> files, unsigned threads);
+  // Finds each, or builds it, unless all are already `found`.
+  RecordIndex(std::span<const RecordFile> files, unsigned threads,
+              std::vector<FileIndex> found = {});
 
   Partition rows;  // by file
   Survey survey;
@@ -27,15 +29,16 @@ struct RecordIndex {
 class RecordSet {
  public:
   RecordSet(std::vector<RecordFile> files, unsigned threads)
-      : files_(std::move(files)), threads_(threads) {}
+      : files_(std::move(files)), threads_(threads), passed_bytes_(2 * size_t{threads}) {}
 
   // At least one.
   [[nodiscard]] std::span<const RecordFile> files() const { return files_; }
   [[nodiscard]] const Framing& framing() const { return *files_[0].framing; }
   [[nodiscard]] bool has_compressed_files() const;
+  [[nodiscard]] PassedBytes& passed_bytes() const { return passed_bytes_; }
 
-  // Whether index() would return without reading the files.
-  [[nodiscard]] bool IsIndexed() const;
+  // Loads the index if that takes no reading of the files, and says whether it is loaded.
+  [[nodiscard]] bool TryLoadIndex() const;
   [[nodiscard]] const RecordIndex& index() const;
 
   // Builds again the part of `damaged` that lives in the cache file of that name.
@@ -46,6 +49,7 @@ class RecordSet {
   std::vector<RecordFile> files_;
   unsigned threads_;
   Lazy<RecordIndex> index_;
+  mutable PassedBytes passed_bytes_;
 };
 
 }  // namespace headrace

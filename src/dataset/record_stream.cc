@@ -35,7 +35,7 @@ Survey RecordTable::SurveyHead() const {
 TaskSource<Batch> RecordTable::Stream(BatchLimits limits) const {
   if (!KnowsSchema()) return {};
   const Reading& how = reading();
-  if (NeedsIndex() || records_->IsIndexed()) return {};
+  if (NeedsIndex() || records_->TryLoadIndex()) return {};
   struct State {
     std::shared_ptr<const Table> owner;
     BlockReader blocks;

@@ -222,7 +222,7 @@ std::unique_ptr<TableReader> RecordTable::NewReader() const {
 }
 
 uint64_t RecordTable::RunRows() const {
-  constexpr uint64_t kRunBytes = 4 << 20;  // eight times what a seek can waste
+  constexpr uint64_t kRunBytes = 2 << 20;  // four times the distance between seek points
   if (!records_->has_compressed_files()) return 1;
   const Survey& survey = records_->index().survey;
   return 1 + kRunBytes / (survey.bytes / (survey.records + 1) + 16);

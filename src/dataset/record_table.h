@@ -17,7 +17,7 @@ class RecordTable final : public Table {
   [[nodiscard]] DatasetInfo Describe() const override;
   [[nodiscard]] std::vector<Damage> damage() const override;
   [[nodiscard]] std::vector<std::string> warnings() const override;
-  [[nodiscard]] bool NeedsPass() const override { return !records_->IsIndexed(); }
+  [[nodiscard]] bool NeedsPass() const override { return !records_->TryLoadIndex(); }
   [[nodiscard]] uint64_t rows() const override;
   [[nodiscard]] uint64_t fingerprint() const override { return records_->index().content.value; }
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override {

@@ -16,7 +16,8 @@ namespace {
 // A random record costs half of this, and each point costs 32 kB of index.
 constexpr uint64_t kPointSpacing = 512 << 10;
 constexpr size_t kWindowSize = 32 << 10;
-constexpr size_t kInputSize = 64 << 10;
+constexpr uint64_t kLeastInput = 64 << 10;
+constexpr uint64_t kMostInput = 512 << 10;
 constexpr size_t kLargestStep = 1 << 30;  // both libraries count in 32 bits
 
 uint8_t* Raw(const std::byte* bytes) {
@@ -40,7 +41,9 @@ class Decompressor : public Stream {
     if (AtEnd() || size > source_->size() - offset_) ThrowCut();
     return source_->View(std::exchange(offset_, offset_ + size), size, input_);
   }
-  ByteSpan TakeSome() { return Take(std::min<uint64_t>(kInputSize, source_->size() - offset_)); }
+  ByteSpan TakeSome(uint64_t wanted = 0) {
+    return Take(std::min(std::clamp(wanted, kLeastInput, kMostInput), source_->size() - offset_));
+  }
 
   [[nodiscard]] bool WantsPoint() const { return points_ && position_ >= next_point_; }
   void AddPoint(SeekPoint point) {
@@ -158,8 +161,9 @@ class QuickInflater final : public Decompressor {
   }
 
  private:
+  // Enough to fill the output if it can, since ISA-L copies its window twice in every call.
   void Refill() {
-    const ByteSpan input = TakeSome();
+    const ByteSpan input = TakeSome(state_.avail_out);
     state_.next_in = Raw(input.data());
     state_.avail_in = static_cast<uint32_t>(input.size());
   }

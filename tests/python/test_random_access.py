@@ -79,3 +79,27 @@ def test_a_file_that_changes_under_its_mapping_is_an_error(tmp_path, name, chang
         change(file)
     with pytest.raises(hr.DataError, match=message):
         take(dataset, rows)
+
+
+@pytest.mark.parametrize("compression", ["gzip", "snappy"])
+def test_compressed_files_read_the_same_backwards_and_on_many_threads(tmp_path, compression):
+    parts = [payloads(np.arange(2500) % 5 * 700, seed) for seed in range(2)]
+    paths = [write(tmp_path / f"{i}.tfrecord", parts[i], compression=compression) for i in range(2)]
+    dataset, expected = open_raw(paths, threads=4), parts[0] + parts[1]
+    for end in range(2500, 0, -130):
+        for rows in range(max(0, end - 150), end), range(2350 + end, 2500 + end):
+            assert take(dataset, rows) == expected[rows.start : rows.stop]
+    for rank, world_size in (0, 1), (1, 3):
+        loader = dataset.batches(50, rank=rank, world_size=world_size)
+        read = [payload for batch in loader for payload in batch["record"].tolist()]
+        assert read == expected[rank::world_size]
+
+
+def test_what_was_inflated_on_the_way_to_a_row_is_not_inflated_again(tmp_path):
+    expected = payloads([1000] * 400)
+    dataset = open_raw(write(tmp_path / "a.tfrecord.gz", expected))
+    assert take(dataset, [399]) == expected[399:]
+    earlier = []
+    size, _ = reads_during(lambda: earlier.extend(take(dataset, range(399))))
+    assert earlier == expected[:399]
+    assert size < 10_000
