@@ -33,9 +33,14 @@ bool IsTag(Json value) {
 
 bool IsStruct(Json value) { return value.is_object() && !IsTag(value); }
 
+// In a list, an object with no members says no more than null does.
+bool IsBlank(Json value) {
+  return value.is_null() || (value.is_object() && MembersOf(value).size() == 0);
+}
+
 // Goes by the first item that says: a list that mixes objects and values is refused either way.
 std::optional<bool> HoldsStructs(Json value) {
-  if (value.is_null()) return std::nullopt;
+  if (IsBlank(value)) return std::nullopt;
   if (!value.is_array()) return IsStruct(value);
   for (const Json item : ItemsOf(value)) {
     if (const std::optional<bool> answer = HoldsStructs(item)) return answer;
@@ -127,7 +132,7 @@ class JsonReader::Impl {
       } else if (IsStruct(value)) {
         AddMembers(value, std::string(name) + '.');
       } else if (value.is_array() && HoldsStructs(value).value_or(true)) {
-        AddListOfStructs(value, std::string(name));
+        AddListOfStructs(value, std::string(name), object, prefix.size());
       } else {
         AddColumn(name, value, {});
       }
@@ -140,7 +145,8 @@ class JsonReader::Impl {
     bool has_values;
   };
 
-  void AddListOfStructs(Json list, const std::string& name) {
+  // `list` is a member of `owner`, whose keys are names without their first `prefix` characters.
+  void AddListOfStructs(Json list, const std::string& name, Json owner, size_t prefix) {
     std::vector<Leaf> leaves;
     FindLeaves(list, {name, {}, false}, leaves);
     for (const Leaf& leaf : leaves) {
@@ -150,8 +156,10 @@ class JsonReader::Impl {
       };
       if (!leaf.has_values && std::ranges::any_of(leaves, is_within)) continue;
       if (!leaf.has_values && !choice_.Wants(leaf.name)) {
-        choice_.ForEachWithin(leaf.name,
-                              [&](const std::string& inner) { AddColumn(inner, list, leaf.path); });
+        choice_.ForEachWithin(leaf.name, [&](std::string_view inner) {
+          const bool has_own_key = owner[inner.substr(prefix)].error() == simdjson::SUCCESS;
+          if (!has_own_key) AddColumn(inner, list, leaf.path);
+        });
       }
       AddColumn(leaf.name, list, leaf.path);
     }
@@ -190,7 +198,7 @@ class JsonReader::Impl {
 
   void AddItem(Json value, std::span<const std::string_view> path, size_t depth,
                LooseColumn& column) {
-    if (value.is_null()) return column.AddNull(depth);
+    if (IsBlank(value)) return column.AddNull(depth);
     if (value.is_array()) {
       // size() stops counting at 2^24 - 1.
       uint64_t length = ItemsOf(value).size();

@@ -131,6 +131,19 @@ def test_an_object_in_a_list_may_not_lack_a_key_or_repeat_one(read):
         read('{"a": [{"x": 1, "x": 2}]}')
 
 
+def test_objects_with_no_members_in_a_list_count_as_nulls(tmp_path, read):
+    read('{"a": [{}, {}]}')
+    assert cli("cat", tmp_path / "out.hrp").stdout == '{"a":[null,null]}\n'
+    with pytest.raises(hr.DataError, match=r'line 2: column "a\.x": a list has a null item'):
+        read('{"a": [{"x": 1}]}\n{"a": [{}, {}]}')
+
+
+@pytest.mark.parametrize("line", ['{"a": [], "a.n": 0}', '{"a.n": 0, "a": []}'])
+def test_a_dotted_key_is_not_also_filled_by_an_empty_list_beside_it(read, line):
+    assert rows(read(line)) == [{"a.n": 0}]
+    assert rows(read(f'{{"m": {line}}}')) == [{"m.a.n": 0}]
+
+
 @pytest.mark.parametrize(("first", "second"), [(2**53 + 1, 0.5), (-1, 2**63)])
 def test_an_integer_is_never_changed_to_fit_its_column(read_lines, first, second):
     with pytest.raises(hr.DataError, match=f'column "x": .* cannot hold the int64 value {first} '):
