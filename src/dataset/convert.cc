@@ -6,6 +6,7 @@
 #include "io/compress.h"
 
 namespace headrace {
+
 std::vector<std::filesystem::path> Convert(const Dataset& source,
                                            const std::filesystem::path& destination,
                                            const ConvertOptions& options) {

@@ -57,7 +57,6 @@ class CastTable final : public DerivedTable {
   CastTable(std::shared_ptr<const Table> from, Schema schema)
       : DerivedTable(std::move(from)), schema_(std::make_shared<const Schema>(std::move(schema))) {}
 
-  [[nodiscard]] uint64_t rows() const override { return base()->rows(); }
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override { return schema_; }
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
     return std::make_unique<CastReader>(*base(), *schema_);

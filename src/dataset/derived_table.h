@@ -4,10 +4,17 @@
 
 namespace headrace {
 
-// A table made from another, whose files it shares.
+// A table made from another, whose files it shares. By default it has the same rows.
 class DerivedTable : public Table {
  public:
   [[nodiscard]] const Opening& opening() const final { return base_->opening(); }
+  [[nodiscard]] uint64_t rows() const override { return base_->rows(); }
+  [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override {
+    return base_->schema();
+  }
+  [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
+    return base_->NewReader();
+  }
   [[nodiscard]] DatasetInfo Describe() const override { return base_->Describe(); }
   [[nodiscard]] std::vector<Damage> damage() const override { return base_->damage(); }
   [[nodiscard]] std::vector<std::string> warnings() const override { return base_->warnings(); }

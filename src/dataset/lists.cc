@@ -1,7 +1,5 @@
 #include "dataset/lists.h"
 
-#include <numeric>
-
 #include "base/progress.h"
 #include "base/text.h"
 #include "column/builder.h"
@@ -36,8 +34,8 @@ std::optional<Partition> ListColumn::MeasureWithoutValues() const {
   const uint64_t count = table_->rows();
   // Gives no lengths if the table cannot tell.
   const auto measure = [&](uint64_t task) {
-    std::vector<uint64_t> rows(std::min(kTaskRows, count - task * kTaskRows));
-    std::iota(rows.begin(), rows.end(), task * kTaskRows);
+    const std::vector<uint64_t> rows =
+        RowsOf({task * kTaskRows, std::min(count, (task + 1) * kTaskRows)});
     std::vector<uint64_t> lengths(rows.size());
     if (!table_->NewReader()->MeasureLists(field_, rows, lengths.data())) lengths.clear();
     return lengths;

@@ -29,10 +29,6 @@ class MeteredTable final : public DerivedTable {
   MeteredTable(std::shared_ptr<const Table> from, ProgressMeter& meter)
       : DerivedTable(std::move(from)), meter_(meter) {}
 
-  [[nodiscard]] uint64_t rows() const override { return base()->rows(); }
-  [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override {
-    return base()->schema();
-  }
   [[nodiscard]] PackMetadata metadata() const override { return base()->metadata(); }
 
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {

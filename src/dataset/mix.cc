@@ -76,9 +76,6 @@ class MixTable final : public DerivedTable {
         map_(MakeMap()) {}
 
   [[nodiscard]] uint64_t rows() const override { return map_.size(); }
-  [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override {
-    return base()->schema();
-  }
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
     return std::make_unique<MixReader>(sources_, map_);
   }

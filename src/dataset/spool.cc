@@ -18,13 +18,6 @@ class SpooledTable final : public DerivedTable {
       : DerivedTable(std::move(pack)), inputs_(std::move(inputs)) {}
 
   [[nodiscard]] std::vector<std::filesystem::path> InputFiles() const override { return inputs_; }
-  [[nodiscard]] uint64_t rows() const override { return base()->rows(); }
-  [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override {
-    return base()->schema();
-  }
-  [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
-    return base()->NewReader();
-  }
 
  private:
   std::vector<std::filesystem::path> inputs_;

@@ -76,9 +76,6 @@ class View final : public DerivedTable {
       : DerivedTable(std::move(from)), map_(std::move(map)) {}
 
   [[nodiscard]] uint64_t rows() const override { return map_.rows; }
-  [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override {
-    return base()->schema();
-  }
 
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
     return std::make_unique<ViewReader>(base()->NewReader(), map_);
