@@ -1,7 +1,6 @@
 #include "dataset/cross_checks.h"
 
 #include "base/text.h"
-#include "dataset/sidecar.h"
 #include "io/paths.h"
 #include "io/text_lines.h"
 #include "records/mxnet_index.h"
@@ -9,37 +8,8 @@
 namespace headrace {
 namespace {
 
-// A line of MXNet's index is a key and an offset; one of DALI's, an offset and a size.
-void CheckTextIndex(const RecordFile& file, const FileIndex::Notes& found,
-                    const FileSource& index) {
-  uint64_t count = 0;
-  uint64_t sum = 0;
-  try {
-    ReadMxnetIndex(index, [&](std::string_view first, uint64_t second) {
-      const uint64_t offset = file.is_recordio() ? second : ParseWhole(first).value_or(UINT64_MAX);
-      if (offset >= file.source->size())
-        throw DataError(fmt::format("offset {} is past the end of the data", offset));
-      ++count;
-      sum += FileIndex::HashOffset(offset);
-    });
-    if (count != found.survey.records) {
-      throw DataError(fmt::format("it lists {}, but the data has {}", Counted(count, "record"),
-                                  found.survey.records));
-    }
-    if (sum != found.offset_sum) throw DataError("its offsets are not those of the records");
-  } catch (const DataError& error) {
-    throw DataError(
-        {index.name()},
-        fmt::format("{0}; if {1} is whole, rebuild this index with `headrace index --{2} {1}`",
-                    error.problem(), Printable(file.name()),
-                    file.is_recordio() ? "mxnet" : "dali"));
-  }
-}
-
-void CheckSidecar(const RecordFile& file, const FileIndex::Notes& found) {
-  const Sidecar sidecar(*file.source, file.framing->name);
+void CheckSidecar(const RecordFile& file, const Sidecar& sidecar, const FileIndex::Notes& found) {
   sidecar.CheckSize();
-  sidecar.CheckWhole();
   const FileIndex::Notes indexed = FileIndex(sidecar.pack(), file).notes;
   if (found.content.value != indexed.content.value || found.offset_sum != indexed.offset_sum)
     throw sidecar.Mismatch("the records are not those that it lists");
@@ -54,8 +24,9 @@ std::shared_ptr<const FileSource> FindMxnetIndex(const RecordFile& file) {
   return applies ? FileSource::Open(path) : nullptr;
 }
 
-void CrossCheck(const RecordFile& file, const FileIndex::Notes& found) {
-  if (file.HasSidecar()) CheckSidecar(file, found);
+void CrossCheck(const RecordFile& file, const std::optional<Sidecar>& sidecar,
+                const FileIndex::Notes& found) {
+  if (sidecar) CheckSidecar(file, *sidecar, found);
   if (const auto index = FindMxnetIndex(file)) CheckTextIndex(file, found, *index);
   if (file.extent && file.extent->content.value_or(found.content.value) != found.content.value) {
     throw DataError({file.name(), file.extent->bytes.begin},
@@ -64,10 +35,36 @@ void CrossCheck(const RecordFile& file, const FileIndex::Notes& found) {
   }
 }
 
-void CheckDaliIndex(const RecordFile& file, const FileIndex::Notes& found) {
-  const std::filesystem::path path = file.source->path().native() + ".idx";
-  if (!file.is_recordio() && !file.is_compressed() && PathExists(path))
-    CheckTextIndex(file, found, *FileSource::Open(path));
+// A line of MXNet's index is a key and an offset; one of DALI's, an offset and a size.
+void CheckTextIndex(const RecordFile& file, const FileIndex::Notes& found, const Source& index) {
+  uint64_t count = 0;
+  uint64_t sum = 0;
+  uint64_t last = 0;
+  try {
+    ReadMxnetIndex(index, [&](std::string_view first, uint64_t second) {
+      const std::optional<uint64_t> offset = file.is_recordio() ? second : ParseWhole(first);
+      if (!offset) throw DataError("expected an offset, found " + Quoted(first.substr(0, 60)));
+      ++count;
+      sum += FileIndex::HashOffset(*offset);
+      last = std::max(last, *offset);
+    });
+    if (count > 0 && last >= file.source->size()) {
+      throw DataError(
+          fmt::format("it lists {}, the last at byte {}, but the data has {} and ends at byte {}",
+                      Counted(count, "record"), last, found.survey.records, file.source->size()));
+    }
+    if (count != found.survey.records) {
+      throw DataError(fmt::format("it lists {}, but the data has {}", Counted(count, "record"),
+                                  found.survey.records));
+    }
+    if (sum != found.offset_sum) throw DataError("its offsets are not those of the records");
+  } catch (const DataError& error) {
+    throw DataError(
+        {index.name()},
+        fmt::format("{0}; if {1} is whole, rebuild this index with `headrace index --{2} {1}`",
+                    error.problem(), Printable(file.name()),
+                    file.is_recordio() ? "mxnet" : "dali"));
+  }
 }
 
 }  // namespace headrace

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dataset/file_index.h"
+#include "dataset/sidecar.h"
 
 namespace headrace {
 
@@ -10,10 +11,12 @@ namespace headrace {
 // were mixed up.
 std::shared_ptr<const FileSource> FindMxnetIndex(const RecordFile& file);
 
-// With that, with the sidecar, and for a split with what it was cut from.
-void CrossCheck(const RecordFile& file, const FileIndex::Notes& found);
+// With that, with the sidecar if it has a sound one, and for a split with what it was cut from.
+void CrossCheck(const RecordFile& file, const std::optional<Sidecar>& sidecar,
+                const FileIndex::Notes& found);
 
-// Only `verify` looks at DALI's index.
-void CheckDaliIndex(const RecordFile& file, const FileIndex::Notes& found);
+// With MXNet's index or DALI's, as the format has it. Of `found` it needs only the record count
+// and the sum of offsets.
+void CheckTextIndex(const RecordFile& file, const FileIndex::Notes& found, const Source& index);
 
 }  // namespace headrace

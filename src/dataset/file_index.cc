@@ -113,6 +113,7 @@ std::optional<FileIndex> FileIndex::Find(const RecordFile& file) {
 
 FileIndex FileIndex::Build(const RecordFile& file, unsigned threads, ProgressMeter& progress) {
   if (const std::optional<fs::path> path = CachePath(file)) {
+    TrimCache();
     try {
       std::optional<FileSink> sink;
       WriteIndex(file, {threads, {{"key", CacheKey(file)}}, progress},
@@ -130,8 +131,7 @@ FileIndex FileIndex::Build(const RecordFile& file, unsigned threads, ProgressMet
           file};
 }
 
-void FileIndex::WriteSidecar(RecordFile file, unsigned threads, ProgressMeter& progress) {
-  file.ignores_sidecar = !Sidecar::IsSound(*file.source, file.framing->name);
+void FileIndex::WriteSidecar(const RecordFile& file, unsigned threads, ProgressMeter& progress) {
   const fs::path& data = file.source->path();
   std::optional<Outputs> outputs;
   WriteIndex(file, {threads, Sidecar::Label(*file.source, file.framing->name), progress},

@@ -47,7 +47,7 @@ struct FileIndex {
   // Reads the file through, and compares it with the files beside it. The result is cached if that
   // is possible.
   static FileIndex Build(const RecordFile& file, unsigned threads, ProgressMeter& progress);
-  static void WriteSidecar(RecordFile file, unsigned threads, ProgressMeter& progress);
+  static void WriteSidecar(const RecordFile& file, unsigned threads, ProgressMeter& progress);
 
   static void RemoveFromCache(const RecordFile& file);
 

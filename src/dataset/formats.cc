@@ -15,8 +15,12 @@
 #include "dataset/pack_format.h"
 #include "dataset/parquet_format.h"
 #include "dataset/record_formats.h"
+#include "dataset/repair.h"
+#include "dataset/side_indexes.h"
+#include "dataset/verify.h"
 #include "io/compress.h"
 #include "io/paths.h"
+#include "records/detect_compression.h"
 #include "records/tfrecord.h"
 
 namespace headrace {
@@ -24,27 +28,63 @@ namespace {
 
 // In the order in which they are tried.
 constexpr std::array kFormats = {
-    Format{"megatron", {".bin"}, IsMegatron, OpenMegatron, WriteMegatron},
-    Format{"tfrecord",
-           {".tfrecord", ".tfrecords", ".tfrec"},
-           IsTfRecord,
-           OpenTfRecords,
-           WriteTfRecord},
-    Format{"recordio", {".rec"}, IsRecordIo, OpenRecordIo, WriteRecordIo},
-    Format{"pack", {".hrp"}, IsPack, OpenPacks, WritePack},
-    Format{"images", {}, IsImageList, OpenImageFiles, nullptr},
-    Format{"parquet", {".parquet", ".pq"}, IsParquet, nullptr, WriteParquet, SpoolParquet},
-    Format{"npy", {".npy"}, IsNpy, nullptr, nullptr, SpoolNpy},
-    Format{
-        "jsonl", {".jsonl", ".ndjson"}, IsJsonLines, nullptr, WriteJsonLinesFile, SpoolJsonLines},
+    Format{.name = "megatron",
+           .extensions = {".bin"},
+           .has_idx = true,
+           .recognizes = IsMegatron,
+           .open = OpenMegatron,
+           .write = WriteMegatron,
+           .verify = VerifyMegatron,
+           .index = IndexMegatron},
+    Format{.name = "tfrecord",
+           .extensions = {".tfrecord", ".tfrecords", ".tfrec"},
+           .recognizes = IsTfRecord,
+           .open = OpenRecords,
+           .write = WriteTfRecord,
+           .verify = VerifyRecords,
+           .repair = RepairRecords,
+           .index = IndexRecords},
+    Format{.name = "recordio",
+           .extensions = {".rec"},
+           .has_idx = true,
+           .recognizes = IsRecordIo,
+           .open = OpenRecords,
+           .write = WriteRecordIo,
+           .verify = VerifyRecords,
+           .repair = RepairRecords,
+           .index = IndexRecords},
+    Format{.name = "pack",
+           .extensions = {".hrp"},
+           .recognizes = IsPack,
+           .open = OpenPacks,
+           .write = WritePack,
+           .verify = VerifyPack,
+           .repair = RepairPack},
+    Format{.name = "images", .recognizes = IsImageList, .open = OpenImageFiles},
+    Format{.name = "parquet",
+           .extensions = {".parquet", ".pq"},
+           .recognizes = IsParquet,
+           .spool = SpoolParquet,
+           .write = WriteParquet},
+    Format{.name = "npy", .extensions = {".npy"}, .recognizes = IsNpy, .spool = SpoolNpy},
+    Format{.name = "jsonl",
+           .extensions = {".jsonl", ".ndjson"},
+           .recognizes = IsJsonLines,
+           .spool = SpoolJsonLines,
+           .write = WriteJsonLinesFile},
 };
 
 constexpr uint64_t kHeadSize = 512;
 
+// What a file's first bytes show. An empty file has neither.
+struct Detected {
+  const Format* format = nullptr;
+  std::optional<DataError> doubt{};  // if they may be damage, the error to give for them
+};
+
 // Only TFRecords and JSON Lines are read compressed. A stream that is damaged or cut this early is
 // taken for one of them, so that reading it says what is wrong.
-const Format& DetectCompressed(const std::shared_ptr<const FileSource>& file,
-                               Compression compression) {
+Detected DetectCompressed(const std::shared_ptr<const FileSource>& file, Compression compression) {
   Buffer head;
   try {
     const std::unique_ptr<Stream> stream = Decompress(file, compression);
@@ -57,55 +97,60 @@ const Format& DetectCompressed(const std::shared_ptr<const FileSource>& file,
     head.Clear();
   }
   if (!tfrecord::StartsWithHeader(head.bytes()) && IsJsonLines(*file, head.bytes()))
-    return FindFormat("jsonl");
+    return {&FindFormat("jsonl")};
   if (head.size() < tfrecord::kHeaderSize || tfrecord::StartsWithHeader(head.bytes()))
-    return FindFormat("tfrecord");
+    return {&FindFormat("tfrecord")};
+  const auto found = [&](std::string_view what) {
+    return DataError({file->name(), 0}, fmt::format("expected TFRecords in this {} data, found {}",
+                                                    CompressionName(compression), what));
+  };
   const std::string_view foreign = DescribeForeignFile(head.bytes());
-  throw DataError(
-      {file->name(), 0},
-      fmt::format("expected TFRecords in this {} data, found {}", CompressionName(compression),
-                  foreign.empty() ? "a first length CRC that is wrong" : foreign));
+  if (!foreign.empty()) throw found(foreign);
+  return {.doubt = found("a first length CRC that is wrong")};
 }
 
-// Null for a file that is empty, or damaged at its start where damage is to be skipped.
-const Format* Detect(const std::shared_ptr<const FileSource>& file, bool skip_damage) {
+// Throws DataError for a file that is surely of some other kind.
+Detected Detect(const std::shared_ptr<const FileSource>& file) {
   Buffer scratch;
   const ByteSpan head = file->View(0, std::min(file->size(), kHeadSize), scratch);
   for (const Format& format : kFormats) {
-    if (format.recognizes != nullptr && format.recognizes(*file, head)) return &format;
+    if (format.recognizes(*file, head)) return {&format};
   }
-  if (head.empty()) return nullptr;
+  if (head.empty()) return {};
   const std::string_view foreign = DescribeForeignFile(head);
   if (const Compression compression = DetectCompression(file);
       compression != Compression::kNone && foreign != "text") {
-    return &DetectCompressed(file, compression);
+    return DetectCompressed(file, compression);
   }
-  if (skip_damage && (foreign.empty() || foreign.starts_with("zeros"))) return nullptr;
-  if (!foreign.empty())
-    throw DataError({file->name(), 0},
-                    fmt::format("expected a record file or a pack, found {}", foreign));
-  if (file->path().extension() == ".bin") {
-    throw DataError({file->name(), 0},
-                    fmt::format("no format matches; a Megatron .bin needs its index, {}",
-                                Printable(IdxPath(file->name()).native())));
+  Location at{file->name(), 0};
+  std::string problem;
+  if (!foreign.empty()) {
+    problem = fmt::format("expected a record file or a pack, found {}", foreign);
+    if (!foreign.starts_with("zeros")) throw DataError(at, problem);
+  } else if (file->path().extension() == ".bin") {
+    problem = "no format matches; a Megatron .bin needs its index, " +
+              Printable(IdxPath(file->name()).native());
+  } else {
+    at.record = 0;
+    problem = head.size() < tfrecord::kHeaderSize
+                  ? "the file is cut short: it has only " + Counted(head.size(), "byte")
+                  : "no format matches: as a TFRecord, its first length CRC is wrong; the file is "
+                    "damaged or of another kind";
   }
-  throw DataError(
-      {file->name(), 0, 0},
-      head.size() < tfrecord::kHeaderSize
-          ? fmt::format("the file is cut short: it has only {}", Counted(head.size(), "byte"))
-          : "no format matches: as a TFRecord, its first length CRC is wrong; the file is damaged "
-            "or of another kind");
+  return {.doubt = DataError(at, problem)};
 }
 
-const Format& DetectAll(const Opening& opening) {
+const Format& DetectAll(Opening& opening) {
   if (!opening.class_folders.empty()) return FindFormat("images");
   const Format* found = nullptr;
   const Source* first = nullptr;
   for (const auto& file : opening.files) {
-    const Format* format = Detect(file, opening.options.skip_damage);
+    const auto [format, doubt] = Detect(file);
+    if (doubt && !opening.options.skip_damage) throw DataError(*doubt);
     if (found == nullptr) {
       found = format;
       first = file.get();
+      opening.format_doubt = doubt;
     } else if (format != nullptr && format != found) {
       throw UsageError(fmt::format(
           "the files of a data set must share a format, but {} is {} and {} is {}",
@@ -114,14 +159,6 @@ const Format& DetectAll(const Opening& opening) {
   }
   if (found == nullptr) found = FormatByName(opening.files.front()->path());
   return found != nullptr ? *found : FindFormat("tfrecord");
-}
-
-const Format& FormatToRead(const Opening& opening) {
-  const std::string& named = opening.options.format;
-  const Format& format = named.empty() ? DetectAll(opening) : FindFormat(named);
-  if (!opening.class_folders.empty() && format.name != "images")
-    throw UsageError("a folder of images has no other format");
-  return format;
 }
 
 const Format& NamedToWrite(const std::filesystem::path& path, const std::string& name) {
@@ -178,15 +215,23 @@ const Format& FormatToWrite(const std::filesystem::path& path, const ConvertOpti
   return format;
 }
 
+const Format& ChooseFormat(Opening& opening) {
+  std::string& name = opening.options.format;
+  const Format& format = name.empty() ? DetectAll(opening) : FindFormat(name);
+  if (!opening.class_folders.empty() && format.name != "images")
+    throw UsageError("a folder of images has no other format");
+  name = format.name;
+  return format;
+}
+
 std::shared_ptr<const Table> OpenTable(Opening opening) {
-  const Format& format = FormatToRead(opening);
+  const Format& format = ChooseFormat(opening);
   if (format.open == nullptr) {
     throw DataError({opening.files.front()->name()},
                     fmt::format("{} files are converted, not opened; make a pack with `headrace "
                                 "convert {} -o data.hrp`, or with hr.convert, and open that",
                                 format.name, Printable(opening.files.front()->name())));
   }
-  opening.options.format = format.name;
   return format.open(std::move(opening));
 }
 
@@ -194,8 +239,7 @@ Dataset OpenToConvert(const std::vector<std::filesystem::path>& paths, const Ope
                       const std::filesystem::path& destination, const ConvertOptions& conversion) {
   FormatToWrite(destination, conversion);
   Opening opening(Discover(paths, options.split), options);
-  const Format& format = FormatToRead(opening);
-  opening.options.format = format.name;
+  const Format& format = ChooseFormat(opening);
   return format.spool != nullptr ? format.spool(opening, destination)
                                  : Dataset(format.open(std::move(opening)));
 }

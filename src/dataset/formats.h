@@ -15,16 +15,30 @@
 
 namespace headrace {
 
+enum class IndexKind : uint8_t;
+struct FileVerdict;
+struct Repaired;
+
+// The functions that do not apply are null.
 struct Format {
   std::string_view name;
-  std::array<std::string_view, 3> extensions;
-  // `head` is the file's first bytes. The functions that do not apply are null.
+  std::array<std::string_view, 3> extensions{};
+  bool has_idx = false;  // may have one, at IdxPath()
+
+  // `head` is the file's first bytes.
   bool (*recognizes)(const FileSource& file, ByteSpan head);
-  std::shared_ptr<const Table> (*open)(Opening opening);
-  void (*write)(const Table& rows, const std::filesystem::path& path, const ConvertOptions& options,
-                Outputs& outputs);
+  std::shared_ptr<const Table> (*open)(Opening opening) = nullptr;
   // In place of `open`, for files that are only converted: reads them into a Spool.
   Dataset (*spool)(const Opening& opening, const std::filesystem::path& destination) = nullptr;
+  void (*write)(const Table& rows, const std::filesystem::path& path, const ConvertOptions& options,
+                Outputs& outputs) = nullptr;
+
+  // These take an opening of one file that skips damage. With no `verify`, its rows are read.
+  void (*verify)(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict) = nullptr;
+  Repaired (*repair)(const Opening& opening, const std::filesystem::path& destination) = nullptr;
+  // Writes an index beside one of the files, and returns its path.
+  std::filesystem::path (*index)(const Opening& opening, size_t file, IndexKind kind,
+                                 unsigned threads, ProgressMeter& progress) = nullptr;
 };
 
 // Each holds a few batches, so the cap bounds a conversion's memory on any machine. More would
@@ -45,7 +59,10 @@ const Format* FormatByName(const std::filesystem::path& path);
 // The one to write. Throws UsageError, also for options that do not go with it.
 const Format& FormatToWrite(const std::filesystem::path& path, const ConvertOptions& options);
 
-// Opens the files in the format that the options name, or else that their bytes show.
+// The one that the options name, or else that the files' bytes show. The options then name it.
+const Format& ChooseFormat(Opening& opening);
+
+// Opens the files in that format.
 std::shared_ptr<const Table> OpenTable(Opening opening);
 
 // As Dataset::Open(), but it also takes the formats that are only converted, and reads those now.

@@ -50,10 +50,12 @@ TaskSource<SurveyedBlock> WalkInOrder(const RecordFile& file, unsigned threads) 
   return SurveyInOrder(file, [blocks] { return blocks->Next(kBlock); }, points);
 }
 
-TaskSource<SurveyedBlock> WalkPastDamage(const RecordFile& file, std::vector<Damage>& damage) {
+TaskSource<SurveyedBlock> WalkPastDamage(const RecordFile& file,
+                                         const std::optional<Sidecar>& sidecar,
+                                         std::vector<Damage>& damage) {
   const auto points = std::make_shared<Points::element_type>();
   const auto salvager =
-      std::make_shared<RecordSalvager>(SalvagerFor(file, CollectIn(points), damage));
+      std::make_shared<RecordSalvager>(SalvagerFor(file, sidecar, CollectIn(points), damage));
   auto next = [salvager, &damage, has_more = true]() mutable {
     const auto block = has_more ? std::make_shared<RecordBlock>() : nullptr;
     if (block) has_more = salvager->Fill(kBlock, *block, damage);
@@ -100,7 +102,7 @@ class IndexWriter {
     while (std::optional<SurveyedBlock> block = pipeline.Next()) Add(std::move(*block));
   }
 
-  void Finish(std::vector<Damage> damage = {}) {
+  void Finish(std::vector<Damage> damage) {
     if (group_.num_rows > 0) WriteGroup();
     if (!file_.extent) notes_.survey.images.EndFile();
     notes_.damage = std::move(damage);
@@ -170,9 +172,8 @@ class IndexWriter {
   uint64_t compressed_offset_ = 0;
 };
 
-void WriteIndexOfWhole(const RecordFile& file, const IndexJob& job,
-                       const std::function<Sink&()>& start) {
-  std::optional<IndexWriter> writer;
+void AddWhole(const RecordFile& file, const IndexJob& job, const std::function<Sink&()>& start,
+              std::optional<IndexWriter>& writer) {
   try {
     if (file.is_recordio() && !file.extent && job.threads > 1)
       writer.emplace(file, job, start()).AddAll(WalkByRanges(file, job.threads));
@@ -182,24 +183,26 @@ void WriteIndexOfWhole(const RecordFile& file, const IndexJob& job,
     writer.reset();
   }
   if (!writer) writer.emplace(file, job, start()).AddAll(WalkInOrder(file, job.threads));
-  CrossCheck(file, writer->notes());
-  writer->Finish();
 }
 
 }  // namespace
 
 void WriteIndex(const RecordFile& file, const IndexJob& job, const std::function<Sink&()>& start) {
+  std::vector<Damage> damage;
+  const std::optional<Sidecar> sidecar =
+      file.extent ? std::nullopt : Sidecar::FindSound(*file.source, file.framing->name, damage);
+  if (!file.skip_damage) damage.clear();  // such a pass is made to replace a damaged sidecar
+  std::optional<IndexWriter> writer;
   try {
-    return WriteIndexOfWhole(file, job, start);
+    AddWhole(file, job, start, writer);
+    CrossCheck(file, sidecar, writer->notes());
   } catch (const DataError& error) {
     if (!file.skip_damage) throw;
-    std::vector<Damage> damage;
-    IndexWriter writer(file, job, start());
-    writer.AddAll(WalkPastDamage(file, damage));
+    writer.emplace(file, job, start()).AddAll(WalkPastDamage(file, sidecar, damage));
     if (damage.empty()) damage.push_back(file.Doubt(error));
     std::ranges::stable_sort(damage, {}, &Damage::offset);
-    writer.Finish(std::move(damage));
   }
+  writer->Finish(std::move(damage));
 }
 
 }  // namespace headrace

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "column/builder.h"
 #include "dataset/file_index.h"
-#include "dataset/sidecar.h"
+#include "dataset/row_steps.h"
 #include "io/paths.h"
 #include "pack/reader.h"
 
@@ -17,16 +17,15 @@ namespace {
 class ListedRecords {
  public:
   ListedRecords(const RecordFile& file, const Sidecar& sidecar) : file_(file) {
-    constexpr uint64_t kStep = 1024;
     const PackSet listed({sidecar.pack()}, *FileIndex::schema());
     PackCursor cursor(listed);
-    for (uint64_t first = 0; first < listed.rows(); first += kStep) {
+    for (RowSteps steps({0, listed.rows()}); steps.Next();) {
       const Batch batch = EmptyBatch(FileIndex::schema());
-      cursor.Read(RowsOf({first, std::min(first + kStep, listed.rows())}), batch.columns);
+      cursor.Read(steps.rows(), batch.columns);
       const auto checks = batch.columns[FileIndex::kCheck]->Values<uint32_t>();
       for (size_t i = 0; i < checks.size(); ++i) {
         sizes_.push_back(batch.columns[FileIndex::kSize]->Values<uint32_t>()[i]);
-        entries_.emplace_back(KeyOf(sizes_.back(), checks[i]), first + i);
+        entries_.emplace_back(KeyOf(sizes_.back(), checks[i]), steps.rows()[i]);
       }
     }
     std::ranges::sort(entries_);
@@ -67,22 +66,20 @@ class ListedRecords {
 
 }  // namespace
 
-RecordSalvager SalvagerFor(const RecordFile& file, SeekPointSink points,
-                           std::vector<Damage>& damage) {
+RecordSalvager SalvagerFor(const RecordFile& file, const std::optional<Sidecar>& sidecar,
+                           SeekPointSink points, std::vector<Damage>& damage) {
   RecordSalvager::Judge judge;
   try {
-    if (file.HasSidecar()) {
-      const Sidecar sidecar(*file.source, file.framing->name);
-      sidecar.CheckWhole();
-      if (!file.framing->has_checksums) {
-        judge = [listed = std::make_shared<ListedRecords>(file, sidecar)](Lookahead& in) {
-          return (*listed)(in);
-        };
-      }
-      sidecar.CheckSize();
+    if (sidecar && !file.framing->has_checksums) {
+      judge = [listed = std::make_shared<ListedRecords>(file, *sidecar)](Lookahead& in) {
+        return (*listed)(in);
+      };
     }
+    if (sidecar) sidecar->CheckSize();
   } catch (const DataError& error) {
-    damage.push_back(file.Doubt(error));
+    Damage& lost = damage.emplace_back(file.Doubt(error));
+    if (!file.is_compressed() && sidecar->indexed_size() > lost.offset)
+      lost.size = sidecar->indexed_size() - lost.offset;
   }
   return {file.name(), *file.framing, Decompress(file.source, file.compression, std::move(points)),
           file.compressed_size(), std::move(judge)};

@@ -5,22 +5,19 @@
 #include "base/text.h"
 #include "dataset/foreign.h"
 #include "dataset/json_lines.h"
-#include "dataset/record_formats.h"
 #include "dataset/spool.h"
 #include "io/metered_source.h"
 #include "io/text_lines.h"
 #include "payload/json_reader.h"
+#include "records/detect_compression.h"
 
 namespace headrace {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr uint64_t kLongestLine = uint64_t{1} << 31;
 
 // Each of the files that were joined into one may have begun with a mark.
-std::string_view Content(std::string_view line) {
-  return Trimmed(line.substr(line.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
-}
+std::string_view Content(std::string_view line) { return Trimmed(WithoutByteOrderMark(line)); }
 
 [[noreturn]] void ThrowAtLine(uint64_t line, std::string_view problem) {
   throw DataError(fmt::format("line {}: {}", line, problem));

@@ -1,3 +1,4 @@
+// Reading Megatron sets. megatron_writer.cc writes them.
 #include "dataset/megatron_format.h"
 
 #include <algorithm>
@@ -7,21 +8,14 @@
 #include "base/partition.h"
 #include "base/text.h"
 #include "column/by_column.h"
-#include "dataset/batches.h"
 #include "dataset/megatron_sidecar.h"
-#include "dataset/side_indexes.h"
-#include "dataset/sidecar.h"
 #include "io/paths.h"
 #include "io/read_plan.h"
-#include "io/text_lines.h"
 #include "payload/tally.h"
 #include "records/megatron.h"
 
 namespace headrace {
 namespace {
-
-// The metadata that keeps documents with no sequence, which no row can show.
-constexpr std::string_view kDocumentsKey = "megatron.documents";
 
 class MegatronTable final : public Table {
  public:
@@ -32,8 +26,7 @@ class MegatronTable final : public Table {
       data->CheckInPlace();  // or else the .idx may be that of its successor
       is_remote_ = is_remote_ || IsRemote(*data);
       data_.push_back(data);
-      if (!opening_.ignores_sidecars && Sidecar::Exists(*data))
-        GuardMegatronFiles(*data, data_.back(), entries);
+      if (Sidecar::Exists(*data)) GuardMegatronFiles(*data, data_.back(), entries);
       const MegatronIndex& index = indexes_.emplace_back(std::move(entries), *data);
       rows_.Add(index.sequences());
       documents_.Add(index.documents());
@@ -59,7 +52,7 @@ class MegatronTable final : public Table {
     return std::make_unique<Reader>(*this);
   }
   [[nodiscard]] PackMetadata metadata() const override {
-    return {{std::string(kDocumentsKey), std::to_string(documents_.total())}};
+    return {{std::string(kMegatronSetsKey), fmt::format("{} {}", rows(), documents_.total())}};
   }
 
   // These files have no checksums, and are too large to read through.
@@ -97,6 +90,22 @@ class MegatronTable final : public Table {
   }
 
  private:
+  // Where some tokens lie.
+  struct Place {
+    [[nodiscard]] uint64_t length() const { return bytes.size() / token_size; }
+    // `tokens` may reach past the end.
+    [[nodiscard]] Place Part(Range tokens) const {
+      return {file,
+              {bytes.begin + tokens.begin * token_size,
+               std::min(bytes.begin + tokens.end * token_size, bytes.end)},
+              token_size};
+    }
+
+    size_t file;
+    Range bytes;
+    size_t token_size;
+  };
+
   class Reader final : public TableReader {
    public:
     explicit Reader(const MegatronTable& table) : table_(table) {}
@@ -119,20 +128,14 @@ class MegatronTable final : public Table {
 
     void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
       for (const uint64_t row : rows) {
-        const size_t file = table_.rows_.Find(row);
-        const MegatronIndex& index = table_.indexes_[file];
-        *sizes++ = index.Sequence(row - table_.rows_[file].begin).size() *
-                   (table_.opening_.options.schema ? 8 / SizeOf(index.dtype()) : 1);
+        const Place place = table_.Find(row);
+        *sizes++ = table_.opening_.options.schema ? 8 * place.length() : place.bytes.size();
       }
     }
 
     bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
       if (!IsTokens(field)) return false;
-      for (const uint64_t row : rows) {
-        const size_t file = table_.rows_.Find(row);
-        const MegatronIndex& index = table_.indexes_[file];
-        *lengths++ = index.Sequence(row - table_.rows_[file].begin).size() / SizeOf(index.dtype());
-      }
+      for (const uint64_t row : rows) *lengths++ = table_.Find(row).length();
       return true;
     }
 
@@ -143,11 +146,7 @@ class MegatronTable final : public Table {
       size_t run_file = 0;
       Range run;
       for (const RowPart& part : parts) {
-        const size_t file = table_.rows_.Find(part.row);
-        const MegatronIndex& index = table_.indexes_[file];
-        const uint64_t start = index.Sequence(part.row - table_.rows_[file].begin).begin;
-        const size_t size = SizeOf(index.dtype());
-        const Range bytes{start + part.values.begin * size, start + part.values.end * size};
+        const auto [file, bytes, token_size] = table_.Find(part.row).Part(part.values);
         if (file != run_file || bytes.begin != run.end) {
           if (!AppendTokens(field, run_file, run, values)) return false;
           run_file = file;
@@ -164,18 +163,12 @@ class MegatronTable final : public Table {
       return !table_.is_raw() && name == "tokens" && type.shape == std::vector{kRagged};
     }
 
-    // The parts may reach past the ends of their rows.
     template <class PartAt>
     [[nodiscard]] ReadPlan FetchAhead(size_t count, PartAt part_at) const {
       ReadPlan plan;
       for (size_t i = 0; table_.is_remote_ && i < count; ++i) {
         const auto [row, values] = part_at(i);
-        const size_t file = table_.rows_.Find(row);
-        const MegatronIndex& index = table_.indexes_[file];
-        const Range bytes = index.Sequence(row - table_.rows_[file].begin);
-        const size_t size = SizeOf(index.dtype());
-        const Range wanted{bytes.begin + values.begin * size,
-                           std::min(bytes.begin + values.end * size, bytes.end)};
+        const auto [file, wanted, token_size] = table_.Find(row).Part(values);
         const Source& data = *table_.opening_.files[file];
         plan.Add(data, &data == table_.data_[file].get() ? wanted : GuardedBytes(data, wanted));
       }
@@ -245,6 +238,11 @@ class MegatronTable final : public Table {
     Range fetched_;
   };
 
+  [[nodiscard]] Place Find(uint64_t row) const {
+    const size_t file = rows_.Find(row);
+    return {file, indexes_[file].Sequence(row - rows_[file].begin), SizeOf(indexes_[file].dtype())};
+  }
+
   [[nodiscard]] bool is_raw() const { return opening_.options.payload == "raw"; }
 
   [[nodiscard]] std::vector<ColumnSummary> ColumnsOf(const MegatronIndex& index) const {
@@ -269,35 +267,6 @@ class MegatronTable final : public Table {
   std::shared_ptr<const Schema> schema_;
 };
 
-// The one column that is not `document` or `mode`.
-const Field& FindTokens(const Schema& schema) {
-  const auto is_other = [](const Field& field) {
-    return (field.name != "document" && field.name != "mode") || !field.type.shape.empty() ||
-           !IsNumber(field.type.dtype);
-  };
-  const auto tokens = std::ranges::find_if(schema, is_other);
-  if (std::ranges::count_if(schema, is_other) != 1 || !IsNumber(tokens->type.dtype) ||
-      tokens->type.shape.size() > 1) {
-    throw DataError(fmt::format(
-        R"(Megatron holds one list of numbers a row, and "document" and "mode"; that does not fit the columns {}, so pick some)",
-        ListNames(schema)));
-  }
-  return *tokens;
-}
-
-// The numbers of a row, as `dtype`.
-ByteSpan CastRow(const Batch& batch, std::string_view name, size_t row, DType dtype, Buffer& out) {
-  const Column& column = batch[name];
-  if (!column.IsValid(row))
-    throw DataError(fmt::format("Megatron cannot hold a missing {}", Quoted(name)));
-  const Range values = ValuesBelow(column, 0, {row, row + 1});
-  out.Resize(values.size() * SizeOf(dtype));
-  CastNumbers({column.type.dtype, column.values.data() + values.begin * SizeOf(column.type.dtype),
-               values.size()},
-              dtype, out.data());
-  return out.bytes();
-}
-
 }  // namespace
 
 bool IsMegatron(const FileSource& file, ByteSpan /*head*/) {
@@ -313,52 +282,6 @@ std::shared_ptr<const Table> OpenMegatron(Opening opening) {
     throw UsageError(R"(Megatron sequences can be read as tokens or as the payload "raw")");
   }
   return std::make_shared<MegatronTable>(std::move(opening));
-}
-
-void WriteMegatron(const Table& table, const std::filesystem::path& path,
-                   const ConvertOptions& /*options*/, Outputs& outputs) {
-  const Schema& schema = *table.schema();
-  const Field& tokens = FindTokens(schema);
-  const auto has = [&](std::string_view name) {
-    return name != tokens.name && std::ranges::count(schema, name, &Field::name) > 0;
-  };
-  const bool has_documents = has("document");
-  const bool has_modes = has("mode");
-  // With it, these are all the rows of a Megatron set in order, and gaps are empty documents.
-  const uint64_t all_documents =
-      has_documents ? ParseWhole(table.metadata()[std::string(kDocumentsKey)]).value_or(0) : 0;
-  const DType dtype = *MegatronIndexWriter::StoredAs(tokens.type.dtype);
-  const std::filesystem::path prefix =
-      path.extension() == ".bin" ? std::filesystem::path(path).replace_extension() : path;
-  CheckIdxIsFree(prefix.native() + ".bin", ".rec");
-  Sink& data = outputs.Add(prefix.native() + ".bin");
-  Sink& index_sink = outputs.Add(prefix.native() + ".idx");
-  MegatronIndexWriter index(dtype);
-
-  Pipeline<Batch> batches = InParallel(ReadInOrder(table, 2 << 20), WritingThreads(table));
-  Buffer scratch;
-  uint64_t number = 0;
-  uint64_t open_document = 0;
-  while (const std::optional<Batch> batch = batches.Next()) {
-    for (size_t row = 0; row < batch->num_rows; ++row, ++number) try {
-        const uint64_t document =
-            has_documents
-                ? Load<uint64_t>(CastRow(*batch, "document", row, DType::kInt64, scratch).data())
-                : number;
-        if (std::exchange(open_document, document) != document && number > 0) index.EndDocument();
-        while (index.documents() < std::min(document, all_documents)) index.EndDocument();
-        std::optional<int8_t> mode;
-        if (has_modes)
-          mode = Load<int8_t>(CastRow(*batch, "mode", row, DType::kInt8, scratch).data());
-        data.Write(CastRow(*batch, tokens.name, row, dtype, scratch));
-        index.AddSequence(scratch.size() / SizeOf(dtype), mode);
-      } catch (const DataError& error) {
-        throw error.Within({.record = number});
-      }
-  }
-  if (number > 0) index.EndDocument();
-  while (index.documents() < all_documents) index.EndDocument();
-  index.Write(index_sink);
 }
 
 }  // namespace headrace

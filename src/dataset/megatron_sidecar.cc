@@ -7,7 +7,6 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "column/builder.h"
-#include "dataset/sidecar.h"
 #include "io/outputs.h"
 #include "io/paths.h"
 #include "pack/reader.h"
@@ -76,8 +75,8 @@ class Checks {
     Buffer scratch{};
   };
 
-  Checks(const FileSource& data, const Source& index)
-      : sidecar_(data, kFormat), checks_({sidecar_.pack()}, *ChecksSchema()) {
+  Checks(Sidecar sidecar, const Source& data, const Source& index)
+      : sidecar_(std::move(sidecar)), checks_({sidecar_.pack()}, *ChecksSchema()) {
     sidecar_.CheckSize();
     PackMetadata label = sidecar_.pack().footer.metadata;
     if (label[kIndexSizeKey] != std::to_string(index.size()) ||
@@ -86,7 +85,6 @@ class Checks {
     }
   }
 
-  [[nodiscard]] const Sidecar& sidecar() const { return sidecar_; }
   [[nodiscard]] std::shared_ptr<Reader> Lease() const { return readers_.Lease(); }
 
   [[nodiscard]] std::string Problem() const {
@@ -145,10 +143,11 @@ std::filesystem::path WriteMegatronSidecar(const FileSource& data, unsigned thre
   constexpr uint64_t kGroupRows = 1 << 20;
   const auto index = data.OpenIndex(IdxPath(data.name()));
   MegatronIndex(index, data).CheckEntries();
-  if (Sidecar::IsSound(data, kFormat)) {
-    const std::vector<Damage> damage = FindMegatronDamage(data, threads, progress);
+  std::vector<Damage> damage;
+  if (const std::optional<Sidecar> sidecar = Sidecar::FindSound(data, kFormat, damage)) {
+    damage = FindMegatronDamage(data, *sidecar, threads, progress);
     if (damage.empty()) return SidecarPath(data.name());
-    throw Sidecar(data, kFormat).Mismatch(Printable(damage[0].file) + " has changed since");
+    throw sidecar->Mismatch(Printable(damage[0].file) + " has changed since");
   }
   Outputs outputs({data.path(), IdxPath(data.path())});
   PackWriter writer(outputs.Add(SidecarPath(data.path())), *ChecksSchema());
@@ -176,18 +175,17 @@ std::filesystem::path WriteMegatronSidecar(const FileSource& data, unsigned thre
 
 void GuardMegatronFiles(const FileSource& file, std::shared_ptr<const Source>& data,
                         std::shared_ptr<const Source>& index) {
-  const auto checks = std::make_shared<const Checks>(file, *index);
+  const auto checks = std::make_shared<const Checks>(Sidecar(file, kFormat), file, *index);
   data = std::make_shared<GuardedSource>(data, checks, 0);
   index = std::make_shared<GuardedSource>(index, checks, BlocksOf(file));
 }
 
 Range GuardedBytes(const Source& file, Range bytes) { return BytesOf(file, BlocksAround(bytes)); }
 
-std::vector<Damage> FindMegatronDamage(const FileSource& data, unsigned threads,
-                                       ProgressMeter& progress) {
+std::vector<Damage> FindMegatronDamage(const FileSource& data, const Sidecar& sidecar,
+                                       unsigned threads, ProgressMeter& progress) {
   const auto index = data.OpenIndex(IdxPath(data.name()));
-  const Checks checks(data, *index);
-  checks.sidecar().CheckWhole();
+  const Checks checks(sidecar, data, *index);
   const std::shared_ptr<Checks::Reader> reader = checks.Lease();
   std::vector<Damage> damage;
   for (const Source* file : {static_cast<const Source*>(&data), index.get()}) {

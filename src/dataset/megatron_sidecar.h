@@ -4,9 +4,7 @@
 #pragma once
 
 #include <vector>
-
-#include "headrace/error.h"
-#include "io/file_source.h"
+#include "dataset/sidecar.h"
 
 namespace headrace {
 
@@ -24,7 +22,7 @@ void GuardMegatronFiles(const FileSource& file, std::shared_ptr<const Source>& d
 Range GuardedBytes(const Source& file, Range bytes);
 
 // The runs of blocks that have changed.
-std::vector<Damage> FindMegatronDamage(const FileSource& data, unsigned threads,
-                                       ProgressMeter& progress);
+std::vector<Damage> FindMegatronDamage(const FileSource& data, const Sidecar& sidecar,
+                                       unsigned threads, ProgressMeter& progress);
 
 }  // namespace headrace

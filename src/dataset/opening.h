@@ -43,6 +43,8 @@ struct Opening {
   std::vector<std::shared_ptr<const FileSource>> files;
   OpenOptions options;
   std::vector<std::string> warnings;
+  // Where damage is skipped and the format is only a guess: what opening would otherwise say.
+  std::optional<DataError> format_doubt;
 
   static constexpr std::string_view kRamName = "the cache in RAM";
   std::shared_ptr<const Source> pack_in_ram;  // in place of `files`; AppendTo() copies it whole
@@ -51,7 +53,6 @@ struct Opening {
   std::filesystem::path tfds_folder;
   Declarations declarations;
   std::vector<uint64_t> declared_records;  // for each file, or for none
-  bool ignores_sidecars = false;           // not serialized
   bool is_face_set = false;                // InsightFace's
 
   // A split has an extent for each of its files, and a schema that may be just the stored one.

@@ -100,9 +100,14 @@ class PackTable final : public Table {
   [[nodiscard]] std::vector<Damage> damage() const override { return damage_; }
 
   [[nodiscard]] PackMetadata metadata() const override {
-    if (packs_->files().size() != 1) return {};
+    // Of each key that all the packs have, the values joined by spaces.
     PackMetadata kept = packs_->files()[0].footer.metadata;
     kept.erase(std::string(kCacheKey));  // a copy of a cache is no cache
+    for (const PackFile& pack : std::span(packs_->files()).subspan(1)) {
+      const PackMetadata& own = pack.footer.metadata;
+      std::erase_if(kept, [&](const auto& entry) { return !own.contains(entry.first); });
+      for (auto& [key, value] : kept) value += ' ' + own.at(key);
+    }
     return kept;
   }
 

@@ -42,9 +42,7 @@ Extent Extent::Read(ByteCursor& in) {
       in.VarintUpTo(1, "a flag") == 1 ? std::optional(in.Read<uint64_t>("a hash")) : std::nullopt};
 }
 
-bool RecordFile::HasSidecar() const {
-  return !extent && !ignores_sidecar && Sidecar::Exists(*source);
-}
+bool RecordFile::HasSidecar() const { return !extent && Sidecar::Exists(*source); }
 
 Damage RecordFile::Doubt(const DataError& error) const {
   return {name(), source->size(), 0,

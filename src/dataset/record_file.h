@@ -38,6 +38,8 @@ struct RecordFile {
   [[nodiscard]] uint64_t first_record() const { return extent ? extent->records.begin : 0; }
 
   [[nodiscard]] bool HasSidecar() const;
+  // Whether anything would show a changed byte within a record.
+  [[nodiscard]] bool IsGuarded() const { return framing->has_checksums || HasSidecar(); }
   // Whether its sidecar, or the one that its extent was cut from, says what its records must be.
   [[nodiscard]] bool HasListedChecks() const {
     return extent ? extent->content.has_value() : HasSidecar();
@@ -53,7 +55,6 @@ struct RecordFile {
   const Framing* framing;
   Compression compression = Compression::kNone;
   bool skip_damage = false;
-  bool ignores_sidecar = false;
   std::optional<Extent> extent{};  // if only a part is meant
   std::optional<uint64_t> declared_records{};
 };

@@ -6,6 +6,7 @@
 #include "headrace/record_writer.h"
 #include "io/paths.h"
 #include "payload/example_rows.h"
+#include "records/detect_compression.h"
 #include "records/recordio.h"
 #include "records/tfrecord.h"
 
@@ -13,34 +14,6 @@ namespace headrace {
 namespace {
 
 constexpr uint64_t kBatchBytes = 2 << 20;
-
-// Snappy blocks have no magic, so the only test is to try.
-bool HoldsTfRecords(const std::shared_ptr<const Source>& file, Compression compression,
-                    ByteSpan sizes) {
-  constexpr uint32_t kLargestBlock = 1 << 28;
-  if (sizes.size() < 4 || __builtin_bswap32(Load<uint32_t>(sizes.data())) > kLargestBlock)
-    return false;
-  try {
-    std::array<std::byte, tfrecord::kHeaderSize> header{};
-    Decompress(file, compression)->ReadExactly(header);
-    return tfrecord::StartsWithHeader(header);
-  } catch (const DataError&) {
-    return false;
-  }
-}
-
-std::shared_ptr<const Table> OpenRecords(Opening opening, const Framing& framing) {
-  std::vector<RecordFile> files;
-  for (size_t i = 0; i < opening.files.size(); ++i) {
-    RecordFile& file = files.emplace_back(RecordFile{opening.files[i], &framing});
-    if (!file.is_recordio()) file.compression = DetectCompression(file.source);
-    file.skip_damage = opening.options.skip_damage;
-    if (!opening.extents.empty()) file.extent = opening.extents[i];
-    if (!opening.declared_records.empty()) file.declared_records = opening.declared_records[i];
-  }
-  auto records = std::make_shared<RecordSet>(std::move(files), opening.threads());
-  return std::make_shared<RecordTable>(std::move(opening), std::move(records));
-}
 
 // A batch whose one column is `serialize(row)` for each row.
 template <class Serialize>
@@ -83,28 +56,31 @@ void ForEachPayload(const Table& table, bool as_images,
 
 }  // namespace
 
-Compression DetectCompression(const std::shared_ptr<const Source>& file) {
-  Buffer scratch;
-  const ByteSpan head =
-      file->View(0, std::min<uint64_t>(file->size(), tfrecord::kHeaderSize), scratch);
-  if (head.size() < 2 || tfrecord::StartsWithHeader(head)) return Compression::kNone;
-  if (AsText(head).starts_with("\x1f\x8b")) return Compression::kGzip;
-  if (HoldsTfRecords(file, Compression::kSnappy, head)) return Compression::kSnappy;
-  if (HoldsTfRecords(file, Compression::kHadoopSnappy, head)) return Compression::kHadoopSnappy;
-  // Deflate with a window of at most 32 kB, no preset dictionary, and the header's own check.
-  const unsigned header = __builtin_bswap16(Load<uint16_t>(head.data()));
-  if ((header & 0x8f20) != 0x0800 || header % 31 != 0) return Compression::kNone;
-  // One plain file in a thousand starts so too, which matters once its first header is damaged.
-  const bool starts_with_length = head.size() >= 8 && Load<uint64_t>(head.data()) < file->size();
-  return starts_with_length ? Compression::kNone : Compression::kZlib;
+RecordFile RecordFileOf(const Opening& opening, size_t i) {
+  const bool is_recordio = opening.options.format == recordio::kFraming.name;
+  RecordFile file{opening.files[i], is_recordio ? &recordio::kFraming : &tfrecord::kFraming};
+  if (!is_recordio) file.compression = DetectCompression(file.source);
+  file.skip_damage = opening.options.skip_damage;
+  if (!opening.extents.empty()) file.extent = opening.extents[i];
+  if (!opening.declared_records.empty()) file.declared_records = opening.declared_records[i];
+  return file;
+}
+
+std::shared_ptr<const RecordTable> OpenRecordTable(Opening opening) {
+  std::vector<RecordFile> files;
+  for (size_t i = 0; i < opening.files.size(); ++i) files.push_back(RecordFileOf(opening, i));
+  if (files[0].is_recordio() && opening.extents.empty())
+    opening.is_face_set = PathExists(opening.files[0]->path().parent_path() / "property");
+  auto records = std::make_shared<RecordSet>(std::move(files), opening.threads());
+  return std::make_shared<RecordTable>(std::move(opening), std::move(records));
+}
+
+std::shared_ptr<const Table> OpenRecords(Opening opening) {
+  return OpenRecordTable(std::move(opening));
 }
 
 bool IsTfRecord(const FileSource& /*file*/, ByteSpan head) {
   return tfrecord::StartsWithHeader(head);
-}
-
-std::shared_ptr<const Table> OpenTfRecords(Opening opening) {
-  return OpenRecords(std::move(opening), tfrecord::kFraming);
 }
 
 void WriteTfRecord(const Table& table, const std::filesystem::path& path,
@@ -116,12 +92,6 @@ void WriteTfRecord(const Table& table, const std::filesystem::path& path,
 
 bool IsRecordIo(const FileSource& /*file*/, ByteSpan head) {
   return recordio::StartsWithMagic(head);
-}
-
-std::shared_ptr<const Table> OpenRecordIo(Opening opening) {
-  if (opening.extents.empty())
-    opening.is_face_set = PathExists(opening.files[0]->path().parent_path() / "property");
-  return OpenRecords(std::move(opening), recordio::kFraming);
 }
 
 void WriteRecordIo(const Table& table, const std::filesystem::path& path,

@@ -2,20 +2,21 @@
 #pragma once
 
 #include "dataset/formats.h"
-#include "io/decompress.h"
 
 namespace headrace {
 
-// Found from the bytes. A TFRecord's own header is tested first, since it can start like gzip.
-Compression DetectCompression(const std::shared_ptr<const Source>& file);
+class RecordTable;
+
+// For both formats. The options name which.
+RecordFile RecordFileOf(const Opening& opening, size_t i);
+std::shared_ptr<const RecordTable> OpenRecordTable(Opening opening);
+std::shared_ptr<const Table> OpenRecords(Opening opening);
 
 bool IsTfRecord(const FileSource& file, ByteSpan head);
-std::shared_ptr<const Table> OpenTfRecords(Opening opening);
 void WriteTfRecord(const Table& table, const std::filesystem::path& path,
                    const ConvertOptions& options, Outputs& outputs);
 
 bool IsRecordIo(const FileSource& file, ByteSpan head);
-std::shared_ptr<const Table> OpenRecordIo(Opening opening);
 void WriteRecordIo(const Table& table, const std::filesystem::path& path,
                    const ConvertOptions& options, Outputs& outputs);
 

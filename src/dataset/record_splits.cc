@@ -1,6 +1,7 @@
 // Cutting a RecordTable into pieces that carry their own offsets and schema.
 #include "dataset/formats.h"
 #include "dataset/record_table.h"
+#include "dataset/row_steps.h"
 
 namespace headrace {
 namespace {
@@ -43,19 +44,17 @@ class ByteMap {
 // Shortens `records`, which are of one file, to those that lie end to end with no damage between.
 // Returns the hash of their checks.
 uint64_t KeepUnbroken(RecordCursor& cursor, Range& records) {
-  constexpr uint64_t kStep = 1024;
   ListHash content;
   uint64_t offset = cursor.BytesOf(records.begin).begin;
-  for (uint64_t first = records.begin; first < records.end; first += kStep) {
-    const std::vector<uint64_t> rows = RowsOf({first, std::min(first + kStep, records.end)});
-    cursor.Seek(rows);
-    for (size_t i = 0; i < rows.size() && rows[i] < records.end; ++i) {
+  for (RowSteps steps(records); steps.Next();) {
+    cursor.Seek(steps.rows());
+    for (size_t i = 0; i < steps.rows().size(); ++i) {
       if (cursor.offsets()[i] != offset) {
-        records.end = rows[i];
-      } else {
-        content.Add(cursor.checks()[i]);
-        offset += cursor.sizes()[i];
+        records.end = steps.rows()[i];
+        return content.value;
       }
+      content.Add(cursor.checks()[i]);
+      offset += cursor.sizes()[i];
     }
   }
   return content.value;

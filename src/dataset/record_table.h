@@ -29,11 +29,9 @@ class RecordTable final : public Table {
   [[nodiscard]] TaskSource<Batch> StreamAsFound(uint64_t rows) const override;
   [[nodiscard]] std::shared_ptr<const Table> Payloads() const override;
   [[nodiscard]] std::vector<std::shared_ptr<const Table>> Split(uint64_t count) const override;
+  void CheckPayloads(const Survey& survey) const override;
 
   [[nodiscard]] const RecordSet& records() const { return *records_; }
-
-  // Throws DataError if only some of the surveyed records are Examples, or a feature changes kind.
-  void CheckPayloads(const Survey& survey) const;
 
  private:
   // How payloads become rows.

@@ -5,8 +5,9 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "dataset/cross_checks.h"
-#include "dataset/formats.h"
+#include "dataset/record_formats.h"
 #include "dataset/record_table.h"
+#include "dataset/row_steps.h"
 #include "dataset/side_indexes.h"
 #include "headrace/record_writer.h"
 #include "io/paths.h"
@@ -19,28 +20,18 @@ namespace fs = std::filesystem;
 
 using Keys = std::unordered_map<uint64_t, std::string>;  // by offset
 
-// Calls `visit` once the cursor has sought each run of rows.
-void SeekAll(RecordCursor& cursor, uint64_t rows, const std::function<void()>& visit) {
-  constexpr uint64_t kStep = 1024;
-  for (uint64_t first = 0; first < rows; first += kStep) {
-    CheckInterrupt();
-    const std::vector<uint64_t> run = RowsOf({first, std::min(first + kStep, rows)});
-    cursor.Seek(run);
-    visit();
-  }
-}
-
 // Throws DataError unless each intact record has one.
 Keys ReadKeys(const RecordSet& records, const Source& index) {
   Keys keys;
   ReadMxnetIndex(index, [&](std::string_view key, uint64_t offset) { keys.emplace(offset, key); });
   RecordCursor cursor(records);
-  SeekAll(cursor, records.index().rows.total(), [&] {
+  for (RowSteps steps({0, records.index().rows.total()}); steps.Next();) {
+    cursor.Seek(steps.rows());
     for (const uint64_t offset : cursor.offsets()) {
       if (!keys.contains(offset))
         throw DataError({index.name()}, fmt::format("no key has the offset {}", offset));
     }
-  });
+  }
   return keys;
 }
 
@@ -53,7 +44,8 @@ void WriteWithKeys(const RecordTable& table, const Keys& keys, const fs::path& d
   const uint64_t rows = table.records().index().rows.total();
   ProgressMeter progress("writing", ProgressUnit::kRows, rows);
   RecordCursor cursor(table.records());
-  SeekAll(cursor, rows, [&] {
+  for (RowSteps steps({0, rows}); steps.Next();) {
+    cursor.Seek(steps.rows());
     while (const RecordBlock* block = cursor.Next()) {
       for (size_t i = 0; i < block->records.size(); ++i) {
         WriteMxnetIndexLine(keys.at(block->records[i].offset), writer.offset(), index);
@@ -61,7 +53,7 @@ void WriteWithKeys(const RecordTable& table, const Keys& keys, const fs::path& d
       }
       progress.Advance(block->records.size());
     }
-  });
+  }
   writer.Close();
   outputs.Commit();
 }
@@ -76,8 +68,7 @@ std::string CompressionFor(const RecordFile& file, const fs::path& destination) 
 
 // Records are judged by their framing alone, which may not be all that the user hopes for.
 void WarnOfPayloads(const RecordTable& table, std::vector<std::string>& warnings) {
-  const RecordFile& file = table.records().files()[0];
-  if (!file.framing->has_checksums && !file.HasSidecar())
+  if (!table.records().files()[0].IsGuarded())
     warnings.emplace_back("with no checksums and no sidecar, damage inside a record goes unseen");
   try {
     table.CheckPayloads(table.records().index().survey);
@@ -86,56 +77,65 @@ void WarnOfPayloads(const RecordTable& table, std::vector<std::string>& warnings
   }
 }
 
-void WriteRecords(const RecordTable& table, const fs::path& destination, Repaired& repaired) {
-  const RecordFile& file = table.records().files()[0];
-  std::optional<Keys> keys;
-  try {
-    if (const auto index = FindMxnetIndex(file)) keys = ReadKeys(table.records(), *index);
-  } catch (const DataError& error) {
-    repaired.warnings.push_back(fmt::format("{}; so the records have new keys", error.what()));
+// Throws DataError if nothing is left.
+Repaired WhatIsLeft(const Table& table) {
+  Repaired repaired{table.rows(), table.damage()};
+  if (repaired.records == 0 && !repaired.damage.empty()) {
+    throw DataError({repaired.damage[0].file},
+                    fmt::format("as {}, it has nothing that is intact: {}",
+                                table.opening().options.format, repaired.damage[0].problem));
   }
-  if (keys) return WriteWithKeys(table, *keys, destination);
-  Convert(Dataset(table.shared_from_this()), destination,
-          {.format = std::string(file.framing->name),
-           .compression = CompressionFor(file, destination)});
+  return repaired;
 }
 
 }  // namespace
+
+Repaired RepairRecords(const Opening& opening, const fs::path& destination) {
+  const std::shared_ptr<const RecordTable> parsed = OpenRecordTable(opening);
+  const RecordFile& file = parsed->records().files()[0];
+  FileIndex::RemoveFromCache(file);  // which may be older than the damage
+  const std::shared_ptr<const Table> payloads = parsed->Payloads();
+  const std::shared_ptr<const Table> kept = payloads ? payloads : parsed;
+  Repaired repaired = WhatIsLeft(*kept);
+  WarnOfPayloads(*parsed, repaired.warnings);
+  std::optional<Keys> keys;
+  try {
+    if (const auto index = FindMxnetIndex(file)) keys = ReadKeys(parsed->records(), *index);
+  } catch (const DataError& error) {
+    repaired.warnings.push_back(fmt::format("{}; so the records have new keys", error.what()));
+  }
+  if (keys) {
+    WriteWithKeys(*parsed, *keys, destination);
+  } else {
+    Convert(Dataset(kept), destination,
+            {.format = opening.options.format, .compression = CompressionFor(file, destination)});
+  }
+  return repaired;
+}
+
+Repaired RepairPack(const Opening& opening, const fs::path& destination) {
+  const Dataset kept(OpenTable(opening));
+  Repaired repaired = WhatIsLeft(*kept.table());
+  Convert(kept, destination, {.format = opening.options.format});
+  return repaired;
+}
 
 Repaired Repair(const fs::path& path, const fs::path& destination, OpenOptions options) {
   options.skip_damage = true;
   Opening opening(Discover({path}, options.split), options);
   if (opening.files.size() != 1) throw UsageError("repair takes one file at a time");
-  std::shared_ptr<const Table> table = OpenTable(std::move(opening));
-  const std::string format = table->opening().options.format;
-  if (const Format* named = FormatByName(destination); named != nullptr && named->name != format) {
+  const Format& format = ChooseFormat(opening);
+  if (format.repair == nullptr) {
+    throw UsageError(fmt::format(
+        "only TFRecord files, RecordIO files and packs can be repaired, not {}", format.name));
+  }
+  if (const Format* named = FormatByName(destination); named != nullptr && named != &format) {
     throw UsageError(fmt::format(
         "repair keeps the format, which is {}; for another, use `convert --on-damage skip`",
-        format));
+        format.name));
   }
-  const std::shared_ptr<const Table> parsed = table;
-  if (const std::shared_ptr<const Table> payloads = table->Payloads()) table = payloads;
-  const auto* records = dynamic_cast<const RecordTable*>(table.get());
-  if (records == nullptr && format != "pack") {
-    throw UsageError("only TFRecord files, RecordIO files and packs can be repaired, not " +
-                     format);
-  }
-  FormatToWrite(destination, {.format = format});
-  // What the cache knows may be older than the damage.
-  if (records != nullptr) FileIndex::RemoveFromCache(records->records().files()[0]);
-
-  Repaired repaired{table->rows(), table->damage()};
-  if (repaired.records == 0 && !repaired.damage.empty()) {
-    throw DataError({path}, fmt::format("as {}, it has nothing that is intact: {}", format,
-                                        repaired.damage[0].problem));
-  }
-  if (records != nullptr) {
-    WarnOfPayloads(static_cast<const RecordTable&>(*parsed), repaired.warnings);
-    WriteRecords(*records, destination, repaired);
-  } else {
-    Convert(Dataset(table), destination, {.format = format});
-  }
-  return repaired;
+  FormatToWrite(destination, {.format = opening.options.format});
+  return format.repair(opening, destination);
 }
 
 }  // namespace headrace

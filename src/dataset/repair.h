@@ -6,6 +6,8 @@
 
 namespace headrace {
 
+struct Opening;
+
 struct Repaired {
   uint64_t records = 0;
   std::vector<Damage> damage{};
@@ -16,5 +18,9 @@ struct Repaired {
 // same format. Throws DataError, and writes nothing, if nothing is.
 Repaired Repair(const std::filesystem::path& path, const std::filesystem::path& destination,
                 OpenOptions options);
+
+// For the table of formats.
+Repaired RepairRecords(const Opening& opening, const std::filesystem::path& destination);
+Repaired RepairPack(const Opening& opening, const std::filesystem::path& destination);
 
 }  // namespace headrace

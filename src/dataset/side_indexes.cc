@@ -5,101 +5,118 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "dataset/by_file.h"
-#include "dataset/formats.h"
+#include "dataset/cross_checks.h"
 #include "dataset/megatron_sidecar.h"
-#include "dataset/record_table.h"
+#include "dataset/record_formats.h"
 #include "io/outputs.h"
 #include "io/paths.h"
+#include "records/detect_compression.h"
 #include "records/mxnet_index.h"
 
 namespace headrace {
 namespace {
 
-void ForEachRecord(const RecordFile& file,
+namespace fs = std::filesystem;
+
+void ForEachRecord(const RecordFile& file, ProgressMeter& progress,
                    const std::function<void(const RecordBlock::Record&, ByteSpan payload)>& visit) {
   BlockReader blocks({&file, 1}, 1);
   while (const std::shared_ptr<RecordBlock> block = blocks.Next({.bytes = 256 << 10})) {
     CheckInterrupt();
     block->Unwrap(*file.framing);
     for (size_t i = 0; i < block->records.size(); ++i) visit(block->records[i], block->payloads[i]);
+    progress.Advance(block->bytes.size());
   }
 }
 
-bool HasRightIdx(RecordFile file, unsigned threads, ProgressMeter& progress) {
-  file.ignores_sidecar = true;
+bool HasRightIdx(const RecordFile& file, ProgressMeter& progress) {
+  const std::shared_ptr<const FileSource> index = FindMxnetIndex(file);
+  if (!index) return false;
+  FileIndex::Notes found;
+  ForEachRecord(file, progress, [&](const RecordBlock::Record& record, ByteSpan /*payload*/) {
+    ++found.survey.records;
+    found.offset_sum += FileIndex::HashOffset(record.offset);
+  });
   try {
-    FileIndex::Build(file, threads, progress);
+    CheckTextIndex(file, found, *index);
     return true;
   } catch (const DataError&) {
     return false;
   }
 }
 
-std::filesystem::path WriteSideIndex(const RecordFile& file, IndexKind kind, unsigned threads,
-                                     ProgressMeter& progress) {
-  if (kind == IndexKind::kSidecar) {
-    FileIndex::WriteSidecar(file, threads, progress);
-    return SidecarPath(file.name());
-  }
-  // DALI reads RecordIO through MXNet's index.
-  if (file.is_compressed() || (kind == IndexKind::kMxnet && !file.is_recordio())) {
-    throw UsageError(Printable(file.name()) + (kind == IndexKind::kDali
-                                                   ? " is compressed, which DALI cannot read"
-                                                   : " is not RecordIO"));
-  }
-  std::filesystem::path path =
-      file.is_recordio() ? IdxPath(file.name()) : std::filesystem::path(file.name() + ".idx");
-  if (file.is_recordio()) {
-    CheckIdxIsFree(file.name(), ".bin");
-    if (PathExists(path) && HasRightIdx(file, threads, progress))
-      return path;  // its keys may be nowhere else
-  }
+fs::path WriteMxnetIndex(const RecordFile& file, ProgressMeter& progress) {
+  CheckIdxIsFree(file.name(), ".bin");
+  fs::path path = IdxPath(file.name());
+  if (HasRightIdx(file, progress)) return path;  // its keys may be nowhere else
   Outputs outputs({file.source->path()});
-  Sink& sink = outputs.Add(path);
-  MxnetIndexWriter mxnet(sink);
-  ForEachRecord(file, [&](const RecordBlock::Record& record, ByteSpan payload) {
-    progress.Advance(record.size);
-    if (file.is_recordio()) return mxnet.Add(payload, record.offset);
-    sink.Write(AsBytes(fmt::format("{} {}\n", record.offset, record.size)));
+  MxnetIndexWriter index(outputs.Add(path));
+  ForEachRecord(file, progress, [&](const RecordBlock::Record& record, ByteSpan payload) {
+    index.Add(payload, record.offset);
   });
-  mxnet.Finish();
+  index.Finish();
   outputs.Commit();
   return path;
 }
 
+fs::path WriteDaliIndex(const RecordFile& file, ProgressMeter& progress) {
+  if (file.is_compressed())
+    throw UsageError(Printable(file.name()) + " is compressed, which DALI cannot read");
+  fs::path path = DaliIndexPath(file.name());
+  Outputs outputs({file.source->path()});
+  Sink& sink = outputs.Add(path);
+  ForEachRecord(file, progress, [&](const RecordBlock::Record& record, ByteSpan /*payload*/) {
+    sink.Write(AsBytes(fmt::format("{} {}\n", record.offset, record.size)));
+  });
+  outputs.Commit();
+  return path;
+}
+
+[[noreturn]] void RefuseIndex(const Opening& opening) {
+  throw UsageError(fmt::format("the format {} has no such index", opening.options.format));
+}
+
 }  // namespace
 
-std::vector<std::filesystem::path> WriteSideIndexes(const std::vector<std::filesystem::path>& data,
-                                                    IndexKind kind, const OpenOptions& options) {
-  Opening opening(Discover(data, options.split), options);
-  opening.ignores_sidecars = true;
-  const std::shared_ptr<const Table> table = OpenTable(std::move(opening));
-  const Opening& opened = table->opening();
-  const auto* records = dynamic_cast<const RecordTable*>(table.get());
-  if (records == nullptr && (opened.options.format != "megatron" || kind != IndexKind::kSidecar))
-    throw UsageError(fmt::format("the format {} has no such index", opened.options.format));
+fs::path IndexRecords(const Opening& opening, size_t i, IndexKind kind, unsigned threads,
+                      ProgressMeter& progress) {
+  const RecordFile file = RecordFileOf(opening, i);
+  if (kind == IndexKind::kSidecar) {
+    FileIndex::WriteSidecar(file, threads, progress);
+    return SidecarPath(file.name());
+  }
+  if (file.is_recordio()) return WriteMxnetIndex(file, progress);  // which DALI reads too
+  if (kind == IndexKind::kMxnet) throw UsageError(Printable(file.name()) + " is not RecordIO");
+  return WriteDaliIndex(file, progress);
+}
 
-  ProgressMeter progress("indexing", ProgressUnit::kBytes, opened.bytes());
+fs::path IndexMegatron(const Opening& opening, size_t i, IndexKind kind, unsigned threads,
+                       ProgressMeter& progress) {
+  if (kind != IndexKind::kSidecar) RefuseIndex(opening);
+  return WriteMegatronSidecar(*opening.files[i], threads, progress);
+}
+
+std::vector<fs::path> WriteSideIndexes(const std::vector<fs::path>& data, IndexKind kind,
+                                       const OpenOptions& options) {
+  Opening opening(Discover(data, options.split), options);
+  const Format& format = ChooseFormat(opening);
+  if (format.index == nullptr) RefuseIndex(opening);
+  ProgressMeter progress("indexing", ProgressUnit::kBytes, opening.bytes());
   std::vector<uint64_t> sizes;
-  for (const auto& file : opened.files) sizes.push_back(file->size());
-  std::vector<std::filesystem::path> paths;
+  for (const auto& file : opening.files) sizes.push_back(file->size());
+  std::vector<fs::path> paths;
   ForEachFile(
-      sizes, opened.threads(),
-      [&](uint64_t i) {
-        return records != nullptr && records->records().files()[i].is_compressed();
-      },
+      sizes, opening.threads(),
+      [&](uint64_t i) { return DetectCompression(opening.files[i]) != Compression::kNone; },
       [&](uint64_t i, unsigned threads) {
-        return records != nullptr
-                   ? WriteSideIndex(records->records().files()[i], kind, threads, progress)
-                   : WriteMegatronSidecar(*opened.files[i], threads, progress);
+        return format.index(opening, i, kind, threads, progress);
       },
-      [&](uint64_t /*i*/, std::filesystem::path path) { paths.push_back(std::move(path)); });
+      [&](uint64_t /*i*/, fs::path path) { paths.push_back(std::move(path)); });
   return paths;
 }
 
-void CheckIdxIsFree(const std::filesystem::path& data, const char* other_extension) {
-  const std::filesystem::path other =
-      std::filesystem::path(data).replace_extension(other_extension);
+void CheckIdxIsFree(const fs::path& data, const char* other_extension) {
+  const fs::path other = fs::path(data).replace_extension(other_extension);
   if (other != data && PathExists(other) && PathExists(IdxPath(data))) {
     throw UsageError(fmt::format("{} is the index of {}; use another name",
                                  Printable(IdxPath(data).native()), Printable(other.native())));

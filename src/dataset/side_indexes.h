@@ -9,6 +9,9 @@
 
 namespace headrace {
 
+struct Opening;
+class ProgressMeter;
+
 enum class IndexKind : uint8_t { kSidecar, kDali, kMxnet };
 
 // Writes one for each file that `data` names, and returns their paths. An MXNet .idx that is right
@@ -16,6 +19,12 @@ enum class IndexKind : uint8_t { kSidecar, kDali, kMxnet };
 std::vector<std::filesystem::path> WriteSideIndexes(const std::vector<std::filesystem::path>& data,
                                                     IndexKind kind,
                                                     const OpenOptions& options = {});
+
+// For the table of formats.
+std::filesystem::path IndexRecords(const Opening& opening, size_t i, IndexKind kind,
+                                   unsigned threads, ProgressMeter& progress);
+std::filesystem::path IndexMegatron(const Opening& opening, size_t i, IndexKind kind,
+                                    unsigned threads, ProgressMeter& progress);
 
 // RecordIO and Megatron name their index alike. Throws UsageError if that of `data` would replace
 // the one of its namesake with `other_extension`.

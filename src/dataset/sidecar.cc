@@ -14,13 +14,16 @@ constexpr std::string_view kVersion = "1";
 
 bool Sidecar::Exists(const FileSource& data) { return PathExists(SidecarPath(data.path())); }
 
-bool Sidecar::IsSound(const FileSource& data, std::string_view format) {
-  if (!Exists(data)) return false;
+std::optional<Sidecar> Sidecar::FindSound(const FileSource& data, std::string_view format,
+                                          std::vector<Damage>& damage) {
+  if (!Exists(data)) return std::nullopt;
   try {
-    Sidecar(data, format).CheckWhole();
-    return true;
-  } catch (const DataError&) {
-    return false;
+    Sidecar sidecar(data, format);
+    sidecar.CheckWhole();
+    return sidecar;
+  } catch (const DataError& error) {
+    damage.push_back({data.name(), data.size(), 0, error.what()});
+    return std::nullopt;
   }
 }
 

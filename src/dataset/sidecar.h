@@ -12,9 +12,10 @@ class Sidecar {
  public:
   static bool Exists(const FileSource& data);
 
-  // Whether there is one that is undamaged. It may be all that shows damage to the data, so it is
-  // never replaced by one that disagrees.
-  static bool IsSound(const FileSource& data, std::string_view format);
+  // Nothing unless there is one that is undamaged; what is wrong with it goes to `damage`. It may
+  // be all that shows damage to the data, so such a one is never replaced by one that disagrees.
+  static std::optional<Sidecar> FindSound(const FileSource& data, std::string_view format,
+                                          std::vector<Damage>& damage);
 
   // The metadata of one that is to be written.
   static PackMetadata Label(const Source& data, std::string_view format);

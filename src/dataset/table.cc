@@ -26,7 +26,7 @@ void TableReader::GatherListParts(size_t /*field*/, std::span<const RowPart> /*p
 
 std::vector<std::filesystem::path> Table::InputFiles() const {
   const Opening& opened = opening();
-  const bool has_idx = opened.options.format == "recordio" || opened.options.format == "megatron";
+  const bool has_idx = FindFormat(opened.options.format).has_idx;
   std::vector<std::filesystem::path> paths;
   for (const auto& file : opened.files) {
     paths.insert(paths.end(), {file->path(), SidecarPath(file->path())});

@@ -12,6 +12,7 @@
 namespace headrace {
 
 struct Opening;
+struct Survey;
 class ProgressMeter;
 namespace cuda {
 class Gather;
@@ -112,6 +113,10 @@ class Table : public std::enable_shared_from_this<Table> {
 
   // The same rows as unparsed payloads, if they are those and nothing else; else null.
   [[nodiscard]] virtual std::shared_ptr<const Table> Payloads() const { return nullptr; }
+
+  // For record files: throws DataError if only some of the surveyed records are Examples, or a
+  // feature changes kind.
+  virtual void CheckPayloads(const Survey& /*survey*/) const {}
 
   // Appends what stands between the opened files and this table, for ApplyViews().
   virtual void SaveViews(Buffer& /*out*/) const {}

@@ -22,8 +22,7 @@ template <class Read>
 auto ReadJson(const fs::path& path, Read read) {
   Buffer scratch;
   const std::shared_ptr<const FileSource> file = FileSource::Open(path);
-  std::string_view text = AsText(file->View(0, file->size(), scratch));
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const std::string_view text = WithoutByteOrderMark(AsText(file->View(0, file->size(), scratch)));
   simdjson::dom::parser parser;
   try {
     return read(Json(parser.parse(simdjson::padded_string(text))));

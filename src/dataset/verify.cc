@@ -1,18 +1,20 @@
 #include "dataset/verify.h"
 
-#include <system_error>
-
 #include "base/progress.h"
 #include "dataset/by_file.h"
 #include "dataset/cross_checks.h"
-#include "dataset/formats.h"
 #include "dataset/megatron_sidecar.h"
+#include "dataset/record_formats.h"
 #include "dataset/record_table.h"
-#include "dataset/sidecar.h"
 #include "io/paths.h"
 #include "records/megatron.h"
 
 namespace headrace {
+
+struct FileVerdict : Verdict {
+  Survey survey{};  // of a record file
+};
+
 namespace {
 
 // Runs `check`, and notes what it throws of bad data or a failed read.
@@ -22,7 +24,7 @@ void NoteFault(Verdict& verdict, const std::function<void()>& check) {
   } catch (const DataError& error) {
     verdict.faults.emplace_back(error);
   } catch (const IoError& error) {
-    verdict.faults.emplace_back(error.location(), std::generic_category().message(error.errnum()));
+    verdict.faults.emplace_back(error.location(), error.reason());
   }
 }
 
@@ -35,62 +37,30 @@ void ReadAllRows(const Dataset& dataset) {
   }
 }
 
-void VerifyRecords(const RecordTable& table, ProgressMeter& progress, Verdict& verdict) {
-  RecordFile file = table.records().files()[0];
-  const FileIndex::Notes found = FileIndex::Build(file, table.opening().threads(), progress).notes;
-  verdict.records = found.survey.records;
-  verdict.unguarded = file.framing->has_checksums || file.HasSidecar() ? 0 : 1;
-  // If nothing shows that it is of this format, the error of a plain opening is the truer one.
-  if (verdict.records == 0 && !found.damage.empty()) Dataset::Open({file.name()});
-  if (file.source->size() == 0 && HasGzipName(file.name()))
-    throw DataError({file.name()}, "the file is empty, which no gzip stream is; it is cut short");
-  NoteDamage(found.damage, verdict);
-  if (found.damage.empty()) {
-    file.skip_damage = false;
-    NoteFault(verdict, [&] { file.CheckCount(verdict.records); });
-    NoteFault(verdict, [&] { CheckDaliIndex(file, found); });
-  }
-  NoteFault(verdict, [&] { table.CheckPayloads(found.survey); });
+void VerifyRows(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict) {
+  const Dataset dataset(OpenTable(opening));
+  verdict.records = dataset.size();
+  ReadAllRows(dataset);
+  progress.Advance(verdict.bytes);
 }
 
-void VerifyMegatron(const Opening& opening, ProgressMeter& progress, Verdict& verdict) {
-  const FileSource& data = *opening.files[0];
-  if (Sidecar::Exists(data)) {
-    NoteFault(verdict,
-              [&] { NoteDamage(FindMegatronDamage(data, opening.threads(), progress), verdict); });
-  } else {
-    verdict.unguarded = 1;
-    progress.Skip(data.size());
-  }
-  MegatronIndex(data.OpenIndex(IdxPath(data.name())), data).CheckEntries();
-}
-
-Verdict VerifyFile(const Discovery& one, OpenOptions options, ProgressMeter& progress) {
-  Verdict verdict{.files = 1};
+FileVerdict VerifyFile(const Discovery& one, OpenOptions options, ProgressMeter& progress) {
+  FileVerdict verdict{{.files = 1}};
   NoteFault(verdict, [&] {
     options.skip_damage = true;
     Opening opening(one, std::move(options));
-    opening.ignores_sidecars = true;
     verdict.bytes = opening.bytes();
-    const Dataset dataset(OpenTable(std::move(opening)));
-    const Opening& opened = dataset.table()->opening();
-    if (const auto* records = dynamic_cast<const RecordTable*>(dataset.table().get()))
-      return VerifyRecords(*records, progress, verdict);
-    verdict.records = dataset.size();
-    if (opened.options.format == "megatron") return VerifyMegatron(opened, progress, verdict);
-    NoteDamage(dataset.damage(), verdict);
-    if (opened.options.format != "pack") ReadAllRows(dataset);  // a pack was read as it was opened
-    progress.Advance(verdict.bytes);
+    const auto verify = ChooseFormat(opening).verify;
+    (verify != nullptr ? verify : VerifyRows)(opening, progress, verdict);
   });
   return verdict;
 }
 
 // What shows only in the files together: that they share a format, and each column its type.
-void VerifyTogether(const Discovery& found, const OpenOptions& options, Verdict& verdict) {
+void VerifyTogether(const Discovery& found, const OpenOptions& options, const Survey& survey,
+                    Verdict& verdict) {
   const Dataset dataset(OpenTable({found, options}));
-  (void)dataset.schema();
-  if (const auto* records = dynamic_cast<const RecordTable*>(dataset.table().get()))
-    records->CheckPayloads(records->records().index().survey);
+  if (found.files.size() > 1) dataset.table()->CheckPayloads(survey);
   if (!found.class_folders.empty()) {
     const DatasetInfo info = dataset.Describe();
     verdict = {info.files, info.bytes, info.rows};
@@ -102,6 +72,55 @@ void VerifyTogether(const Discovery& found, const OpenOptions& options, Verdict&
 
 Fault::Fault(const Damage& damage)
     : at{damage.file, damage.offset}, size(damage.size), problem(damage.problem) {}
+
+void VerifyRecords(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict) {
+  const std::shared_ptr<const RecordTable> table = OpenRecordTable(opening);
+  RecordFile file = table->records().files()[0];
+  FileIndex::Notes found = FileIndex::Build(file, opening.threads(), progress).notes;
+  verdict.records = found.survey.records;
+  verdict.unguarded = file.IsGuarded() ? 0 : 1;
+  // Nothing has shown that the guess was right.
+  if (verdict.records == 0 && opening.format_doubt) throw DataError(*opening.format_doubt);
+  if (file.source->size() == 0 && HasGzipName(file.name()))
+    throw DataError({file.name()}, "the file is empty, which no gzip stream is; it is cut short");
+  NoteDamage(found.damage, verdict);
+  if (found.damage.empty()) {
+    file.skip_damage = false;
+    NoteFault(verdict, [&] { file.CheckCount(verdict.records); });
+    // Reading does not look at DALI's index.
+    if (const std::filesystem::path dali = DaliIndexPath(file.source->path());
+        !file.is_recordio() && !file.is_compressed() && PathExists(dali)) {
+      NoteFault(verdict, [&] { CheckTextIndex(file, found, *FileSource::Open(dali)); });
+    }
+  }
+  NoteFault(verdict, [&] { table->CheckPayloads(found.survey); });
+  verdict.survey = std::move(found.survey);
+}
+
+void VerifyMegatron(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict) {
+  const FileSource& data = *opening.files[0];
+  const MegatronIndex index(data.OpenIndex(IdxPath(data.name())), data);
+  verdict.records = index.sequences();
+  if (Sidecar::Exists(data)) {
+    NoteFault(verdict, [&] {
+      const Sidecar sidecar(data, opening.options.format);
+      sidecar.CheckWhole();
+      NoteDamage(FindMegatronDamage(data, sidecar, opening.threads(), progress), verdict);
+    });
+  } else {
+    verdict.unguarded = 1;
+    progress.Skip(data.size());
+  }
+  index.CheckEntries();
+}
+
+// To skip damage, opening a pack decodes all of it.
+void VerifyPack(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict) {
+  const std::shared_ptr<const Table> pack = OpenTable(opening);
+  verdict.records = pack->rows();
+  NoteDamage(pack->damage(), verdict);
+  progress.Advance(verdict.bytes);
+}
 
 Verdict Verify(const std::vector<std::filesystem::path>& paths, const OpenOptions& options,
                const std::function<void(const Fault&)>& tell) {
@@ -128,11 +147,16 @@ Verdict Verify(const std::vector<std::filesystem::path>& paths, const OpenOption
     own.threads = threads;
     return VerifyFile(one, std::move(own), progress);
   };
+  Survey survey;
   ForEachFile(sizes, Opening({}, options).threads(), is_compressed, verify,
-              [&](uint64_t /*i*/, const Verdict& part) { add(part); });
+              [&](uint64_t /*i*/, const FileVerdict& part) {
+                add(part);
+                survey.Append(part.survey);
+              });
 
   Verdict together;
-  if (all.faults.empty()) NoteFault(together, [&] { VerifyTogether(found, options, together); });
+  if (all.faults.empty())
+    NoteFault(together, [&] { VerifyTogether(found, options, survey, together); });
   for (const std::string& gap : found.gaps) together.faults.emplace_back(Location(), gap);
   add(together);
   return all;

@@ -8,6 +8,10 @@
 
 namespace headrace {
 
+struct FileVerdict;
+struct Opening;
+class ProgressMeter;
+
 struct Fault {
   explicit Fault(const Damage& damage);
   explicit Fault(const DataError& error) : at(error.location()), problem(error.problem()) {}
@@ -31,5 +35,10 @@ struct Verdict {
 // found. Throws only if the paths name no files or the options are wrong.
 Verdict Verify(const std::vector<std::filesystem::path>& paths, const OpenOptions& options,
                const std::function<void(const Fault&)>& tell);
+
+// For the table of formats.
+void VerifyRecords(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict);
+void VerifyMegatron(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict);
+void VerifyPack(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict);
 
 }  // namespace headrace

@@ -29,6 +29,11 @@ Descriptor OpenUnnamed(const fs::path& folder) {
   return can_be_named ? std::move(file) : Descriptor();
 }
 
+// Pipes and devices cannot be synced, which is no failure.
+bool Sync(const Descriptor& file) { return fsync(file.get()) == 0 || errno == EINVAL; }
+
+}  // namespace
+
 bool WriteAll(int descriptor, ByteSpan bytes) {
   while (!bytes.empty()) {
     const ssize_t wrote = write(descriptor, bytes.data(), bytes.size());
@@ -37,11 +42,6 @@ bool WriteAll(int descriptor, ByteSpan bytes) {
   }
   return true;
 }
-
-// Pipes and devices cannot be synced, which is no failure.
-bool Sync(const Descriptor& file) { return fsync(file.get()) == 0 || errno == EINVAL; }
-
-}  // namespace
 
 FileSink::FileSink(const fs::path& path, FileSinkOptions options)
     : name_(path.string()), options_(options) {

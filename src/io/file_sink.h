@@ -65,6 +65,9 @@ class FileSink final : public Sink {
   pid_t process_ = getpid();
 };
 
+// Returns false, with errno set, if the system refuses.
+bool WriteAll(int descriptor, ByteSpan bytes);
+
 // The process's standard output, unbuffered.
 class StandardOutput final : public Sink {
  public:

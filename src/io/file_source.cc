@@ -80,6 +80,7 @@ std::optional<std::filesystem::path> CopyToCache(const FileSource& file) {
       *folder /
       fmt::format("{}{:016x}.copy", stem, static_cast<uint64_t>(file.version().modified_ns));
   if (PathExists(path) && SizeOrZero(path) == file.size()) return path;
+  TrimCache();
   try {
     for (const std::filesystem::path& other : ListFolder(*folder)) {
       if (other.filename().native().starts_with(stem) && other != path) TryRemove(other);

@@ -18,6 +18,23 @@ namespace fs = std::filesystem;
 constexpr std::string_view kNotice =
     "headrace was replacing this file and others of its set, and has not finished.\n";
 
+// The index that another tool would keep of a file of that name.
+std::optional<fs::path> ForeignIndexOf(const fs::path& data) {
+  if (data.extension() == ".rec" || data.extension() == ".bin") return IdxPath(data);
+  if (data.filename().native().find(".tfrec") != std::string::npos) return DaliIndexPath(data);
+  return std::nullopt;
+}
+
+// That index and its stamp, if it describes a file which is there now. An empty one is being
+// written anew by the caller, and an .idx beside a .bin is Megatron's.
+std::optional<std::pair<fs::path, std::string>> FindOldIndex(const fs::path& data) {
+  const std::optional<fs::path> index = ForeignIndexOf(data);
+  const std::optional<std::string> stamp = index ? StampOf(*index) : std::nullopt;
+  if (!stamp || !PathExists(data) || PathExists(fs::path(*index).replace_extension(".bin")))
+    return std::nullopt;
+  return std::pair(*index, *stamp);
+}
+
 }  // namespace
 
 void Outputs::RefuseInput(const fs::path& path) {
@@ -50,7 +67,7 @@ std::vector<fs::path> Outputs::FindOtherShards() const {
     }
     // Side files go first, since only their data shows them to a later writer.
     others.push_back(SidecarPath(path));
-    if (path.extension() == ".bin" || path.extension() == ".rec") others.push_back(IdxPath(path));
+    if (const std::optional<fs::path> index = ForeignIndexOf(path)) others.push_back(*index);
     others.push_back(path);
   }
   return others;
@@ -74,12 +91,15 @@ std::vector<fs::path> Outputs::NameShards(const fs::path& path, uint64_t shards)
 
 Sink& Outputs::Add(const fs::path& path) {
   RefuseInput(path);
-  FileSink& sink = sinks_.emplace_back(path, options_);
   const fs::path named = AbsolutePath(path);
+  const auto old_index = FindOldIndex(named);
+  FileSink& sink = sinks_.emplace_back(path, options_);
   if (!sink.is_draft()) {
     TryRemove(SidecarPath(named));
+    if (old_index) TryRemove(old_index->first);
     return sink;
   }
+  if (old_index) old_indexes_.insert(*old_index);
   if (!taken_.insert(sink.path()).second)
     throw UsageError(Printable(path.native()) + " would be written twice; use another name");
   sidecars_.push_back(SidecarPath(sink.path()));
@@ -107,6 +127,9 @@ void Outputs::Commit() {
   if (drafts.size() > 1) lock.emplace(set_name_.empty() ? drafts[0]->path() : set_name_);
   std::vector<fs::path> earlier = FindOtherShards();
   earlier.insert(earlier.end(), sidecars_.begin(), sidecars_.end());
+  for (const auto& [index, stamp] : old_indexes_) {
+    if (StampOf(index) == stamp) earlier.push_back(index);
+  }
   for (const FileSink* draft : drafts) earlier.push_back(draft->path());
   const PathMemory known(earlier);
   if (!drafts.empty()) std::erase(earlier, drafts[0]->path());

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -31,8 +32,8 @@ class Outputs {
   Sink& Add(const std::filesystem::path& path);
   // Ends those added so far, so that many shards need little memory and few descriptors.
   void Finish();
-  // Also removes the sidecars of the files that these replace. If it throws, local files are as
-  // they were.
+  // Also removes the sidecars of the files that these replace, and MXNet's or DALI's index unless
+  // something has written it meanwhile. If it throws, local files are as they were.
   void Commit();
 
  private:
@@ -47,6 +48,7 @@ class Outputs {
   std::deque<FileSink> sinks_;
   std::set<std::filesystem::path> taken_;
   std::vector<std::filesystem::path> sidecars_;
+  std::map<std::filesystem::path, std::string> old_indexes_;  // with their stamps
   size_t finished_ = 0;
 };
 

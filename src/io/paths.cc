@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <ctime>
 #include <memory>
 
 #include "base/text.h"
@@ -111,6 +113,18 @@ std::optional<std::string> IdentityOf(const fs::path& path) {
   return fmt::format("{} {}", status.st_dev, status.st_ino);
 }
 
+std::optional<std::string> StampOf(const fs::path& path) {
+  if (IsUrl(path)) {
+    const ObjectInfo object = StoreFor(path).Stat({path}).at(0);
+    if (object.size == 0) return std::nullopt;
+    return fmt::format("{} {}", object.size, object.version);
+  }
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || status.st_size == 0) return std::nullopt;
+  return fmt::format("{} {} {} {}", status.st_size, status.st_ino, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec);
+}
+
 fs::path AbsolutePath(const fs::path& path) {
   if (IsUrl(path)) return path;
   std::error_code error;
@@ -208,6 +222,11 @@ fs::path IdxPath(const fs::path& data) {
   return path.replace_extension(".idx").native() + query;
 }
 
+fs::path DaliIndexPath(const fs::path& data) {
+  const auto [path, query] = SplitQuery(data);
+  return path.native() + ".idx" + query;
+}
+
 std::optional<fs::path> CacheFolder() {
   std::optional<fs::path> folder = FolderFromEnvironment("HEADRACE_CACHE", "");
   if (!folder) folder = FolderFromEnvironment("XDG_CACHE_HOME", "headrace");
@@ -215,6 +234,29 @@ std::optional<fs::path> CacheFolder() {
   std::error_code error;
   if (folder) fs::create_directories(*folder, error);
   return folder;
+}
+
+void TrimCache() {
+  constexpr time_t kLongestUnused = 30 * 24 * 3600;
+  static std::atomic<bool> is_trimmed = false;
+  const std::optional<fs::path> folder = is_trimmed.exchange(true) ? std::nullopt : CacheFolder();
+  if (!folder) return;
+  std::error_code error;
+  for (fs::directory_iterator entry(*folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    // The folder may hold the user's own files too.
+    const fs::path& path = entry->path();
+    const std::string stem = path.stem();
+    const bool is_ours = (path.extension() == ".hri" || path.extension() == ".copy") &&
+                         stem.size() >= 16 &&
+                         stem.find_first_not_of("0123456789abcdef-") == std::string::npos &&
+                         !PathExists(*folder / stem);
+    struct stat status{};
+    if (is_ours && stat(path.c_str(), &status) == 0 &&
+        std::max(status.st_atime, status.st_mtime) + kLongestUnused < std::time(nullptr)) {
+      TryRemove(path);
+    }
+  }
 }
 
 void TryRemove(const fs::path& path) {

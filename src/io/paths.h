@@ -37,6 +37,9 @@ class PathMemory {
 // The same for every name of one file, links included. Nothing if there is no such local file.
 std::optional<std::string> IdentityOf(const std::filesystem::path& path);
 
+// Changes whenever the file is written. Nothing if there is none, or it is empty.
+std::optional<std::string> StampOf(const std::filesystem::path& path);
+
 // These leave a URL as it is. The second also resolves links, as far as the path exists.
 std::filesystem::path AbsolutePath(const std::filesystem::path& path);
 std::filesystem::path RealPath(const std::filesystem::path& path);
@@ -72,9 +75,12 @@ std::optional<ShardName> ParseShardName(const std::filesystem::path& path);
 std::filesystem::path SidecarPath(const std::filesystem::path& data);
 // Where MXNet's or Megatron's lies.
 std::filesystem::path IdxPath(const std::filesystem::path& data);
+std::filesystem::path DaliIndexPath(const std::filesystem::path& data);
 
 // $HEADRACE_CACHE, or else `headrace` in the user's cache folder, created if need be.
 std::optional<std::filesystem::path> CacheFolder();
+// Removes its entries that have not been read for 30 days. Only a process's first call does so.
+void TrimCache();
 
 // These are for local files only. The first does nothing if the file cannot be removed.
 void TryRemove(const std::filesystem::path& path);

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "headrace/error.h"
+#include "io/file_sink.h"
 #include "io/object_store.h"
 
 namespace headrace {
@@ -26,7 +27,9 @@ ScratchFile::ScratchFile(const std::filesystem::path& beside) : name_(beside) {
   const std::filesystem::path folder = beside.parent_path();
   const bool has_folder =
       !IsUrl(beside) && folder != "/dev" && folder != "/dev/fd" && !name_.starts_with("/proc/");
-  if (!has_folder) name_ = std::filesystem::temp_directory_path();
+  std::error_code error;
+  if (!has_folder) name_ = std::filesystem::temp_directory_path(error);
+  if (error) throw IoError({"the temporary folder"}, error.value());
   std::string pattern = (has_folder ? folder : std::filesystem::path(name_)) / ".headrace-XXXXXX";
   descriptor_ = Descriptor(mkostemp(pattern.data(), O_CLOEXEC));
   if (!descriptor_ || unlink(pattern.c_str()) != 0) Fail();
@@ -39,11 +42,7 @@ void ScratchFile::Fail() const {
 
 void ScratchFile::Write(ByteSpan bytes) {
   size_ += bytes.size();
-  while (!bytes.empty()) {
-    const ssize_t wrote = write(descriptor_.get(), bytes.data(), bytes.size());
-    if (wrote < 0 && errno != EINTR) Fail();
-    if (wrote > 0) bytes = bytes.subspan(static_cast<size_t>(wrote));
-  }
+  if (!WriteAll(descriptor_.get(), bytes)) Fail();
 }
 
 std::shared_ptr<const Source> ScratchFile::Map(std::string name) const {

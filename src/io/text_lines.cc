@@ -7,6 +7,11 @@
 
 namespace headrace {
 
+std::string_view WithoutByteOrderMark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
 std::string_view Trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
@@ -20,10 +25,8 @@ std::optional<uint64_t> ParseWhole(std::string_view text) {
 }
 
 void ForEachLine(const Source& file, const std::function<void(std::string_view)>& visit) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   Buffer scratch;
-  std::string_view rest = AsText(file.View(0, file.size(), scratch));
-  if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+  std::string_view rest = WithoutByteOrderMark(AsText(file.View(0, file.size(), scratch)));
   for (uint64_t number = 1; !rest.empty(); ++number) {
     const size_t end = std::min(rest.find_first_of("\r\n"), rest.size());
     const std::string_view line = Trimmed(rest.substr(0, end));

@@ -12,6 +12,7 @@ namespace headrace {
 // it, its line ending or a byte-order mark. A DataError from `visit` gains the file and line.
 void ForEachLine(const Source& file, const std::function<void(std::string_view line)>& visit);
 
+std::string_view WithoutByteOrderMark(std::string_view text);
 std::string_view Trimmed(std::string_view text);
 
 // The whole of `text` as a decimal number.

@@ -62,9 +62,11 @@ class EveryBit : public testing::TestWithParam<std::string> {
 };
 
 using EveryBitOfAnIndex = EveryBit;
+using EveryBitOfASidecar = EveryBit;
 using EveryBitBesideASidecar = EveryBit;
 using EveryBitOfACompressedFile = EveryBit;
 INSTANTIATE_TEST_SUITE_P(, EveryBitOfAnIndex, testing::Values("none", "gzip"));
+INSTANTIATE_TEST_SUITE_P(, EveryBitOfASidecar, testing::Values("none", "gzip", "recordio"));
 INSTANTIATE_TEST_SUITE_P(, EveryBitBesideASidecar, testing::Values("none", "gzip", "recordio"));
 INSTANTIATE_TEST_SUITE_P(, EveryBitOfACompressedFile, testing::Values("gzip", "zlib", "snappy"));
 
@@ -73,7 +75,7 @@ TEST_P(EveryBitOfAnIndex, InTheCacheIsMendedUnseen) {
   ForEachDamage(folder.CacheFiles().at(0), [&] { EXPECT_EQ(Read(), kRows); });
 }
 
-TEST_P(EveryBitOfAnIndex, InASidecarGivesAnErrorOrTheRightRows) {
+TEST_P(EveryBitOfASidecar, GivesAnErrorOrTheRightRows) {
   WriteSidecar();
   ForEachDamage(SidecarPath(path), [&] { ExpectTheRowsOrAnErrorIn(SidecarPath(path)); });
 }
@@ -89,6 +91,31 @@ TEST_P(EveryBitOfACompressedFile, GivesAnErrorOrTheRightRows) {
   ForEachDamage(path, [&] {
     if (!fs::is_empty(path)) ExpectTheRowsOrAnErrorIn(path);
   });
+}
+
+// Megatron's files have no checksums either, and two lie under one sidecar.
+TEST(EveryBitOfMegatron, BesideASidecarOrInItGivesAnErrorOrTheRightRows) {
+  const TempFolder folder("/dev/shm");
+  ExampleBuilder builder;
+  builder.Add("tokens", std::vector<int64_t>{5, 600, 7});
+  WriteRecords(folder / "rows", std::vector(2, std::string(AsText(builder.Finish()))));
+  const fs::path path = folder / "a.bin";
+  Convert(Dataset::Open({folder / "rows"}), path);
+  WriteSideIndexes({path}, IndexKind::kSidecar);
+  const auto read = [&] { return Lines(Dataset::Open({path}, {.threads = 1})); };
+  const std::string rows = read();
+  ASSERT_EQ(rows, "{\"tokens\":[5,600,7],\"document\":0}\n{\"tokens\":[5,600,7],\"document\":1}\n");
+  for (const fs::path& file : {path, IdxPath(path), SidecarPath(path)}) {
+    const std::string whole = ReadFile(file);
+    ForEachDamage(file, [&] {
+      try {
+        EXPECT_EQ(read(), rows);
+      } catch (const DataError& error) {
+        EXPECT_CONTAINS(error.what(), (folder / "a.").native());
+      }
+    });
+    WriteFile(file, whole);
+  }
 }
 
 }  // namespace

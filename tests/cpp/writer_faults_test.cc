@@ -88,9 +88,9 @@ Writer Converting(const std::string& name, const std::string& extension, uint64_
 
 Writer Indexing(const std::string& name, const std::string& file, const std::string& index,
                 IndexKind kind) {
-  return {name, [=](const TempFolder& folder, const Dataset& /*source*/, int version) {
+  return {name, [=](const TempFolder& folder, const Dataset& source, int version) {
             if (version == 1) return (void)WriteSideIndexes({folder / file}, kind, {.threads = 1});
-            WriteAll(folder / file, {}, 0);
+            Convert(source, folder / file);
             WriteFile(folder / index, "0\t1\n");
           }};
 }
@@ -113,6 +113,7 @@ std::vector<Writer> Writers() {
           Converting("ToFewerRecordIoShards", ".rec", 3, 2),
           Converting("ToMegatronShards", ".bin", 2, 2),
           Indexing("Sidecar", "a.tfrecord", "a.tfrecord.hri", IndexKind::kSidecar),
+          Indexing("MegatronSidecar", "a.bin", "a.bin.hri", IndexKind::kSidecar),
           Indexing("DaliIndex", "a.tfrecord", "a.tfrecord.idx", IndexKind::kDali),
           Indexing("MxnetIndex", "a.rec", "a.idx", IndexKind::kMxnet),
           {"Repair",
@@ -245,8 +246,8 @@ class EachWriter : public testing::TestWithParam<Writer> {
           GetParam().reads_back || (faults.is_plain && IsAtLastSync(calls, faults.call));
       EXPECT_EQ(now, wrote || (may_be_done && now != before) ? after : before);
       const std::set<std::string> checked = {"write", "fsync", "fsync-folder", "rename"};
-      // These also write to the index cache, which they can do without.
-      const bool may_cache = GetParam().name == "MxnetIndex" || GetParam().name == "Repair";
+      // It also writes to the index cache, which it can do without.
+      const bool may_cache = GetParam().name == "Repair";
       EXPECT_FALSE(wrote && checked.contains(calls[faults.call]) && !may_cache);
       return true;
     });

@@ -91,6 +91,14 @@ def test_verify_checks_payloads_and_that_files_agree(tmp_path):
     assert places(faults(tmp_path)) == [("b", 0, 0)]
 
 
+def test_verify_compares_files_with_no_cache_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("HEADRACE_CACHE", "/dev/null/none")
+    write(tmp_path / "a", [{"x": 1}])
+    write(tmp_path / "b", [{"y": 1}, {"x": 1.5}])
+    (fault,) = faults(tmp_path)
+    assert (os.path.basename(fault["path"]), fault["record"]) == ("b", 1)
+
+
 def test_verify_counts_shards_and_their_records(tmp_path):
     write(tmp_path / "d-train.tfrecord", PAYLOADS, shards=3)
     first, second, _ = sorted(tmp_path.iterdir())
@@ -126,6 +134,8 @@ def test_any_index_shows_a_cut_between_records(tmp_path, name, flag, index):
         kept = hr.records(path, on_damage="skip")
         assert list(kept) == PAYLOADS[:49]
         assert index in kept.damage[0].problem
+        # An .idx does not say where its last record ends.
+        assert kept.damage[0][1:3] == (49 * SIZE[name], 0 if flag else SIZE[name])
 
 
 @pytest.mark.parametrize("name", SIZE)
@@ -325,6 +335,21 @@ def test_a_damaged_first_header_is_not_taken_for_zlib(tmp_path):
     path = write(tmp_path / "a", [bytes(40_056), b"kept"])
     flip(path, 9)
     assert list(hr.records(path, on_damage="skip")) == [b"kept"]
+
+
+@pytest.mark.parametrize("blocks", [1, 20])
+def test_snappy_is_known_by_its_block_sizes_when_the_first_is_damaged(tmp_path, blocks):
+    path = write(tmp_path / "a", PAYLOADS, compression="snappy", input_buffer_size=2000 // blocks)
+    whole = path.read_bytes()
+    flip(path, 4)  # the size that it claims to have once decompressed
+    with pytest.raises(hr.DataError, match="the snappy stream is damaged"):
+        len(hr.records(path))
+    path.write_bytes(whole)
+    flip(path, whole.index(bytes([24, 0]), 6))  # the first record's length
+    with pytest.raises(hr.DataError, match="in this snappy data"):
+        hr.records(path)
+    # Other records of that block may copy the byte.
+    assert PAYLOADS[30] in set(hr.records(path, on_damage="skip")) < set(PAYLOADS)
 
 
 @pytest.mark.parametrize("name", SIZE)

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 import headrace as hr
-from support import rows, write
+from support import rows, run_python, write
 
 
 def ids(paths):
@@ -117,6 +117,21 @@ def test_the_index_is_cached_and_rebuilt_when_its_file_changes(tmp_path, cache):
     assert path.stat().st_size == before.st_size
     assert rows(hr.open(path)) == [{"no": 2}]
     assert list(cache.iterdir()) == [index]
+
+
+def test_entries_that_were_long_unused_go_when_a_new_one_is_made(tmp_path, cache):
+    unused = ["0" * 16 + ".hri", f"{'1' * 16}-{'2' * 16}.copy"]
+    others = ["train.hri", "3" * 16, "3" * 16 + ".hri"]  # data and sidecars
+    read = "4" * 16 + ".hri"
+    for name in [*unused, *others, read]:
+        (cache / name).touch()
+        os.utime(cache / name, (os.stat(cache).st_mtime if name == read else 0, 0))
+    run_python(
+        "import sys, headrace; len(headrace.open(sys.argv[1]))", write(tmp_path / "a", [b""])
+    )
+    left = set(os.listdir(cache))
+    assert left > {*others, read}
+    assert not left & set(unused)
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(shards, monkeypatch):

@@ -53,6 +53,16 @@ def test_documents_and_modes_come_back_from_a_pack_to_the_byte(tmp_path):
     ]
 
 
+def test_packs_of_separate_sets_merge_as_the_sets_do(tmp_path):
+    sets = [write_pair(tmp_path / "a", (0, 4)), write_pair(tmp_path / "b", (0, 3, 4, 4))]
+    packs = [hr.convert(each, each.with_suffix(".hrp"))[0] for each in sets]
+    hr.convert(sets, tmp_path / "direct.bin")
+    for source in (packs, hr.convert(packs, tmp_path / "both.hrp")):
+        merged = hr.convert(source, tmp_path / "c.bin")
+        assert column(hr.open(merged), "document") == [0, 0, 0, 0, 1, 1, 1, 2]
+        assert (tmp_path / "c.idx").read_bytes() == (tmp_path / "direct.idx").read_bytes()
+
+
 @pytest.mark.parametrize(("dtype", "code"), [("f4", 6), ("f8", 6), ("f4", 7), ("f8", 7), ("u4", 9)])
 @pytest.mark.parametrize("boundaries", [(), (0, 1, 2, 3, 4)])
 def test_variants_and_float_widths_are_told_from_the_data(tmp_path, dtype, code, boundaries):

@@ -140,6 +140,32 @@ def test_an_index_is_not_written_over_its_own_data(tmp_path):
     assert contents(tmp_path) == {"a.tfrecord": before}
 
 
+@pytest.mark.parametrize("atomic", [True, False])
+@pytest.mark.parametrize(("name", "flag"), [("a.rec", "--mxnet"), ("a.tfrecord", "--dali")])
+def test_a_replaced_file_loses_the_index_that_other_tools_keep(out, name, flag, atomic):
+    path = write(out / name, [b"old", b"older"])
+    assert cli("index", flag, path).returncode == 0
+    write(path, [b"new"], atomic=atomic)
+    assert os.listdir(out) == [name]
+
+
+def test_an_idx_that_is_written_beside_the_new_file_or_is_megatrons_stays(out):
+    path, index = write(out / "a.rec", [b"old"]), out / "a.idx"
+    index.write_text("0\t0\n")
+    with index.open("w") as file:
+        write(path, [b"new"])
+        file.write("7\t0\n")
+    assert index.read_text() == "7\t0\n"
+    with hr.RecordWriter(path) as writer:
+        writer.write(b"newer")
+        index.write_text("88\t0\n")
+    assert index.read_text() == "88\t0\n"
+    index.unlink()
+    hr.convert([{"tokens": [1]}], out / "a.bin")
+    write(path, [b"newest"])
+    assert len(hr.open(out / "a.bin")) == 1
+
+
 def test_a_file_with_the_longest_name_is_replaced(tmp_path):
     for record in (b"earlier", b"new"):
         assert list(hr.records(write(tmp_path / ("é" * 127), [record]))) == [record]

@@ -1,0 +1,72 @@
+#include "records/detect_compression.h"
+
+#include <array>
+
+#include "headrace/error.h"
+#include "records/tfrecord.h"
+
+namespace headrace {
+namespace {
+
+// Snappy blocks have no magic, only their sizes before them.
+constexpr std::array kSnappyKinds = {Compression::kSnappy, Compression::kHadoopSnappy};
+
+// 0 unless there is a plausible one at that offset.
+uint64_t BlockSizeAt(const Source& file, uint64_t offset) {
+  constexpr uint32_t kLargestBlock = 1 << 28;
+  if (offset + sizeof(uint32_t) > file.size()) return 0;
+  Buffer scratch;
+  const uint32_t size =
+      __builtin_bswap32(Load<uint32_t>(file.View(offset, sizeof(uint32_t), scratch).data()));
+  return size <= kLargestBlock ? size : 0;
+}
+
+bool HoldsTfRecords(const std::shared_ptr<const Source>& file, Compression snappy) {
+  try {
+    std::array<std::byte, tfrecord::kHeaderSize> header{};
+    Decompress(file, snappy)->ReadExactly(header);
+    return tfrecord::StartsWithHeader(header);
+  } catch (const DataError&) {
+    return false;
+  }
+}
+
+// Whether each size leads to the next, up to the very end or further than chance would have it.
+// That still holds when the first block is damaged.
+bool HasChainOfBlocks(const Source& file, Compression snappy) {
+  constexpr int kEnough = 8;
+  uint64_t offset = 0;
+  for (int blocks = 0; blocks < kEnough && offset != file.size(); ++blocks) {
+    if (snappy == Compression::kHadoopSnappy) offset += sizeof(uint32_t);
+    const uint64_t size = BlockSizeAt(file, offset);
+    if (size == 0) return false;
+    offset += sizeof(uint32_t) + size;
+  }
+  return true;
+}
+
+}  // namespace
+
+Compression DetectCompression(const std::shared_ptr<const Source>& file) {
+  Buffer scratch;
+  const ByteSpan head =
+      file->View(0, std::min<uint64_t>(file->size(), tfrecord::kHeaderSize), scratch);
+  if (head.size() < 2 || tfrecord::StartsWithHeader(head)) return Compression::kNone;
+  if (AsText(head).starts_with("\x1f\x8b")) return Compression::kGzip;
+  if (BlockSizeAt(*file, 0) > 0) {
+    for (const Compression snappy : kSnappyKinds) {
+      if (HoldsTfRecords(file, snappy)) return snappy;
+    }
+    for (const Compression snappy : kSnappyKinds) {
+      if (HasChainOfBlocks(*file, snappy)) return snappy;
+    }
+  }
+  // Deflate with a window of at most 32 kB, no preset dictionary, and the header's own check.
+  const unsigned header = __builtin_bswap16(Load<uint16_t>(head.data()));
+  if ((header & 0x8f20) != 0x0800 || header % 31 != 0) return Compression::kNone;
+  // One plain file in a thousand starts so too, which matters once its first header is damaged.
+  const bool starts_with_length = head.size() >= 8 && Load<uint64_t>(head.data()) < file->size();
+  return starts_with_length ? Compression::kNone : Compression::kZlib;
+}
+
+}  // namespace headrace
