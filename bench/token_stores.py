@@ -244,11 +244,8 @@ class LitData(Store):
         return collate([self.dataset[row] for row in rows.tolist()])
 
 
-@dataclass
 class LitDataLoader(LitData):
     """Its own shuffle: of chunks, of runs of 256 rows within each, and of the rows of a run."""
-
-    workers: int = 0
 
     def open(self) -> None:
         import litdata
@@ -257,8 +254,6 @@ class LitDataLoader(LitData):
             litdata.StreamingDataset(str(self.path), shuffle=True),
             batch_size=self.workload.batch_size,
             collate_fn=collate,
-            num_workers=self.workers,
-            persistent_workers=self.workers > 0,
         )
 
     def batches(self) -> Iterable[Tokens]:
@@ -286,5 +281,4 @@ def store_jobs(folder: Path, workload: Workload) -> dict[str, Job]:
         "ArrayRecord": ArrayRecord(*at("array_record"), CORES),
         "litData, by row number": LitData(*at("litdata")),
         "litData, not a global shuffle": LitDataLoader(*at("litdata")),
-        "litData, with workers, not a global shuffle": LitDataLoader(*at("litdata"), workers=CORES),
     }
