@@ -40,6 +40,9 @@ class Job:
 
     path: Path
 
+    def make_files(self) -> None:
+        """Comes first, in the main process, so that its memory is not counted."""
+
     def start(self) -> None:
         """Imports and opens what all passes share. It is not timed."""
 
@@ -205,6 +208,7 @@ def contest(
         processes = {name: stack.enter_context(Process()) for name in jobs}
         memory, digests = {}, {}
         for name, process in processes.items():
+            jobs[name].make_files()
             process.call(_start, jobs[name])
             with process.watching_memory() as samples:
                 count, total = process.call(_check)

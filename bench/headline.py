@@ -5,7 +5,7 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import headrace as hr
@@ -40,6 +40,10 @@ def reading_jobs(folder: Path, workload: Workload) -> dict[str, Job]:
     }
 
 
+def footprint(result: Result) -> list[str]:
+    return [megabytes(result.memory), megabytes(result.size)]
+
+
 def reading_table(key: str, title: str, results: Mapping[str, Results]) -> Table:
     """Each group's first reader is its peer."""
     rows = []
@@ -47,24 +51,12 @@ def reading_table(key: str, title: str, results: Mapping[str, Results]) -> Table
         peer = next(iter(group.values()))
         for name, result in group.items():
             speeds = [f"{result.speed:,.0f}", times(result.speed / peer.speed)]
-            rows.append([label, name, *speeds, megabytes(result.memory), megabytes(result.size)])
+            rows.append([label, name, *speeds, *footprint(result)])
     return Table(key, title, ["workload", "reader", "rows/s", "ratio", "memory", "on disk"], rows)
 
 
-def fastest(results: Results, names: Mapping[str, Job]) -> tuple[str, Result]:
-    name = max(names, key=lambda name: results[name].speed)
-    return name, results[name]
-
-
-def by_threads(folder: Path) -> dict[str, Results]:
-    cases = {}
-    for workload in workloads.ALL:
-        cases[f"parse `{workload.name}`"] = (workload.file(folder), workload, False)
-        cases[f"shuffled `{workload.name}`, from a pack"] = (workload.pack(folder), workload, True)
-    return {
-        work: contest({"one": Ours(*case, threads=1), "two": Ours(*case, threads=2)})
-        for work, case in cases.items()
-    }
+def fastest(results: Results, names: Iterable[str]) -> str:
+    return max(names, key=lambda name: results[name].speed)
 
 
 def imports() -> dict[str, Result]:
@@ -93,23 +85,19 @@ def beside_tf_data(folder: Path) -> tuple[list[Goal], Table]:
     clicks, tokens, images = (contest(reading_jobs(folder, each)) for each in workloads.ALL)
     path = TOKENS.gzip_file(folder)
     gzip = contest({"tf.data": TfData(path, TOKENS), "TFRecord": Ours(path, TOKENS)})
+
+    def goal(work: str, results: Results, reader: str, target: float) -> Goal:
+        peer = "tf.data, in order" if "shuffled" in reader else "tf.data"
+        return Goal(work, results[reader], peer, results["tf.data"], target)
+
     goals = [
-        Goal(
-            work,
-            results[name],
-            "tf.data" + ", in order" * ("shuffled" in name),
-            results["tf.data"],
-            target,
-        )
-        for work, results, name, target in [
-            ("Parse `clicks`", clicks, "TFRecord", 10),
-            ("Parse `tokens`", tokens, "TFRecord", 10),
-            ("Parse `images`", images, "TFRecord", 6),
-            ("Parse `tokens`, one gzip file", gzip, "TFRecord", 5),
-            ("Shuffled `clicks`, from the TFRecord", clicks, "TFRecord, shuffled", 6),
-            ("Shuffled `tokens`, from the TFRecord", tokens, "TFRecord, shuffled", 6),
-            ("Shuffled `clicks`, from a pack", clicks, "pack, shuffled", 6),
-        ]
+        goal("Parse `clicks`", clicks, "TFRecord", 10),
+        goal("Parse `tokens`", tokens, "TFRecord", 10),
+        goal("Parse `images`", images, "TFRecord", 6),
+        goal("Parse `tokens`, one gzip file", gzip, "TFRecord", 5),
+        goal("Shuffled `clicks`, from the TFRecord", clicks, "TFRecord, shuffled", 6),
+        goal("Shuffled `tokens`, from the TFRecord", tokens, "TFRecord, shuffled", 6),
+        goal("Shuffled `clicks`, from a pack", clicks, "pack, shuffled", 6),
     ]
     groups = {"`clicks`": clicks, "`tokens`": tokens, "`tokens`, gzip": gzip, "`images`": images}
     return goals, reading_table("reading", "Reading, beside tf.data", groups)
@@ -127,29 +115,19 @@ def beside_other_formats(folder: Path) -> tuple[list[Goal], Table]:
         | token_stores.numpy_jobs(folder, TOKENS, kept_open=True)
     )
     ours, bits = results["pack"], bits_a_token(pack)
-    work = f"Shuffled `tokens`, from a pack of {bits:.1f} bits a token"
-    _, mapping = fastest(results, mappings)
-    name, store = fastest(results, stores)
+
+    def goal(peer: str, reader: str, target: float) -> Goal:
+        work = f"Shuffled `tokens`, from a pack of {bits:.1f} bits a token"
+        return Goal(work, ours, peer, results[reader], target, allowed=bits <= MOST_BITS)
+
+    best = fastest(results, stores)
     goals = [
-        Goal(work, ours, "NumPy mapping", mapping, 1.5, allowed=bits <= MOST_BITS),
-        Goal(
-            work,
-            ours,
-            f"{name.split(',')[0]}, the best of four",
-            store,
-            5,
-            allowed=bits <= MOST_BITS,
-        ),
+        goal("NumPy mapping", fastest(results, mappings), 1.5),
+        goal(f"{best.split(',')[0]}, the best of four", best, 5),
     ]
     rows = [
-        [
-            name,
-            f"{each.speed:,.0f}",
-            times(ours.speed / each.speed),
-            megabytes(each.memory),
-            megabytes(each.size),
-        ]
-        for name, each in results.items()
+        [name, f"{result.speed:,.0f}", times(ours.speed / result.speed), *footprint(result)]
+        for name, result in results.items()
     ]
     header = ["reader", "rows/s", "the pack, to that", "memory", "on disk"]
     return goals, Table("tokens", "Shuffled tokens as uint32", header, rows)
@@ -159,43 +137,31 @@ def verifying(folder: Path) -> Goal:
     path = IMAGES.file(folder)
     reads = {f"{size} kB": PlainRead(path, buffer_size=size << 10) for size in (64, 256, 1024)}
     results = contest({"verify": Verify(path)} | reads)
-    _, read = fastest(results, reads)
-    return Goal(
-        "`verify` on `images`", results["verify"], "reading alone", read, 0.6, bytes_a_second, False
-    )
+    ours, peer = results["verify"], results[fastest(results, reads)]
+    work = "`verify` on `images`"
+    return Goal(work, ours, "reading alone", peer, 0.6, bytes_a_second, charted=False)
 
 
 def first_open(folder: Path) -> Goal:
     path = CLICKS.file(folder)
-    opening, parsing = contest(
-        {"open": FirstOpen(path, CLICKS), "parse": Ours(path, CLICKS)}
-    ).values()
-    return Goal(
-        "First open of `clicks`", opening, "a pass of our parser", parsing, 0.8, charted=False
-    )
+    ours, peer = contest({"open": FirstOpen(path, CLICKS), "parse": Ours(path, CLICKS)}).values()
+    return Goal("First open of `clicks`", ours, "a pass of our parser", peer, 0.8, charted=False)
 
 
 def two_threads(folder: Path) -> tuple[list[Goal], Table]:
-    results = by_threads(folder)
-    goals = [
-        Goal(
-            f"Two threads: {work}",
-            results[work]["two"],
-            "our one thread",
-            results[work]["one"],
-            1.7,
-            charted=False,
-        )
-        for work in ("parse `clicks`", "shuffled `tokens`, from a pack")
-    ]
-    rows = [
-        [work, f"{one.speed:,.0f}", f"{two.speed:,.0f}", times(two.speed / one.speed)]
-        for work, pair in results.items()
-        for one, two in [pair.values()]
-    ]
-    return goals, Table(
-        "threads", "Rows/s by threads", ["work", "one thread", "two", "ratio"], rows
-    )
+    cases = {}
+    for each in workloads.ALL:
+        cases[f"parse `{each.name}`"] = (each.file(folder), each, False)
+        cases[f"shuffled `{each.name}`, from a pack"] = (each.pack(folder), each, True)
+    goals, rows = [], []
+    for work, case in cases.items():
+        one, two = contest({"1": Ours(*case, threads=1), "2": Ours(*case, threads=2)}).values()
+        rows.append([work, f"{one.speed:,.0f}", f"{two.speed:,.0f}", times(two.speed / one.speed)])
+        if work in ("parse `clicks`", "shuffled `tokens`, from a pack"):
+            name = f"Two threads: {work}"
+            goals.append(Goal(name, two, "our one thread", one, 1.7, charted=False))
+    header = ["work, in rows/s", "one thread", "two threads", "ratio"]
+    return goals, Table("threads", "By threads", header, rows)
 
 
 def importing() -> Goal:

@@ -38,8 +38,10 @@ class Ours(Reader):
     threads: int | None = None
     kept_open: bool = False
 
-    def start(self) -> None:
+    def make_files(self) -> None:
         len(hr.open(self.path))  # which caches the index
+
+    def start(self) -> None:
         self.dataset = hr.open(self.path, threads=self.threads) if self.kept_open else None
         self.epochs = itertools.count()
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import headrace as hr
-from contest import Column, Job, Lists
+from contest import Column, Job, Lists, Process
 from readers import CORES, Reader
 from workloads import Workload, made
 
@@ -51,14 +51,17 @@ class Store(Reader):
     def take(self, rows: np.ndarray) -> Tokens:
         raise NotImplementedError
 
-    def start(self) -> None:
-        def write(path: Path) -> None:
-            dataset = hr.open(self.source)
-            batch = dataset.take(range(len(dataset)))
-            lists = batch["input_ids"]
-            self.write(Tokens(batch["id"], lists.values, lists.offsets), path)
+    def copy_source(self, path: Path) -> None:
+        dataset = hr.open(self.source)
+        batch = dataset.take(range(len(dataset)))
+        lists = batch["input_ids"]
+        self.write(Tokens(batch["id"], lists.values, lists.offsets), path)
 
-        made(self.path, write)
+    def make_files(self) -> None:
+        with Process() as process:
+            made(self.path, lambda path: process.call(self.copy_source, path))
+
+    def start(self) -> None:
         self.random = np.random.default_rng(0)
         self.pool = ThreadPoolExecutor(self.threads)
         self.open()
