@@ -93,6 +93,15 @@ class Level {
     return plain ? Numbers().attr("tolist")() : Numbers();
   }
 
+  // An item of the null dtype, whose dimensions from `dim` on are fixed.
+  [[nodiscard]] nb::object Nulls(size_t dim) const {
+    const std::vector<int64_t>& shape = column_->type.shape;
+    if (dim == shape.size()) return nb::none();
+    nb::list list;
+    for (int64_t i = 0; i < shape[dim]; ++i) list.append(Nulls(dim + 1));
+    return list;
+  }
+
   [[nodiscard]] nb::object Item(size_t depth, uint64_t index, const nb::object& leaves) const {
     if (depth == 0 && !column_->IsValid(index)) return nb::none();
     const DType dtype = column_->type.dtype;
@@ -100,7 +109,7 @@ class Level {
       // A NumPy scalar would drop the tag, which an array of no dimensions keeps.
       if (dtype == DType::kBFloat16 && !nb::isinstance<nb::list>(leaves))
         return leaves[nb::make_tuple(index, nb::ellipsis())];
-      return dtype == DType::kNull ? nb::none() : nb::object(leaves[nb::int_(index)]);
+      return dtype == DType::kNull ? Nulls(depth) : nb::object(leaves[nb::int_(index)]);
     }
     const Range items = Children(depth, index);
     if (depth + 1 == layout_.levels && dtype != DType::kNull) {

@@ -138,3 +138,9 @@ def test_a_pickled_column_of_another_release_or_with_wrong_offsets_is_refused(tm
     column.offsets[2] = 4
     with pytest.raises(hr.DataError, match="offsets do not fit"):
         pickle.loads(pickle.dumps(column))
+
+
+def test_lists_of_nulls_keep_their_shape(tmp_path):
+    row = {"fixed": [None, None], "nested": [[None], [None]]}
+    dataset = hr.open(hr.convert([row, {**row, "nested": []}], tmp_path / "a.hrp"))
+    assert dataset[0] == row
