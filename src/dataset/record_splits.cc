@@ -114,7 +114,7 @@ std::vector<std::shared_ptr<const Table>> RecordTable::Split(uint64_t count) con
   for (uint64_t part = 0; part < count; ++part) {
     Opening piece = blank;
     Range rest{bytes.FirstRecordOf(part, count), bytes.FirstRecordOf(part + 1, count)};
-    for (const Range skipped : how.skipped) {
+    for (const Range skipped : how.skipped.records) {
       AddExtents({rest.begin, std::min(rest.end, skipped.begin)}, cursor, piece);
       rest.begin = std::max(rest.begin, skipped.end);
     }

@@ -82,7 +82,7 @@ TaskSource<Batch> RecordTable::StreamAsFound(uint64_t rows) const {
     return {};  // the exact pass finds a column that comes late, or says precisely what is wrong
   }
   const bool may_skip_records =
-      state->how->kind->name == "image" &&
+      state->how->kind->non_rows != nullptr &&
       (rows > state->head.records || !state->head.images.markers().empty());
   if (state->head.records == 0 || may_skip_records) return {};
   return [this, state, locate, rows]() -> Task<Batch> {

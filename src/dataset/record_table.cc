@@ -78,9 +78,9 @@ class RecordTable::Reader final : public TableReader {
   }
 
   void Seek(std::span<const uint64_t> rows) {
-    if (how_.skipped.empty()) return cursor_.Seek(rows);
+    if (how_.skipped.records.empty()) return cursor_.Seek(rows);
     records_.assign(rows.begin(), rows.end());
-    for (const Range run : how_.skipped) {
+    for (const Range run : how_.skipped.records) {
       for (uint64_t& record : records_) record += record >= run.begin ? run.size() : 0;
     }
     cursor_.Seek(records_);
@@ -112,32 +112,25 @@ const PayloadKind& RecordTable::KindFor(const Survey& survey) const {
                                  : DetectPayload(survey);
 }
 
+PayloadHints RecordTable::HintsFor(const Survey& survey) const {
+  return {opening_.declarations, opening_.is_face_set || survey.images.is_face_set()};
+}
+
 std::vector<ColumnSummary> RecordTable::ColumnsFor(const Survey& survey,
                                                    const RecordLocator& locate) const {
   const PayloadKind& kind = KindFor(survey);
-  if (kind.name == "image" && opening_.is_face_set && !survey.images.is_face_set()) {
-    Survey noted = survey;
-    noted.images.NoteProperty();
-    return ColumnsFor(noted, locate);
-  }
   if (kind.name == "raw" || opening_.declarations.empty())
-    return kind.columns(survey, opening_.Filter(), locate);
-  return ApplyDeclarations(
-      kind.columns(survey, [](const std::string&) { return true; }, locate), opening_.declarations);
+    return kind.columns(survey, HintsFor(survey), opening_.Filter(), locate);
+  const auto all = [](const std::string&) { return true; };
+  return ApplyDeclarations(kind.columns(survey, HintsFor(survey), all, locate), opening_.declarations);
 }
 
 RecordTable::Reading RecordTable::ReadingFor(const Survey& survey,
                                              const RecordLocator& locate) const {
-  Reading how{&KindFor(survey),
-              nullptr,
-              {opening_.declarations, opening_.is_face_set || survey.images.is_face_set()}};
-  if (how.kind->name == "image" && survey.images.is_face_set())
-    how.skipped = survey.images.markers();
-  if (!how.skipped.empty() && survey.images.header_disagrees()) {
-    how.warning = Printable(opening_.files[0]->name()) +
-                  ": read as an InsightFace set, since some records have two labels and no image, "
-                  "but no header gives the number of images that there are";
-  }
+  Reading how{&KindFor(survey), nullptr, HintsFor(survey)};
+  if (how.kind->non_rows != nullptr) how.skipped = how.kind->non_rows(survey);
+  if (!how.skipped.doubt.empty())
+    how.warning = Printable(opening_.files[0]->name()) + ": " + how.skipped.doubt;
   if (how.kind->name == "raw" && !KnowsSchema()) {
     if (const std::optional<DataError> misfit = FindMisfit(survey, locate))
       how.warning = fmt::format("the records are read as raw bytes because of {}", misfit->what());
@@ -168,8 +161,8 @@ const RecordTable::Reading& RecordTable::reading() const {
   return reading_.Get([&] {
     if (KnowsSchema()) {
       const Survey head = given_kind_ != nullptr ? Survey() : SurveyHead();
-      // Only the whole file says which image records are rows. A split was cut from those alone.
-      if (KindFor(head).name != "image" || !opening_.extents.empty())
+      // Only the whole file says which records are rows. A split was cut from those alone.
+      if (KindFor(head).non_rows == nullptr || !opening_.extents.empty())
         return ReadingFor(head, IndexLocator());
     }
     return ReadingFor(records_->index().survey, IndexLocator());
@@ -183,7 +176,7 @@ uint64_t RecordTable::rows() const {
   const RecordIndex& index = records_->index();
   rows = index.rows.total();
   if (!index.survey.images.is_face_set()) return rows;
-  for (const Range run : reading().skipped) rows -= run.size();
+  for (const Range run : reading().skipped.records) rows -= run.size();
   return rows;
 }
 
@@ -209,10 +202,8 @@ DatasetInfo RecordTable::Describe() const {
   for (const RecordFile& file : records_->files()) {
     if (file.is_compressed()) info.compression = CompressionName(file.compression);
   }
-  if (!reading().warning.empty()) info.notes.push_back(reading().warning);
-  if (rows() < survey.records) {
-    info.notes.push_back(fmt::format("an InsightFace set: {} with no image are left out",
-                                     Counted(survey.records - rows(), "record")));
+  for (const std::string& note : {reading().warning, reading().skipped.note}) {
+    if (!note.empty()) info.notes.push_back(note);
   }
   return info;
 }

@@ -43,7 +43,7 @@ class RecordTable final : public Table {
     const PayloadKind* kind = nullptr;
     std::shared_ptr<const Schema> schema;
     PayloadHints hints{};
-    std::vector<Range> skipped{};  // records that are not rows
+    NonRows skipped{};
     std::string warning{};
   };
   class Reader;
@@ -53,6 +53,7 @@ class RecordTable final : public Table {
   [[nodiscard]] bool NeedsIndex() const;
   [[nodiscard]] const Reading& reading() const;
   [[nodiscard]] const PayloadKind& KindFor(const Survey& survey) const;
+  [[nodiscard]] PayloadHints HintsFor(const Survey& survey) const;
   [[nodiscard]] std::vector<ColumnSummary> ColumnsFor(const Survey& survey,
                                                       const RecordLocator& locate) const;
   [[nodiscard]] Reading ReadingFor(const Survey& survey, const RecordLocator& locate) const;

@@ -133,7 +133,7 @@ SplitPlan::Result SplitPlan::Finish(std::span<const std::string> reports) const 
       Extent extent = Extent::Read(in);
       const uint64_t first = records[file].begin + extent.records.begin;
       const auto skips = [&](Range run) { return run.begin <= first && first < run.end; };
-      if (std::ranges::any_of(how.skipped, skips)) continue;
+      if (std::ranges::any_of(how.skipped.records, skips)) continue;
       piece.files.push_back(files[file]);
       piece.extents.push_back(std::move(extent));
     }

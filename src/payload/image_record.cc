@@ -108,15 +108,16 @@ void ImageSurvey::EndFile() {
   if (!is_face_set_) markers_.clear();
 }
 
-std::vector<ColumnSummary> ImageSurvey::Columns() const {
+std::vector<ColumnSummary> ImageSurvey::Columns(bool is_face_set) const {
+  is_face_set |= is_face_set_;
   uint64_t rows = records_;
   for (const Range run : markers_) rows -= run.size();
   const auto scalar = [&](const char* name, DType dtype, uint64_t bytes) {
     return ColumnSummary{name, {dtype}, rows, rows, 1, 1, bytes};
   };
-  ColumnSummary label = scalar("label", is_face_set_ ? DType::kInt64 : DType::kFloat32,
+  ColumnSummary label = scalar("label", is_face_set ? DType::kInt64 : DType::kFloat32,
                                labels_.total * sizeof(float));
-  if (!is_face_set_ && rows > 0) {
+  if (!is_face_set && rows > 0) {
     labels_.AddDimension(label.type.shape);
     label.values = labels_.total;
     label.fewest = labels_.fewest;

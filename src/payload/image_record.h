@@ -39,8 +39,6 @@ class ImageSurvey {
   void Append(const ImageSurvey& later);
   // Call once a whole file is surveyed, before it is joined to others.
   void EndFile();
-  // InsightFace's `property` file lies beside the data.
-  void NoteProperty() { is_face_set_ = true; }
 
   [[nodiscard]] uint64_t records() const { return records_; }
   [[nodiscard]] const std::optional<uint64_t>& misfit() const { return misfit_; }
@@ -50,7 +48,8 @@ class ImageSurvey {
   // The records that are not rows; before EndFile(), those that may prove not to be.
   [[nodiscard]] const std::vector<Range>& markers() const { return markers_; }
 
-  [[nodiscard]] std::vector<ColumnSummary> Columns() const;
+  // A set with no markers may still be known to be InsightFace's.
+  [[nodiscard]] std::vector<ColumnSummary> Columns(bool is_face_set) const;
 
   void AppendTo(Buffer& out) const;
   static ImageSurvey Read(ByteCursor& in);

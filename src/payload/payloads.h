@@ -27,19 +27,28 @@ struct Survey {
   ImageSurvey images;
 };
 
-// What a parser may need to know that the payloads do not say.
+// What may need to be known that the payloads do not say.
 struct PayloadHints {
   Declarations declarations;
   bool is_face_set = false;
+};
+
+// Records that hold something other than a row.
+struct NonRows {
+  std::vector<Range> records{};
+  std::string note{};   // says so, if there are any
+  std::string doubt{};  // if they may be rows after all
 };
 
 struct PayloadKind {
   std::string_view name;
   bool (*fits)(const Survey& survey);
   // Every column. Only those that `wanted` accepts need a type, or can cause a DataError.
-  std::vector<ColumnSummary> (*columns)(const Survey& survey, const ColumnFilter& wanted,
+  std::vector<ColumnSummary> (*columns)(const Survey& survey, const PayloadHints& hints, const ColumnFilter& wanted,
                                         const RecordLocator& locate);
   std::unique_ptr<PayloadParser> (*make_parser)(const Schema& schema, const PayloadHints& hints);
+  // It takes a survey of whole files. Null if every record is always a row.
+  NonRows (*non_rows)(const Survey& survey) = nullptr;
 };
 
 // Throws UsageError.

@@ -18,7 +18,7 @@ std::string Parse(const std::string& payload) {
   const PayloadKind& kind = FindPayloadKind("sequence_example");
   try {
     const auto columns = kind.columns(
-        survey, [](const std::string&) { return true; }, [](uint64_t) { return Location(); });
+        survey, {}, [](const std::string&) { return true; }, [](uint64_t) { return Location(); });
     Batch batch = EmptyBatch(std::make_shared<Schema>(SchemaOf(columns)));
     kind.make_parser(*batch.schema, {})->Parse(payloads, batch.columns);
     batch.num_rows = 1;

@@ -65,7 +65,7 @@ void ParseAsFound(Payloads payloads) {
   const PayloadKind& kind = DetectPayload(survey);
   const auto schema_of = [&](const Survey& any) {
     return SchemaOf(kind.columns(
-        any, [](const std::string&) { return true; }, [](uint64_t) { return Location(); }));
+        any, {}, [](const std::string&) { return true; }, [](uint64_t) { return Location(); }));
   };
   Schema schema;
   if (!Accepts([&] { schema = schema_of(survey); })) return;
