@@ -74,8 +74,6 @@ constexpr std::array kFormats = {
            .write = WriteJsonLinesFile},
 };
 
-constexpr uint64_t kHeadSize = 512;
-
 // What a file's first bytes show. An empty file has neither.
 struct Detected {
   const Format* format = nullptr;
@@ -88,8 +86,8 @@ Detected DetectCompressed(const std::shared_ptr<const FileSource>& file, Compres
   Buffer head;
   try {
     const std::unique_ptr<Stream> stream = Decompress(file, compression);
-    for (size_t got = 1; got > 0 && head.size() < kHeadSize;) {
-      std::array<std::byte, kHeadSize> piece{};
+    for (size_t got = 1; got > 0 && head.size() < FileSource::kHeadSize;) {
+      std::array<std::byte, FileSource::kHeadSize> piece{};
       got = stream->Read(piece);
       head.Append(std::span(piece).first(got));
     }
@@ -111,8 +109,7 @@ Detected DetectCompressed(const std::shared_ptr<const FileSource>& file, Compres
 
 // Throws DataError for a file that is surely of some other kind.
 Detected Detect(const std::shared_ptr<const FileSource>& file) {
-  Buffer scratch;
-  const ByteSpan head = file->View(0, std::min(file->size(), kHeadSize), scratch);
+  const ByteSpan head = file->Head();
   for (const Format& format : kFormats) {
     if (format.recognizes(*file, head)) return {&format};
   }

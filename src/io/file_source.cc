@@ -189,6 +189,15 @@ void FileSource::Fetch(uint64_t offset, std::span<std::byte> out) const {
   }
 }
 
+ByteSpan FileSource::Head() const {
+  const auto read = [&] {
+    Buffer bytes;
+    View(0, std::min(size(), kHeadSize), bytes);
+    return bytes;
+  };
+  return head_.Get(read).bytes();
+}
+
 std::shared_ptr<const Source> FileSource::Map() const {
   if (object_ || !may_map_) return nullptr;
   if (size() < kSmallestMapping) {

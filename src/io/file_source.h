@@ -47,6 +47,10 @@ class FileSource final : public Source {
   // Null for a local file.
   [[nodiscard]] const RemoteObject* object() const { return object_.get(); }
 
+  // Its first bytes, by which its kind is told. They are read once.
+  static constexpr uint64_t kHeadSize = 512;
+  [[nodiscard]] ByteSpan Head() const;
+
   // The same bytes with memory(), or null if they are remote, or may not or cannot be mapped.
   [[nodiscard]] std::shared_ptr<const Source> Map() const;
 
@@ -71,6 +75,7 @@ class FileSource final : public Source {
   Descriptor descriptor_;
   std::unique_ptr<RemoteObject> object_;
   bool may_map_;
+  Lazy<Buffer> head_;
   Lazy<std::shared_ptr<const Source>> for_kernel_;
 };
 

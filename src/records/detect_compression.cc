@@ -47,10 +47,8 @@ bool HasChainOfBlocks(const Source& file, Compression snappy) {
 
 }  // namespace
 
-Compression DetectCompression(const std::shared_ptr<const Source>& file) {
-  Buffer scratch;
-  const ByteSpan head =
-      file->View(0, std::min<uint64_t>(file->size(), tfrecord::kHeaderSize), scratch);
+Compression DetectCompression(const std::shared_ptr<const FileSource>& file) {
+  const ByteSpan head = file->Head();
   if (head.size() < 2 || tfrecord::StartsWithHeader(head)) return Compression::kNone;
   if (AsText(head).starts_with("\x1f\x8b")) return Compression::kGzip;
   if (BlockSizeAt(*file, 0) > 0) {

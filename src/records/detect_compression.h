@@ -1,10 +1,11 @@
 #pragma once
 
 #include "io/decompress.h"
+#include "io/file_source.h"
 
 namespace headrace {
 
 // Found from the bytes. A TFRecord's own header is tested first, since it can start like gzip.
-Compression DetectCompression(const std::shared_ptr<const Source>& file);
+Compression DetectCompression(const std::shared_ptr<const FileSource>& file);
 
 }  // namespace headrace
