@@ -14,7 +14,7 @@ add_executable(headrace_tests ${test_sources} faulty_system.cc)
 target_link_libraries(headrace_tests PRIVATE headrace_test_support GTest::gtest_main)
 
 # So that faulty_system.cc can make them fail.
-foreach(call close fdatasync fsync ftruncate link linkat lstat open posix_fallocate pread rename
-    unlink write)
+foreach(call close fdatasync fsync ftruncate link linkat lstat open posix_fallocate pread
+    process_vm_writev rename unlink write)
   target_link_options(headrace_tests PRIVATE -Wl,--wrap=${call})
 endforeach()

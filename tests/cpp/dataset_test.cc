@@ -1,3 +1,4 @@
+#include "tests/cpp/faulty_system.h"
 #include "tests/cpp/support.h"
 
 namespace headrace {
@@ -116,6 +117,16 @@ TEST_F(Shards, AFileThatChangesIsNoticed) {
   EXPECT_EQ(Lines(after), "{\"id\":2}\n");
   fs::resize_file(folder / "x", 5);
   EXPECT_CONTAINS(MessageOf([&] { Lines(after); }), "shrank");
+}
+
+TEST_F(Shards, AreReadPieceByPieceIfTheSystemWillNotGatherThem) {
+  const Dataset dataset = Open({.threads = 1});
+  const std::array<uint64_t, 5> rows = {600, 3, 300, 9, 77};
+  const std::string gathered = Lines(dataset.Take(rows));
+  const FaultySystem system({.kind = Faults::Kind::kFail, .call = 0});
+  EXPECT_EQ(Lines(dataset.Take(rows)), gathered);
+  EXPECT_EQ(FaultySystem::calls(),
+            (std::vector<std::string>{"gather", "pread", "pread", "pread", "pread", "pread"}));
 }
 
 TEST_F(Shards, AFailedConversionLeavesNothingBehind) {

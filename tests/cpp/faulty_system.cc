@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -93,6 +94,12 @@ WRAP(close)(int file)->int {
 
 WRAP(pread)(int file, void* bytes, size_t size, off_t offset)->ssize_t {
   return Fails("pread") ? -1 : __real_pread(file, bytes, size, offset);
+}
+
+WRAP(process_vm_writev)(pid_t process, const iovec* from, size_t pieces, const iovec* to,
+                        size_t places, uint64_t flags)
+    ->ssize_t {
+  return Fails("gather") ? -1 : __real_process_vm_writev(process, from, pieces, to, places, flags);
 }
 
 WRAP(lstat)(const char* path, struct stat* status)->int {
