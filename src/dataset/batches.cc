@@ -5,6 +5,7 @@
 #include "column/types.h"
 #include "cuda/gather.h"
 #include "dataset/opening.h"
+#include "dataset/row_steps.h"
 
 namespace headrace {
 namespace {
@@ -12,11 +13,11 @@ namespace {
 // Where the batch that starts at `rest.begin` ends.
 uint64_t FindEnd(const BatchReader& reader, Range rest, BatchLimits limits) {
   const uint64_t last = rest.begin + std::min(rest.size(), limits.rows);
-  constexpr uint64_t kStep = 1024;
-  std::vector<uint64_t> sizes(kStep);
+  std::vector<uint64_t> sizes;
   uint64_t total = 0;
-  for (uint64_t row = rest.begin; row < last; row += kStep) {
-    const std::vector<uint64_t> rows = RowsOf({row, std::min(last, row + kStep)});
+  for (RowSteps steps({rest.begin, last}); steps.Next();) {
+    const std::span<const uint64_t> rows = steps.rows();
+    sizes.resize(rows.size());
     reader.Measure(rows, sizes.data());
     for (size_t i = 0; i < rows.size(); ++i) {
       total += sizes[i];

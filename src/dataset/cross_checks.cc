@@ -11,7 +11,7 @@ namespace {
 void CheckSidecar(const RecordFile& file, const Sidecar& sidecar, const FileIndex::Notes& found) {
   sidecar.CheckSize();
   const FileIndex::Notes indexed = FileIndex(sidecar.pack(), file).notes;
-  if (found.content.value != indexed.content.value || found.offset_sum != indexed.offset_sum)
+  if (found.content.value != indexed.content.value || found.offsets.hash != indexed.offsets.hash)
     throw sidecar.Mismatch("the records are not those that it lists");
 }
 
@@ -24,10 +24,14 @@ std::shared_ptr<const FileSource> FindMxnetIndex(const RecordFile& file) {
   return applies ? FileSource::Open(path) : nullptr;
 }
 
+void CheckMxnetIndex(const RecordFile& file, OffsetSum found) {
+  if (const auto index = FindMxnetIndex(file)) CheckTextIndex(file, found, *index);
+}
+
 void CrossCheck(const RecordFile& file, const std::optional<Sidecar>& sidecar,
                 const FileIndex::Notes& found) {
   if (sidecar) CheckSidecar(file, *sidecar, found);
-  if (const auto index = FindMxnetIndex(file)) CheckTextIndex(file, found, *index);
+  CheckMxnetIndex(file, found.offsets);
   if (file.extent && file.extent->content.value_or(found.content.value) != found.content.value) {
     throw DataError({file.name(), file.extent->bytes.begin},
                     fmt::format("a record in the next {} has changed since the file was indexed",
@@ -36,28 +40,26 @@ void CrossCheck(const RecordFile& file, const std::optional<Sidecar>& sidecar,
 }
 
 // A line of MXNet's index is a key and an offset; one of DALI's, an offset and a size.
-void CheckTextIndex(const RecordFile& file, const FileIndex::Notes& found, const Source& index) {
-  uint64_t count = 0;
-  uint64_t sum = 0;
+void CheckTextIndex(const RecordFile& file, OffsetSum found, const Source& index) {
+  OffsetSum listed;
   uint64_t last = 0;
   try {
     ReadMxnetIndex(index, [&](std::string_view first, uint64_t second) {
       const std::optional<uint64_t> offset = file.is_recordio() ? second : ParseWhole(first);
       if (!offset) throw DataError("expected an offset, found " + Quoted(first.substr(0, 60)));
-      ++count;
-      sum += FileIndex::HashOffset(*offset);
+      listed.Add(*offset);
       last = std::max(last, *offset);
     });
-    if (count > 0 && last >= file.source->size()) {
+    if (listed.count > 0 && last >= file.source->size()) {
       throw DataError(
           fmt::format("it lists {}, the last at byte {}, but the data has {} and ends at byte {}",
-                      Counted(count, "record"), last, found.survey.records, file.source->size()));
+                      Counted(listed.count, "record"), last, found.count, file.source->size()));
     }
-    if (count != found.survey.records) {
-      throw DataError(fmt::format("it lists {}, but the data has {}", Counted(count, "record"),
-                                  found.survey.records));
+    if (listed.count != found.count) {
+      throw DataError(fmt::format("it lists {}, but the data has {}",
+                                  Counted(listed.count, "record"), found.count));
     }
-    if (sum != found.offset_sum) throw DataError("its offsets are not those of the records");
+    if (listed.hash != found.hash) throw DataError("its offsets are not those of the records");
   } catch (const DataError& error) {
     throw DataError(
         {index.name()},

@@ -11,12 +11,14 @@ namespace headrace {
 // were mixed up.
 std::shared_ptr<const FileSource> FindMxnetIndex(const RecordFile& file);
 
+// With that, if there is one.
+void CheckMxnetIndex(const RecordFile& file, OffsetSum found);
+
 // With that, with the sidecar if it has a sound one, and for a split with what it was cut from.
 void CrossCheck(const RecordFile& file, const std::optional<Sidecar>& sidecar,
                 const FileIndex::Notes& found);
 
-// With MXNet's index or DALI's, as the format has it. Of `found` it needs only the record count
-// and the sum of offsets.
-void CheckTextIndex(const RecordFile& file, const FileIndex::Notes& found, const Source& index);
+// With MXNet's index or DALI's, as the format has it.
+void CheckTextIndex(const RecordFile& file, OffsetSum found, const Source& index);
 
 }  // namespace headrace

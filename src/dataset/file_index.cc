@@ -81,7 +81,7 @@ const std::shared_ptr<const Schema>& FileIndex::seek_schema() {
 
 void FileIndex::Notes::AppendTo(Buffer& out) const {
   survey.AppendTo(out);
-  AppendVarint(offset_sum, out);
+  AppendVarint(offsets.hash, out);
   out.AppendValue(content);
   AppendVarint(damage.size(), out);
   for (const Damage& each : damage) {
@@ -92,7 +92,9 @@ void FileIndex::Notes::AppendTo(Buffer& out) const {
 }
 
 FileIndex::Notes FileIndex::Notes::Read(ByteCursor& in, const std::string& file) {
-  Notes notes{Survey::Read(in), {}, in.Varint("a hash"), in.Read<ListHash>("a hash")};
+  Notes notes{Survey::Read(in), {}};
+  notes.offsets = {notes.survey.records, in.Varint("a hash")};
+  notes.content = in.Read<ListHash>("a hash");
   for (size_t left = in.Count("the damage count"); left > 0; --left) {
     notes.damage.push_back(
         {file, in.Varint("an offset"), in.Varint("a size"), std::string(in.Text("a message"))});

@@ -24,8 +24,6 @@ struct FileIndex {
   // that point, in the first row that needs it.
   static const std::shared_ptr<const Schema>& seek_schema();
 
-  static uint64_t HashOffset(uint64_t offset) { return Mix(offset + 1); }
-
   // What the index says of the file as a whole.
   struct Notes {
     void AppendTo(Buffer& out) const;
@@ -33,8 +31,8 @@ struct FileIndex {
 
     Survey survey;
     std::vector<Damage> damage;
-    uint64_t offset_sum = 0;  // of HashOffset(), to compare with an .idx that has its own order
-    ListHash content{};       // of the records' checks
+    OffsetSum offsets{};
+    ListHash content{};  // of the records' checks
   };
 
   // Throws DataError.

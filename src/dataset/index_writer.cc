@@ -127,7 +127,7 @@ class IndexWriter {
     for (const RecordBlock::Record& record : block.records) {
       group_.columns[FileIndex::kOffset]->values.AppendValue(record.offset);
       group_.columns[FileIndex::kSize]->values.AppendValue(static_cast<uint32_t>(record.size));
-      notes_.offset_sum += FileIndex::HashOffset(record.offset);
+      notes_.offsets.Add(record.offset);
       if (file_.is_compressed()) AddSeekPoint(record.offset);
     }
     group_.columns[FileIndex::kCheck]->values.Append(std::as_bytes(std::span(block.checks)));

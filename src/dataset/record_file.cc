@@ -99,15 +99,20 @@ std::shared_ptr<RecordBlock> BlockReader::Next(BlockLimits limits) {
                          ScanOptions{file.extent ? file.extent->bytes.begin : 0,
                                      file.first_record(), file.compressed_size()});
       }
-      if (scanner_->Fill(limits, *block)) break;
-      file.CheckCount(scanner_->number() - file.first_record());
+      const size_t before = block->records.size();
+      const bool is_full = scanner_->Fill(limits, *block);
+      for (const RecordBlock::Record& record : std::span(block->records).subspan(before))
+        offsets_.Add(record.offset);
+      if (is_full) break;
+      file.CheckCount(offsets_.count);
+      if (check_end_) check_end_(file, offsets_);
     } catch (const DataError& error) {
       fault_ = std::make_exception_ptr(error.Within({file.name()}));
       if (limits.bytes != UINT64_MAX && !block->records.empty()) break;
       block->Unwrap(*file.framing);  // an earlier fault is the one to report
       std::rethrow_exception(fault_);
     }
-    finished_.Add(scanner_->number() - file.first_record());
+    finished_.Add(std::exchange(offsets_, {}).count);
     scanner_.reset();
   }
   return block->records.empty() ? nullptr : block;

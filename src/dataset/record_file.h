@@ -2,10 +2,12 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 
+#include "base/fingerprint.h"
 #include "base/partition.h"
 #include "base/pool.h"
 #include "io/decompress.h"
@@ -26,6 +28,17 @@ struct Extent {
   SeekPoint point{};
   // Of the records' checks, where a sidecar has them and the file itself has none.
   std::optional<uint64_t> content{};
+};
+
+// Where a file's records start, summed up so that an .idx in any order can be compared with it.
+struct OffsetSum {
+  void Add(uint64_t offset) {
+    ++count;
+    hash += Mix(offset + 1);
+  }
+
+  uint64_t count = 0;
+  uint64_t hash = 0;
 };
 
 struct RecordFile {
@@ -68,6 +81,10 @@ class BlockReader {
   // Has `meter`, which must outlive the reader, follow the stored bytes as they are read.
   void ReportTo(ProgressMeter& meter);
 
+  // Has `check` called at the end of each file. Its DataError counts as a fault there.
+  using EndCheck = std::function<void(const RecordFile&, OffsetSum)>;
+  void CheckEnds(EndCheck check) { check_end_ = std::move(check); }
+
   // Null at the end. Throws DataError for a bad header or a cut record. If the limit is in bytes,
   // and so a short block will do, the records before that fault come first.
   std::shared_ptr<RecordBlock> Next(BlockLimits limits);
@@ -82,7 +99,9 @@ class BlockReader {
   Pool<RecordBlock> blocks_;
   SeekPointSink points_;
   ProgressMeter* meter_ = nullptr;
+  EndCheck check_end_;
   std::optional<RecordScanner> scanner_;
+  OffsetSum offsets_;  // of what it has read
   std::exception_ptr fault_;
   Partition finished_;  // the records of each file before the scanner's
 };

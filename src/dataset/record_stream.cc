@@ -1,5 +1,6 @@
 // Reading a RecordTable in order, with no index.
 #include "dataset/batches.h"
+#include "dataset/cross_checks.h"
 #include "dataset/record_table.h"
 
 namespace headrace {
@@ -47,6 +48,7 @@ TaskSource<Batch> RecordTable::Stream(BatchLimits limits) const {
                                                    {records_->files(), depth},
                                                    {depth, [&how] { return how.MakeParser(); }},
                                                    {how.schema, depth}});
+  state->blocks.CheckEnds(CheckMxnetIndex);
   if (limits.progress != nullptr) state->blocks.ReportTo(*limits.progress);
   if (limits.bytes != UINT64_MAX) limits.bytes = CeilDiv(limits.bytes, Expansion(*how.schema));
   return [state, limits, &framing = records_->framing()]() -> Task<Batch> {
@@ -75,6 +77,7 @@ TaskSource<Batch> RecordTable::StreamAsFound(uint64_t rows) const {
   };
   const auto state = std::make_shared<State>(
       State{shared_from_this(), {records_->files(), PrefetchDepth(*this)}, SurveyHead()});
+  state->blocks.CheckEnds(CheckMxnetIndex);
   const RecordLocator locate = [state](uint64_t record) { return state->blocks.Locate(record); };
   try {
     state->how = std::make_shared<Reading>(ReadingFor(state->head, locate));

@@ -122,7 +122,8 @@ std::vector<ColumnSummary> RecordTable::ColumnsFor(const Survey& survey,
   if (kind.name == "raw" || opening_.declarations.empty())
     return kind.columns(survey, HintsFor(survey), opening_.Filter(), locate);
   const auto all = [](const std::string&) { return true; };
-  return ApplyDeclarations(kind.columns(survey, HintsFor(survey), all, locate), opening_.declarations);
+  return ApplyDeclarations(kind.columns(survey, HintsFor(survey), all, locate),
+                           opening_.declarations);
 }
 
 RecordTable::Reading RecordTable::ReadingFor(const Survey& survey,

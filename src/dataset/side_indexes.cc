@@ -32,10 +32,9 @@ void ForEachRecord(const RecordFile& file, ProgressMeter& progress,
 bool HasRightIdx(const RecordFile& file, ProgressMeter& progress) {
   const std::shared_ptr<const FileSource> index = FindMxnetIndex(file);
   if (!index) return false;
-  FileIndex::Notes found;
+  OffsetSum found;
   ForEachRecord(file, progress, [&](const RecordBlock::Record& record, ByteSpan /*payload*/) {
-    ++found.survey.records;
-    found.offset_sum += FileIndex::HashOffset(record.offset);
+    found.Add(record.offset);
   });
   try {
     CheckTextIndex(file, found, *index);

@@ -90,7 +90,7 @@ void VerifyRecords(const Opening& opening, ProgressMeter& progress, FileVerdict&
     // Reading does not look at DALI's index.
     if (const std::filesystem::path dali = DaliIndexPath(file.source->path());
         !file.is_recordio() && !file.is_compressed() && PathExists(dali)) {
-      NoteFault(verdict, [&] { CheckTextIndex(file, found, *FileSource::Open(dali)); });
+      NoteFault(verdict, [&] { CheckTextIndex(file, found.offsets, *FileSource::Open(dali)); });
     }
   }
   NoteFault(verdict, [&] { table->CheckPayloads(found.survey); });

@@ -115,8 +115,8 @@ std::vector<ColumnSummary> ImageSurvey::Columns(bool is_face_set) const {
   const auto scalar = [&](const char* name, DType dtype, uint64_t bytes) {
     return ColumnSummary{name, {dtype}, rows, rows, 1, 1, bytes};
   };
-  ColumnSummary label = scalar("label", is_face_set ? DType::kInt64 : DType::kFloat32,
-                               labels_.total * sizeof(float));
+  ColumnSummary label =
+      scalar("label", is_face_set ? DType::kInt64 : DType::kFloat32, labels_.total * sizeof(float));
   if (!is_face_set && rows > 0) {
     labels_.AddDimension(label.type.shape);
     label.values = labels_.total;

@@ -21,8 +21,8 @@ bool AreExamples(const Survey& survey) {
 }
 
 template <bool kWithLists>
-std::vector<ColumnSummary> ExampleColumns(const Survey& survey, const PayloadHints& /*hints*/, const ColumnFilter& wanted,
-                                          const RecordLocator& locate) {
+std::vector<ColumnSummary> ExampleColumns(const Survey& survey, const PayloadHints& /*hints*/,
+                                          const ColumnFilter& wanted, const RecordLocator& locate) {
   return survey.examples.Columns(kWithLists, wanted, locate);
 }
 
@@ -35,7 +35,8 @@ bool AreImages(const Survey& survey) {
   return survey.images.records() > 0 && !survey.images.misfit();
 }
 
-std::vector<ColumnSummary> ImageColumns(const Survey& survey, const PayloadHints& hints, const ColumnFilter& /*wanted*/,
+std::vector<ColumnSummary> ImageColumns(const Survey& survey, const PayloadHints& hints,
+                                        const ColumnFilter& /*wanted*/,
                                         const RecordLocator& locate) {
   if (survey.images.records() < survey.records)
     throw UsageError("only RecordIO files are read as image records");
@@ -53,10 +54,13 @@ NonRows ImageNonRows(const Survey& survey) {
   if (!survey.images.is_face_set()) return {};
   uint64_t count = 0;
   for (const Range run : survey.images.markers()) count += run.size();
-  return {survey.images.markers(), fmt::format("an InsightFace set: {} with no image are left out", Counted(count, "record")),
-          survey.images.header_disagrees()
-              ? "read as an InsightFace set, since some records have two labels and no image, but no header gives the number of images that there are"
-              : ""};
+  return {
+      survey.images.markers(),
+      fmt::format("an InsightFace set: {} with no image are left out", Counted(count, "record")),
+      survey.images.header_disagrees()
+          ? "read as an InsightFace set, since some records have two labels and no image, but no "
+            "header gives the number of images that there are"
+          : ""};
 }
 
 std::unique_ptr<PayloadParser> RawParser(const Schema& schema, const PayloadHints& /*hints*/) {
@@ -66,7 +70,8 @@ std::unique_ptr<PayloadParser> RawParser(const Schema& schema, const PayloadHint
   });
 }
 
-std::vector<ColumnSummary> RawColumns(const Survey& survey, const PayloadHints& /*hints*/, const ColumnFilter& /*wanted*/,
+std::vector<ColumnSummary> RawColumns(const Survey& survey, const PayloadHints& /*hints*/,
+                                      const ColumnFilter& /*wanted*/,
                                       const RecordLocator& /*locate*/) {
   const uint64_t each = survey.records > 0 ? 1 : 0;
   return {{std::string(kRawColumn),

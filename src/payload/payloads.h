@@ -44,8 +44,8 @@ struct PayloadKind {
   std::string_view name;
   bool (*fits)(const Survey& survey);
   // Every column. Only those that `wanted` accepts need a type, or can cause a DataError.
-  std::vector<ColumnSummary> (*columns)(const Survey& survey, const PayloadHints& hints, const ColumnFilter& wanted,
-                                        const RecordLocator& locate);
+  std::vector<ColumnSummary> (*columns)(const Survey& survey, const PayloadHints& hints,
+                                        const ColumnFilter& wanted, const RecordLocator& locate);
   std::unique_ptr<PayloadParser> (*make_parser)(const Schema& schema, const PayloadHints& hints);
   // It takes a survey of whole files. Null if every record is always a row.
   NonRows (*non_rows)(const Survey& survey) = nullptr;

@@ -39,9 +39,6 @@ class RecordScanner {
   // DataError for a bad header or a cut record; the records before it are then in the block.
   bool Fill(BlockLimits limits, RecordBlock& block);
 
-  // Of the next record.
-  [[nodiscard]] uint64_t number() const { return next_.number; }
-
  private:
   // The first `used` bytes of the block are its records; the rest are read but not yet walked.
   void Walk(BlockLimits limits, RecordBlock& block, size_t& used);

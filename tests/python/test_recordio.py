@@ -152,6 +152,20 @@ def test_a_wrong_idx_names_both_files_and_the_remedy_works(tmp_path, text):
     assert ((tmp_path / "a.idx").read_text(), len(hr.open(path))) == ("0\t0\n1\t12\n", 2)
 
 
+def test_reading_with_no_index_notices_a_cut_that_only_the_idx_shows(tmp_path, cache):
+    paths = [write_indexed(tmp_path / name, {0: b"zero", 1: b"one"}) for name in ("a.rec", "b.rec")]
+    assert list(iter(hr.records(paths))) == [b"zero", b"one"] * 2
+    os.truncate(paths[1], 12)
+    read = []
+    with pytest.raises(hr.DataError, match=r"b\.idx: it lists 2 records"):
+        read.extend(iter(hr.records(paths)))
+    assert read == [b"zero", b"one", b"zero"]
+    result = cli("cat", *paths)
+    assert (result.returncode, result.stdout.count("\n")) == (1, 3)
+    assert "b.idx: it lists 2 records" in result.stderr
+    assert not list(cache.rglob("*.hri"))
+
+
 def test_offsets_astride_2_to_the_31_and_32_give_the_right_rows(tmp_path):
     size = 2**26 + 8
     with (tmp_path / "a.rec").open("wb") as file:  # sparse
