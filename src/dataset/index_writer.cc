@@ -1,14 +1,16 @@
 #include "dataset/index_writer.h"
 
 #include <deque>
+#include <numeric>
 
 #include "base/pipeline.h"
 #include "base/progress.h"
 #include "dataset/cross_checks.h"
 #include "dataset/file_index.h"
 #include "dataset/intact_records.h"
+#include "dataset/surveyed_records.h"
+#include "io/read_plan.h"
 #include "pack/writer.h"
-#include "records/recordio.h"
 
 namespace headrace {
 namespace {
@@ -18,12 +20,6 @@ constexpr BlockLimits kBlock{.records = 1 << 14, .bytes = 1536 << 10};
 constexpr size_t kGroupRows = 1 << 18;
 constexpr size_t kGroupSeekBytes = 4 << 20;
 
-struct SurveyedBlock {
-  std::shared_ptr<RecordBlock> block;
-  Survey survey;
-  std::vector<SeekPoint> points{};
-};
-
 using Points = std::shared_ptr<std::vector<SeekPoint>>;
 using NextBlock = std::function<std::shared_ptr<RecordBlock>()>;
 
@@ -32,27 +28,29 @@ SeekPointSink CollectIn(const Points& points) {
 }
 
 // One thread at a time finds the records, and all check and survey.
-TaskSource<SurveyedBlock> SurveyInOrder(const RecordFile& file, NextBlock next, Points points) {
-  return [next = std::move(next), points = std::move(points), &file]() -> Task<SurveyedBlock> {
+TaskSource<SurveyedRecords> SurveyInOrder(const RecordFile& file, NextBlock next, Points points) {
+  return [next = std::move(next), points = std::move(points), &file]() -> Task<SurveyedRecords> {
     std::shared_ptr<RecordBlock> block = next();
     if (!block) return {};
     return [block, &file, found = std::exchange(*points, {})] {
-      block->Unwrap(*file.framing);
-      return SurveyedBlock{block, Survey(block->payloads, file.is_recordio()), found};
+      SurveyedRecords records;
+      records.Add(file, *block);
+      records.points = found;
+      return records;
     };
   };
 }
 
-TaskSource<SurveyedBlock> WalkInOrder(const RecordFile& file, unsigned threads) {
+TaskSource<SurveyedRecords> WalkInOrder(const RecordFile& file, unsigned threads) {
   const auto points = std::make_shared<Points::element_type>();
   const auto blocks =
       std::make_shared<BlockReader>(std::span(&file, 1), 2 * threads + 1, CollectIn(points));
   return SurveyInOrder(file, [blocks] { return blocks->Next(kBlock); }, points);
 }
 
-TaskSource<SurveyedBlock> WalkPastDamage(const RecordFile& file,
-                                         const std::optional<Sidecar>& sidecar,
-                                         std::vector<Damage>& damage) {
+TaskSource<SurveyedRecords> WalkPastDamage(const RecordFile& file,
+                                           const std::optional<Sidecar>& sidecar,
+                                           std::vector<Damage>& damage) {
   const auto points = std::make_shared<Points::element_type>();
   const auto salvager =
       std::make_shared<RecordSalvager>(SalvagerFor(file, sidecar, CollectIn(points), damage));
@@ -62,28 +60,6 @@ TaskSource<SurveyedBlock> WalkPastDamage(const RecordFile& file,
     return block;
   };
   return SurveyInOrder(file, std::move(next), points);
-}
-
-// RecordIO can be entered anywhere, so each thread reads a byte range of its own.
-TaskSource<SurveyedBlock> WalkByRanges(const RecordFile& file, unsigned threads) {
-  const auto blocks = std::make_shared<Pool<RecordBlock>>(
-      2 * threads + 1, [] { return std::make_unique<RecordBlock>(); });
-  const uint64_t parts = CeilDiv(file.source->size(), kBlock.bytes);
-  return NumberedTasks(parts, [blocks, parts, &file](uint64_t part) {
-    const Source& source = *file.source;
-    const auto start_of = [&](uint64_t i) {
-      return i == 0 ? 0
-                    : recordio::FindRecord(source, recordio::NominalStart(source.size(), i, parts));
-    };
-    const Range range{start_of(part), start_of(part + 1)};
-    const std::shared_ptr<RecordBlock> block = blocks->Lease();
-    block->Clear();
-    RecordScanner(file.name(), *file.framing, std::make_unique<SourceStream>(file.source, range),
-                  {range.begin})
-        .Fill({}, *block);
-    block->Unwrap(*file.framing);
-    return SurveyedBlock{block, Survey(block->payloads, true)};
-  });
 }
 
 class IndexWriter {
@@ -97,9 +73,16 @@ class IndexWriter {
 
   [[nodiscard]] const FileIndex::Notes& notes() const { return notes_; }
 
-  void AddAll(TaskSource<SurveyedBlock> blocks) {
-    Pipeline<SurveyedBlock> pipeline = InParallel(std::move(blocks), job_.threads);
-    while (std::optional<SurveyedBlock> block = pipeline.Next()) Add(std::move(*block));
+  void AddAll(TaskSource<SurveyedRecords> blocks) {
+    Pipeline<SurveyedRecords> pipeline = InParallel(std::move(blocks), job_.threads);
+    while (std::optional<SurveyedRecords> block = pipeline.Next()) Add(std::move(*block));
+  }
+
+  // A store serves one long read sooner than it does many.
+  void AddWhole() {
+    if (file_.is_compressed() || file_.extent || IsRemote(*file_.source))
+      return AddAll(WalkInOrder(file_, job_.threads));
+    SurveyByRanges(file_, job_.threads, [&](SurveyedRecords records) { Add(std::move(records)); });
   }
 
   void Finish(std::vector<Damage> damage) {
@@ -114,25 +97,24 @@ class IndexWriter {
   }
 
  private:
-  void Add(SurveyedBlock next) {
-    const RecordBlock& block = *next.block;
+  void Add(SurveyedRecords next) {
     if (!file_.is_compressed() || file_.extent) {
-      job_.progress.Advance(block.bytes.size());
+      job_.progress.Advance(std::accumulate(next.sizes.begin(), next.sizes.end(), uint64_t{0}));
     } else if (!next.points.empty()) {
       const uint64_t offset = next.points.back().offset;
       job_.progress.Advance(offset - std::exchange(compressed_offset_, offset));
     }
     notes_.survey.Append(next.survey);
     std::ranges::move(next.points, std::back_inserter(points_));
-    for (const RecordBlock::Record& record : block.records) {
-      group_.columns[FileIndex::kOffset]->values.AppendValue(record.offset);
-      group_.columns[FileIndex::kSize]->values.AppendValue(static_cast<uint32_t>(record.size));
-      notes_.offsets.Add(record.offset);
-      if (file_.is_compressed()) AddSeekPoint(record.offset);
+    for (const uint64_t offset : next.offsets) {
+      notes_.offsets.Add(offset);
+      if (file_.is_compressed()) AddSeekPoint(offset);
     }
-    group_.columns[FileIndex::kCheck]->values.Append(std::as_bytes(std::span(block.checks)));
-    for (const uint32_t check : block.checks) notes_.content.Add(check);
-    group_.num_rows += block.records.size();
+    for (const uint32_t check : next.checks) notes_.content.Add(check);
+    group_.columns[FileIndex::kOffset]->values.Append(std::as_bytes(std::span(next.offsets)));
+    group_.columns[FileIndex::kSize]->values.Append(std::as_bytes(std::span(next.sizes)));
+    group_.columns[FileIndex::kCheck]->values.Append(std::as_bytes(std::span(next.checks)));
+    group_.num_rows += next.offsets.size();
     if (group_.num_rows >= kGroupRows || group_.columns.back()->values.size() >= kGroupSeekBytes)
       WriteGroup();
   }
@@ -172,19 +154,6 @@ class IndexWriter {
   uint64_t compressed_offset_ = 0;
 };
 
-void AddWhole(const RecordFile& file, const IndexJob& job, const std::function<Sink&()>& start,
-              std::optional<IndexWriter>& writer) {
-  try {
-    if (file.is_recordio() && !file.extent && job.threads > 1)
-      writer.emplace(file, job, start()).AddAll(WalkByRanges(file, job.threads));
-  } catch (const DataError&) {
-    // Only a walk from the start can number the damaged record, or read a file whose writer did not
-    // cut payloads at the magic word.
-    writer.reset();
-  }
-  if (!writer) writer.emplace(file, job, start()).AddAll(WalkInOrder(file, job.threads));
-}
-
 }  // namespace
 
 void WriteIndex(const RecordFile& file, const IndexJob& job, const std::function<Sink&()>& start) {
@@ -194,7 +163,7 @@ void WriteIndex(const RecordFile& file, const IndexJob& job, const std::function
   if (!file.skip_damage) damage.clear();  // such a pass is made to replace a damaged sidecar
   std::optional<IndexWriter> writer;
   try {
-    AddWhole(file, job, start, writer);
+    writer.emplace(file, job, start()).AddWhole();
     CrossCheck(file, sidecar, writer->notes());
   } catch (const DataError& error) {
     if (!file.skip_damage) throw;

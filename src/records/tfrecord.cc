@@ -1,5 +1,6 @@
 #include "records/tfrecord.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -63,6 +64,24 @@ void StoreFooter(ByteSpan payload, std::byte* footer) { Store(MaskedCrc(payload)
 bool StartsWithHeader(ByteSpan bytes) {
   return bytes.size() >= kHeaderSize &&
          MaskedCrc(bytes.first(kLengthSize)) == Load<uint32_t>(bytes.data() + kLengthSize);
+}
+
+uint64_t GuessRecord(const Source& file, uint64_t offset) {
+  constexpr uint64_t kStep = 32 << 10;
+  Buffer scratch;
+  for (const uint64_t end = std::min(file.size(), offset + (1 << 20)); offset < end;
+       offset += kStep) {
+    const ByteSpan bytes =
+        file.View(offset, std::min(kStep + kHeaderSize, file.size() - offset), scratch);
+    // A length's upper four bytes are zeros, so one byte tells of four places.
+    for (size_t at = 0; at + kHeaderSize <= bytes.size(); at += 4) {
+      if (bytes[at + kLengthSize - 1] != std::byte{0}) continue;
+      for (size_t start = at; start < at + 4; ++start) {
+        if (StartsWithHeader(bytes.subspan(start))) return offset + start;
+      }
+    }
+  }
+  return file.size();
 }
 
 const Framing kFraming = {"tfrecord", 1, true, Measure, Unwrap, Write, MeasureIntact, PassDamage};

@@ -1,6 +1,7 @@
 // TFRecord framing: a length, its CRC, the payload, its CRC. See docs/tfrecord.md.
 #pragma once
 
+#include "io/source.h"
 #include "records/framing.h"
 
 namespace headrace::tfrecord {
@@ -14,6 +15,10 @@ void StoreFooter(ByteSpan payload, std::byte* footer);
 
 // Whether `bytes` start with a header whose CRC holds.
 bool StartsWithHeader(ByteSpan bytes);
+
+// Where the first such header lies within a megabyte from `offset`, or else the file's size. It may
+// be part of a payload.
+uint64_t GuessRecord(const Source& file, uint64_t offset);
 
 uint32_t MaskedCrc(ByteSpan bytes);
 
