@@ -216,7 +216,7 @@ const std::byte* FileSource::AddressForKernel() const {
   const std::shared_ptr<const Source>& mapped = for_kernel_.Get([&] {
     const uint64_t shares = MappingShares(size());
     const bool fits = size() >= kSmallestMapping && mapping_shares_held + shares <= kMappingShares;
-    const std::shared_ptr<const Source> mapping = fits ? Map() : nullptr;
+    std::shared_ptr<const Source> mapping = fits ? Map() : nullptr;
     if (!mapping) return mapping;
     // Or a miss would read megabytes around it.
     madvise(const_cast<std::byte*>(mapping->memory()), size(), MADV_RANDOM);
