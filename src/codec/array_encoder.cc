@@ -19,6 +19,7 @@ using enum EncodingId;
 
 constexpr size_t kLongChunk = 32768;
 constexpr size_t kMostRunsInLongChunk = 1024;
+constexpr size_t kLargeDictionary = 4096;  // entries
 constexpr size_t kSampleChunks = 8;
 constexpr size_t kChunkBits = 128;  // roughly what a chunk takes before its first value
 constexpr size_t kSearchEvery = 16;
@@ -71,60 +72,11 @@ class ArrayEncoder {
     }
   }
 
-  // No other encoding finds phrases that repeat, as in periodic data and images of flat colours.
-  // zstd is far slower, so it must halve the cost.
-  bool ConsiderPhrases(uint64_t row_size) {
-    if (options_.codec != Codec::kAuto || IsText(dtype_) || is_long_runs_) return false;
-    const size_t length = row_size == 0 ? kLongChunk : ZstdChunkBytes(row_size) / array_.value_size;
-    const size_t trial = std::min(length, (32 << 10) / array_.value_size);
-    CodecScratch scratch;
-    uint64_t with = 0;
-    uint64_t without = 0;
-    for (size_t i = 0; i < std::min<size_t>(kSampleChunks, array_.count() / trial); ++i) {
-      const List part = Chunk(SamplePlace(i, array_.count() / trial), trial);
-      scratch.Reset();
-      with += Planner{scratch}.Best(part, SetOf({kRaw, kZstd})).cost;
-      const List start{part.bytes.first(std::min(trial, chunk_values_) * part.value_size),
-                       part.value_size, part.is_signed};
-      without += PlanChunk(start, scratch).cost * trial / start.count();
-      if (i > 0 && 3 * with > 2 * without) break;
-    }
-    if (2 * with >= without) return false;
-    dictionary_.reset();
-    stored_dictionary_ = {};
-    allowed_ = SetOf({kRaw, kZstd});
-    chunk_values_ = length;
-    return true;
-  }
-
-  // Keeps a dictionary only if it saves more than it takes.
-  bool ConsiderDictionary() {
+  // Finds what chunks can share. Returns whether that is a dictionary.
+  bool ConsiderSharing(const ArrayInput& input) {
     if ((allowed_ & SetOf({kDictionary})) == 0 || is_long_runs_) return false;
-    const double without = EstimatedCost();
-    const auto count = static_cast<double>(array_.count());
-    if (without < 2.5 * count) return false;
-    ListSurvey survey(array_);
-    std::optional<Dictionary> dictionary =
-        Dictionary::Count(survey, std::min<uint64_t>(survey.count / 2, kMaxDictionarySize));
-    if (!dictionary) return false;
-    // A hopeful guess comes first, since sorting and trying take as long as all the rest.
-    const auto entries = static_cast<double>(dictionary->size());
-    const double entry_bits =
-        std::max(0.0, std::min(survey.width() - std::log2(entries), without / count));
-    const double rank_bits = dictionary->Entropy() + 1;
-    if (static_cast<double>(survey.runs()) * rank_bits + entries * entry_bits >= without)
-      return false;
-
-    const Buffer sorted = dictionary->Sort();
-    Stored stored;
-    ArrayEncoder({dtype_, sorted.bytes()}, options_).Write(1, stored.header, stored.body);
-    dictionary_ = std::move(dictionary);
-    if (EstimatedCost() + 8.0 * static_cast<double>(stored.body.size() + ArrayHeader::kSize) <
-        0.97 * without) {
-      stored_dictionary_ = std::move(stored);
-    } else {
-      dictionary_.reset();
-    }
+    ConsiderDictionary(input.row_size > 0 && !input.for_gpu);
+    if (!input.for_gpu) ConsiderPhrases(input.row_size);
     return dictionary_.has_value();
   }
 
@@ -213,6 +165,74 @@ class ArrayEncoder {
     chunk_values_ = raw_chunk;
   }
 
+  // No other encoding finds phrases that repeat, as in periodic data and images of flat colours.
+  // zstd is far slower, so it must halve the cost.
+  void ConsiderPhrases(uint64_t row_size) {
+    const size_t length = row_size == 0 ? kLongChunk : ZstdChunkBytes(row_size) / array_.value_size;
+    const size_t trial = std::min(length, (32 << 10) / array_.value_size);
+    CodecScratch scratch;
+    uint64_t with = 0;
+    uint64_t without = 0;
+    for (size_t i = 0; i < std::min<size_t>(kSampleChunks, array_.count() / trial); ++i) {
+      const List part = Chunk(SamplePlace(i, array_.count() / trial), trial);
+      scratch.Reset();
+      with += Planner{scratch}.Best(part, SetOf({kRaw, kZstd})).cost;
+      const List start{part.bytes.first(std::min(trial, chunk_values_) * part.value_size),
+                       part.value_size, part.is_signed};
+      without += PlanChunk(start, scratch).cost * trial / start.count();
+      if (i > 0 && 3 * with > 2 * without) break;
+    }
+    if (2 * with >= without) return;
+    dictionary_.reset();
+    stored_dictionary_ = {};
+    allowed_ = SetOf({kRaw, kZstd});
+    chunk_values_ = length;
+  }
+
+  // Keeps a dictionary only if it saves more than it takes.
+  void ConsiderDictionary(bool may_split) {
+    const double without = EstimatedCost();
+    const auto count = static_cast<double>(array_.count());
+    if (without < 2.5 * count) return;
+    ListSurvey survey(array_);
+    std::optional<Dictionary> dictionary =
+        Dictionary::Count(survey, std::min<uint64_t>(survey.count / 2, kMaxDictionarySize));
+    if (!dictionary) return;
+    // A hopeful guess comes first, since sorting and trying take as long as all the rest.
+    const auto entries = static_cast<double>(dictionary->size());
+    const double entry_bits =
+        std::max(0.0, std::min(survey.width() - std::log2(entries), without / count));
+    const double rank_bits = dictionary->Entropy() + 1;
+    if (static_cast<double>(survey.runs()) * rank_bits + entries * entry_bits >= without) return;
+
+    const Buffer sorted = dictionary->Sort();
+    dictionary_ = std::move(dictionary);
+    const EncodingSet plain = allowed_ & ~SetOf({kDictionary});
+    double best_cost = 0.97 * without;
+    EncodingSet best_allowed = plain;
+    size_t best_size = 0;
+    const auto consider = [&](EncodingId encoding, size_t size) {
+      Stored stored;
+      ArrayEncoder({dtype_, sorted.bytes().first(size * array_.value_size)}, options_)
+          .Write(1, stored.header, stored.body);
+      dictionary_->Resize(size);
+      allowed_ = plain | SetOf({encoding});
+      const double cost =
+          EstimatedCost() + 8.0 * static_cast<double>(stored.body.size() + ArrayHeader::kSize);
+      if (cost >= best_cost) return;
+      best_cost = cost;
+      best_allowed = allowed_;
+      best_size = size;
+      stored_dictionary_ = std::move(stored);
+    };
+    consider(kDictionary, dictionary_->size());
+    if (may_split && dictionary_->size() > kLargeDictionary)
+      consider(kSplit, dictionary_->BestShortSize());
+    allowed_ = best_allowed;
+    dictionary_->Resize(best_size);
+    if (best_size == 0) dictionary_.reset();
+  }
+
   [[nodiscard]] Plan PlanChunk(const List& chunk, CodecScratch& scratch,
                                EncodingSet shortlist = ~EncodingSet{0}) const {
     scratch.Reset();
@@ -259,7 +279,7 @@ class ArrayEncoder {
       if (++since_search < kSearchEvery) plan = PlanChunk(chunk, scratch, shortlist);
       if (plan.cost > searched_cost + searched_cost / 4) {
         plan = PlanChunk(chunk, scratch);
-        shortlist = plan.uses | kLeaves | SetOf({kPatched, kDictionary, kZstd});
+        shortlist = plan.uses | kLeaves | SetOf({kPatched, kDictionary, kSplit, kZstd});
         searched_cost = options_.codec == Codec::kAuto ? plan.cost : UINT32_MAX;
         since_search = 0;
       }
@@ -293,8 +313,7 @@ EncodingSet EncodeArray(const ArrayInput& input, const CodecOptions& options, un
   const size_t header_start = header.size();
   const size_t body_start = body.size();
   ArrayEncoder encoder(input, options);
-  bool has_dictionary = encoder.ConsiderDictionary();
-  if (!input.for_gpu && encoder.ConsiderPhrases(input.row_size)) has_dictionary = false;
+  const bool has_dictionary = encoder.ConsiderSharing(input);
   const EncodingSet uses = encoder.Write(threads, header, body);
   if (!has_dictionary || body.size() - body_start <= input.values.size()) return uses;
   // The sample misled. Without a dictionary, no array can grow by more than its chunks' overhead.

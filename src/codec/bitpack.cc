@@ -123,20 +123,38 @@ template <class Lane, bool kSpills, class T>
 size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTRICT out,
                      size_t count) {
   constexpr size_t kPerBlock = 16 / sizeof(Lane);
-  constexpr auto kEveryByte = static_cast<Lane>(0x0101010101010101);
+  // The shuffle that fills each lane with its low byte.
+  alignas(16) static constexpr auto kLowBytes = [] {
+    std::array<Lane, kPerBlock> lanes{};
+    for (size_t i = 0; i < kPerBlock; ++i)
+      lanes[i] = static_cast<Lane>(i * sizeof(Lane) * 0x0101010101010101);
+    return lanes;
+  }();
   const Tag<Lane> d;
   const hn::Repartition<uint8_t, Tag<Lane>> bytes_tag;
 
   const size_t start = first * frame.width / 8;
   std::array<size_t, 8 / kPerBlock + 1> blocks{};
+  const size_t skip = first * frame.width % 8;
+  for (size_t i = 0; i < 8; i += kPerBlock) blocks[i / kPerBlock] = (skip + i * frame.width) / 8;
+  // Made as vectors, since loading what was just stored lane by lane would stall.
   std::array<Lane, 8> shuffles{};
   std::array<Lane, 8> shifts{};
-  for (size_t i = 0; i < 8; ++i) {
-    const size_t bit = first * frame.width % 8 + i * frame.width;
-    if (i % kPerBlock == 0) blocks[i / kPerBlock] = bit / 8;
-    shuffles[i] =
-        static_cast<Lane>((bit / 8 - blocks[i / kPerBlock]) * kEveryByte + 0x0706050403020100);
-    shifts[i] = static_cast<Lane>(bit % 8);
+  for (size_t i = 0; i < 8; i += kLanes<Lane>) {
+    const hn::Repartition<uint16_t, Tag<Lane>> halves;
+    const auto times_width = [&](auto v) HWY_ATTR {
+      const auto width = hn::Set(halves, static_cast<uint16_t>(frame.width));
+      return hn::Add(hn::BitCast(d, hn::Mul(hn::BitCast(halves, v), width)),
+                     hn::Set(d, static_cast<Lane>(skip)));
+    };
+    const auto numbers = hn::Iota(d, i);
+    const auto bits = times_width(numbers);
+    const auto block_bits = times_width(hn::AndNot(hn::Set(d, kPerBlock - 1), numbers));
+    const auto bytes = hn::Sub(hn::ShiftRight<3>(bits), hn::ShiftRight<3>(block_bits));
+    hn::StoreU(hn::Add(hn::TableLookupBytes(bytes, hn::LoadDup128(d, kLowBytes.data())),
+                       hn::Set(d, static_cast<Lane>(0x0706050403020100))),
+               d, &shuffles[i]);
+    hn::StoreU(hn::And(bits, hn::Set(d, 7)), d, &shifts[i]);
   }
   const auto mask = hn::Set(d, static_cast<Lane>(LowBits(frame.width)));
   const auto decode = [&](const uint8_t* from, size_t steps) HWY_ATTR {
@@ -159,8 +177,8 @@ size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTR
   };
   const ByteSpan rest = packed.subspan(start);
   const size_t reach = blocks[8 / kPerBlock - 1] + 17;
-  const size_t steps =
-      rest.size() < reach ? 0 : std::min(count / 8, (rest.size() - reach) / frame.width + 1);
+  size_t steps = count / 8;
+  while (steps > 0 && (steps - 1) * frame.width + reach > rest.size()) --steps;
   decode(Raw(rest.data()), steps);
   if (steps < count / 8) {
     // The last loads would pass the end of `packed`, so they read a copy.

@@ -4,12 +4,28 @@
 
 #include "base/crc.h"
 #include "base/text.h"
-#include "codec/bitpack.h"
 #include "codec/decoder.h"
+#include "codec/encodings/split.h"
 #include "headrace/error.h"
 #include "io/read_plan.h"
 
 namespace headrace {
+namespace {
+
+constexpr uint64_t kLineSize = 64;
+constexpr uint64_t kHeadSize = 5 * kLineSize;
+
+// Of a longer range, the CPU finds the rest by itself.
+void Prefetch(ByteSpan bytes, Range part) {
+  constexpr uint64_t kMost = 4096;
+  const uint64_t end = std::min({part.end, part.begin + kMost, bytes.size()});
+  if (part.begin >= end) return;
+  for (uint64_t at = part.begin; at < end; at += kLineSize) __builtin_prefetch(&bytes[at]);
+  __builtin_prefetch(&bytes[end - 1]);
+  asm volatile("");  // GCC drops the calls of a function that does nothing but prefetch
+}
+
+}  // namespace
 
 struct ChunkedArray::Entries {
   explicit Entries(ChunkedArray array) : stored(std::move(array)) {}
@@ -18,18 +34,9 @@ struct ChunkedArray::Entries {
     const auto decode = [&] {
       Buffer values;
       stored.Read({0, stored.size()}, scratch, values);
-      // Token ids are often int64. Shuffled rows use many dictionaries, and at half the size more
-      // of those stay in the cache.
-      const std::span<const uint64_t> wide = values.As<uint64_t>();
-      if (stored.value_size_ != 8 || FindBounds(wide, false).greatest > UINT32_MAX) return values;
-      Buffer narrow;
-      std::ranges::transform(wide, narrow.Extend<uint32_t>(wide.size()),
-                             [](uint64_t value) { return static_cast<uint32_t>(value); });
-      return narrow;
+      return values;
     };
-    const ByteSpan bytes = decoded.Get(decode).bytes();
-    return {bytes, bytes.size() < stored.size() * stored.value_size_ ? 4 : stored.value_size_,
-            false};
+    return {decoded.Get(decode).bytes(), stored.value_size_, false};
   }
 
   ChunkedArray stored;
@@ -85,26 +92,6 @@ Range ChunkedArray::ChunkBytes(uint64_t chunk, CodecScratch& scratch) const {
   return {chunks_start_ + range.begin, chunks_start_ + range.end};
 }
 
-void ChunkedArray::Prefetch(uint64_t value) const {
-  if (source_->memory() == nullptr || value >= size()) return;
-  const uint64_t chunk = value / header_.chunk_values;
-  const std::byte* entry = source_->memory() + directory_start_ + chunk * header_.entry_size;
-  Range place;
-  for (size_t i = 0; i < header_.entry_size; ++i) {
-    if (chunk > 0) place.begin |= static_cast<uint64_t>((entry - header_.entry_size)[i]) << (8 * i);
-    place.end |= static_cast<uint64_t>(entry[i]) << (8 * i);
-  }
-  if (place.begin >= place.end || place.end > header_.chunks_size) return;
-  // A chunk's head says how to decode it, and the value lies about as far along as its number.
-  constexpr uint64_t kReach = 640;
-  const uint64_t along = place.size() * (value % header_.chunk_values) / header_.chunk_values;
-  for (const uint64_t from : {place.begin, place.begin + std::max(along, kReach)}) {
-    for (uint64_t at = from; at < std::min(from + kReach, place.end); at += 64) {
-      __builtin_prefetch(source_->memory() + chunks_start_ + at);
-    }
-  }
-}
-
 void ChunkedArray::PlanDirectory(Range values, ReadPlan& plan) const {
   if (values.begin >= values.end || values.end > size()) return;
   // Whole stretches of it, which will serve later rows too.
@@ -126,12 +113,14 @@ void ChunkedArray::PlanAll(ReadPlan& plan) const {
   plan.Add(*source_, {directory_start_, directory_start_ + header_.body_size()});
 }
 
+void ChunkedArray::ThrowOutOfRange(Range values) const {
+  throw DataError({source_->name(), directory_start_},
+                  fmt::format("a row needs values {} to {} of an array of {}", values.begin,
+                              values.end, size()));
+}
+
 void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const {
-  if (values.begin > values.end || values.end > size()) {
-    throw DataError({source_->name(), directory_start_},
-                    fmt::format("a row needs values {} to {} of an array of {}", values.begin,
-                                values.end, size()));
-  }
+  CheckRange(values);
   // The output grows only as fast as chunks prove sound, whatever the header claims.
   constexpr uint64_t kStep = 1 << 20;
   while (values.size() > 0) {
@@ -142,26 +131,55 @@ void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const 
 }
 
 void ChunkedArray::Decode(Range values, CodecScratch& scratch, std::byte* out) const {
+  while (values.size() > 0) {
+    const Piece piece = TakePiece(values, scratch);
+    Decode(piece, scratch, out);
+    out += piece.wanted.size() * value_size_;
+  }
+}
+
+ChunkedArray::Piece ChunkedArray::TakePiece(Range& values, CodecScratch& scratch) const {
+  const uint64_t chunk = values.begin / header_.chunk_values;
+  const uint64_t first = chunk * header_.chunk_values;
+  const uint64_t count = std::min<uint64_t>(header_.chunk_values, size() - first);
+  const Range wanted{values.begin - first, std::min(count, values.end - first)};
+  values.begin += wanted.size();
+  return {chunk, ChunkBytes(chunk, scratch), count, wanted};
+}
+
+void ChunkedArray::PrefetchHead(const Piece& piece) const {
+  if (source_->memory() == nullptr) return;
+  const ByteSpan chunk(source_->memory() + piece.place.begin, piece.place.size());
+  Prefetch(chunk, {0, kHeadSize});
+}
+
+void ChunkedArray::PrefetchRest(const Piece& piece) const {
+  if (source_->memory() == nullptr) return;
+  const ByteSpan chunk(source_->memory() + piece.place.begin, piece.place.size());
+  if (!checked_.Has(piece.chunk)) {
+    Prefetch(chunk, {kHeadSize, chunk.size()});
+  } else if (static_cast<EncodingId>(chunk[0]) == EncodingId::kSplit) {
+    for (const Range bytes : GuessSplitPlaces(chunk, value_size_, piece.count, piece.wanted))
+      Prefetch(chunk, bytes);
+  } else {
+    Prefetch(chunk, {chunk.size() * piece.wanted.begin / piece.count,
+                     chunk.size() * piece.wanted.end / piece.count});
+  }
+}
+
+void ChunkedArray::Decode(const Piece& piece, CodecScratch& scratch, std::byte* out) const {
   const bool stays_put = source_->memory() != nullptr;
   const List entries = dictionary_ ? dictionary_->Decoded(scratch) : List{{}, value_size_, false};
-  for (uint64_t chunk = values.begin / header_.chunk_values; values.size() > 0; ++chunk) {
-    const uint64_t first = chunk * header_.chunk_values;
-    const uint64_t count = std::min<uint64_t>(header_.chunk_values, size() - first);
-    const Range wanted{values.begin - first, std::min(count, values.end - first)};
-    const Range place = ChunkBytes(chunk, scratch);
-    try {
-      const ByteSpan sealed = source_->View(place.begin, place.size(), scratch.fetched);
-      if (!stays_put || !checked_.Has(chunk)) {
-        Unseal(sealed, chunk, "chunk");
-        if (stays_put) checked_.Add(chunk);
-      }
-      ListDecoder::DecodeChunk(sealed.first(sealed.size() - kSealSize),
-                               {value_size_, count, wanted, out}, entries, scratch);
-    } catch (const DataError& error) {
-      throw error.Within({source_->name(), place.begin});
+  try {
+    const ByteSpan sealed = source_->View(piece.place.begin, piece.place.size(), scratch.fetched);
+    if (!stays_put || !checked_.Has(piece.chunk)) {
+      Unseal(sealed, piece.chunk, "chunk");
+      if (stays_put) checked_.Add(piece.chunk);
     }
-    values.begin += wanted.size();
-    out += wanted.size() * value_size_;
+    ListDecoder::DecodeChunk(sealed.first(sealed.size() - kSealSize),
+                             {value_size_, piece.count, piece.wanted, out}, entries, scratch);
+  } catch (const DataError& error) {
+    throw error.Within({source_->name(), piece.place.begin});
   }
 }
 

@@ -26,15 +26,13 @@ class ChunkedArray {
   [[nodiscard]] const std::string& name() const { return source_->name(); }
   [[nodiscard]] uint64_t size() const { return header_.values; }
   [[nodiscard]] const ArrayHeader& header() const { return header_; }
+  [[nodiscard]] size_t value_size() const { return value_size_; }
   // Where the directory starts in the source. The chunks follow it.
   [[nodiscard]] uint64_t directory_start() const { return directory_start_; }
   // Null if there is none.
   [[nodiscard]] const ChunkedArray* dictionary() const;
 
-  // A hint that values from that one on will soon be read.
-  void Prefetch(uint64_t value) const;
-
-  // The same for a remote source. PlanChunks() reads what PlanDirectory() adds.
+  // These say that values will soon be read. PlanChunks() reads what PlanDirectory() adds.
   void PlanDirectory(Range values, ReadPlan& plan) const;
   void PlanChunks(Range values, CodecScratch& scratch, ReadPlan& plan) const;
   void PlanAll(ReadPlan& plan) const;
@@ -44,6 +42,23 @@ class ChunkedArray {
   // Writes values that are in range to memory that is aligned for them.
   void Decode(Range values, CodecScratch& scratch, std::byte* out) const;
 
+  // The steps of that, for ArrayGather.
+  struct Piece {
+    uint64_t chunk;
+    Range place;   // of the chunk, in the source
+    size_t count;  // of its values
+    Range wanted;  // among them
+  };
+  void CheckRange(Range values) const {
+    if (values.begin > values.end || values.end > size()) [[unlikely]]
+      ThrowOutOfRange(values);
+  }
+  // Takes those in one chunk off the front of `values`, which are in range and not empty.
+  Piece TakePiece(Range& values, CodecScratch& scratch) const;
+  void PrefetchHead(const Piece& piece) const;
+  void PrefetchRest(const Piece& piece) const;
+  void Decode(const Piece& piece, CodecScratch& scratch, std::byte* out) const;
+
  private:
   struct Entries;
 
@@ -51,6 +66,7 @@ class ChunkedArray {
                Range& room);
 
   [[nodiscard]] Range ChunkBytes(uint64_t chunk, CodecScratch& scratch) const;
+  [[noreturn]] void ThrowOutOfRange(Range values) const;
 
   const Source* source_;
   size_t value_size_;

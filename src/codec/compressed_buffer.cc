@@ -212,7 +212,7 @@ void CompressedBuffer::DecompressRange(uint64_t first, std::span<std::byte> out,
   const uint64_t tasks = CeilDiv(count, step);
   const auto decode = [&](uint64_t task) {
     CodecScratch scratch;
-    array.Decode({first + task * step, first + std::min(count, (task + 1) * step)}, scratch,
+    array.Decode(Range{first + task * step, first + std::min(count, (task + 1) * step)}, scratch,
                  out.data() + task * kTaskBytes);
     return true;
   };

@@ -9,19 +9,21 @@ namespace headrace {
 // Walks the lists of one chunk. Safe on any bytes: it throws DataError.
 class ListDecoder {
  public:
-  // `chunk` has no seal. `dictionary` is the array's, decoded. Those of 8-byte values may have
-  // 4-byte entries, which are zero-extended.
+  // `chunk` has no seal. `dictionary` is the array's, decoded.
   static void DecodeChunk(ByteSpan chunk, const ListSlice& part, const List& dictionary,
                           CodecScratch& scratch);
 
   // The list that a layer ends with.
   void Inner(const ListSlice& part);
 
-  // A side list, whole.
+  // A side list, in part or whole.
+  void Leaf(const ListSlice& part) {
+    if (part.count > 0) Decode(part, kLeaves);
+  }
   template <class T>
   std::span<T> Leaf(size_t count) {
     const std::span<T> values = scratch.Take<T>(count);
-    Decode(ListSlice::Whole(values), kLeaves);
+    Leaf(ListSlice::Whole(values));
     return values;
   }
 

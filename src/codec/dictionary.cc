@@ -4,10 +4,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/text.h"
+#include "headrace/error.h"
+
 namespace headrace {
 namespace {
 
 constexpr unsigned kFirstHashBits = 12;
+constexpr uint32_t kLongestShortList = 2048;
 constexpr unsigned kDigitBits = 11;
 constexpr unsigned kFrequentBits = 7;  // of the count of a value that is ranked exactly
 
@@ -31,7 +35,10 @@ void SortByDigit(std::vector<Entry>& entries, Digit digit) {
 }  // namespace
 
 Dictionary::Dictionary(const ListSurvey& array)
-    : value_size_(array.list.value_size), least_(array.least()), width_(array.width()) {
+    : value_size_(array.list.value_size),
+      least_(array.least()),
+      width_(array.width()),
+      values_(array.count) {
   if (array.range() < std::min<uint64_t>(1 << 20, 4 * array.count)) {
     slots_.resize(array.range() + 1);
   } else {
@@ -123,12 +130,26 @@ Buffer Dictionary::Sort() {
   Buffer values;
   VisitUnsigned(value_size_, [&]<class T>(T) {
     uint32_t rank = 0;
+    uint64_t covered = 0;
     for (const Entry& entry : entries) {
       values.AppendValue(static_cast<T>(least_ + entry.distance));
       slots_[entry.slot] = ++rank;
+      covered += entry.count;
+      if (rank <= kLongestShortList && std::has_single_bit(rank)) covered_.push_back(covered);
     }
   });
   return values;
+}
+
+size_t Dictionary::BestShortSize() const {
+  const auto cost = [&](size_t bits) {
+    return covered_[bits] * bits + (values_ - covered_[bits] + (size_t{1} << bits)) * width_;
+  };
+  size_t best = 0;
+  for (size_t bits = 1; bits < covered_.size(); ++bits) {
+    if (cost(bits) < cost(best)) best = bits;
+  }
+  return size_t{1} << best;
 }
 
 void Dictionary::Rank(const List& values, std::byte* ranks) const {
@@ -145,6 +166,11 @@ void Dictionary::Rank(const List& values, std::byte* ranks) const {
       rank_by([&](uint64_t distance) { return SlotOf(distance); });
     }
   });
+}
+
+void ThrowBadRank(uint64_t rank, uint64_t entries) {
+  throw DataError(
+      fmt::format("rank {} is not in a dictionary of {}", rank, Counted(entries, "value")));
 }
 
 }  // namespace headrace

@@ -13,12 +13,19 @@ class Dictionary {
   // Gives nothing, and is quick about it, if there are over `most` distinct values.
   static std::optional<Dictionary> Count(const ListSurvey& array, size_t most);
 
+  // How many values it lists.
   [[nodiscard]] size_t size() const { return size_; }
   // The mean bits that a value's rank would take in an ideal code. Only before Sort().
   [[nodiscard]] double Entropy() const;
 
   // Ranks the values, and returns them in that order.
   Buffer Sort();
+
+  // After Sort(): the power of two of common values that is best to list, if the others are stored
+  // in full. A short list stays in the L1 cache.
+  [[nodiscard]] size_t BestShortSize() const;
+  // Lists only the first so many. The others keep their ranks.
+  void Resize(size_t size) { size_ = size; }
 
   // After Sort(): writes the rank of each value, which must be one of the array's, at its size.
   void Rank(const List& values, std::byte* ranks) const;
@@ -38,8 +45,18 @@ class Dictionary {
   // A value's slot is its distance from the least where that is small, and otherwise is found by
   // hashing that distance, which `keys_` then holds.
   std::vector<uint64_t> keys_;
-  std::vector<uint32_t> slots_;  // 0 if empty; else a count, and after Sort() the rank plus one
+  std::vector<uint32_t> slots_;    // 0 if empty; else a count, and after Sort() the rank plus one
+  std::vector<uint64_t> covered_;  // for each n, how many values the first 2^n entries stand for
+  uint64_t values_;
   unsigned shift_ = 0;
 };
+
+[[noreturn]] void ThrowBadRank(uint64_t rank, uint64_t entries);
+
+// Throws DataError unless a dictionary of so many entries has that rank.
+inline void CheckRank(uint64_t rank, uint64_t entries) {
+  if (rank >= entries) [[unlikely]]
+    ThrowBadRank(rank, entries);
+}
 
 }  // namespace headrace

@@ -8,7 +8,7 @@ std::span<const Encoding* const> Encodings() {
   static constexpr std::array kEncodings = {
       &kRawEncoding,     &kPackedEncoding,   &kTiersEncoding,   &kRunsEncoding,
       &kDeltaEncoding,   &kPatchedEncoding,  &kDivisorEncoding, &kDictionaryEncoding,
-      &kDecimalEncoding, &kExponentEncoding, &kZstdEncoding,
+      &kDecimalEncoding, &kExponentEncoding, &kZstdEncoding,    &kSplitEncoding,
   };
   return kEncodings;
 }

@@ -26,6 +26,7 @@ enum class EncodingId : uint8_t {
   kDecimal = 8,
   kExponent = 9,
   kZstd = 10,
+  kSplit = 11,
 };
 
 // Bit i stands for encoding i.
@@ -103,7 +104,7 @@ struct Encoding {
 
 extern const Encoding kRawEncoding, kPackedEncoding, kTiersEncoding, kRunsEncoding, kDeltaEncoding,
     kPatchedEncoding, kDivisorEncoding, kDictionaryEncoding, kDecimalEncoding, kExponentEncoding,
-    kZstdEncoding;
+    kZstdEncoding, kSplitEncoding;
 
 // In the order of their ids.
 std::span<const Encoding* const> Encodings();

@@ -14,7 +14,7 @@ class Planner {
   Plan Best(const List& list, EncodingSet allowed);
 
   CodecScratch& scratch;
-  const Dictionary* dictionary = nullptr;   // it holds every value of the array
+  const Dictionary* dictionary = nullptr;   // it ranks every value of the array
   unsigned mantissa_bits = 0;               // if the values are floats
   EncodingSet shortlist = ~EncodingSet{0};  // the others are passed over, but for long runs
   unsigned deltas = 0;                      // layers of them above the list

@@ -165,8 +165,11 @@ class MegatronTable final : public Table {
 
     template <class PartAt>
     [[nodiscard]] ReadPlan FetchAhead(size_t count, PartAt part_at) const {
-      ReadPlan plan;
-      for (size_t i = 0; table_.is_remote_ && i < count; ++i) {
+      std::vector<uint64_t> rows(count);
+      for (size_t i = 0; i < count; ++i) rows[i] = part_at(i).row;
+      ReadPlan plan = ReadPlan::For(rows);
+      if (!table_.is_remote_ && !plan.covers_disks()) return plan;
+      for (size_t i = 0; i < count; ++i) {
         const auto [row, values] = part_at(i);
         const auto [file, wanted, token_size] = table_.Find(row).Part(values);
         const Source& data = *table_.opening_.files[file];

@@ -40,20 +40,18 @@ class PackTableReader final : public TableReader {
       const uint64_t first = lists_[i].values.begin;
       lists_[i].values = {first + parts[i].values.begin, first + parts[i].values.end};
     }
-    const ReadPlan fetched = cursor_.FetchLists(lists_);
+    const ReadPlan fetched = cursor_.FetchLists(rows_, lists_);
     const DType dtype = schema_[field].type.dtype;
+    gather_.Clear();
     for (size_t i = 0; i < parts.size();) {
-      const StoredColumn& stored = *lists_[i].column;
-      // Neighbouring parts are read as one range, so that a chunk they share is decoded once.
-      Range run = lists_[i++].values;
-      while (i < parts.size() && lists_[i].column == &stored && lists_[i].values.begin == run.end) {
-        run.end = lists_[i++].values.end;
-      }
-      const bool needs_cast = stored.type.dtype != dtype;
+      const DType stored = lists_[i].column->type.dtype;
+      for (; i < parts.size() && lists_[i].column->type.dtype == stored; ++i)
+        gather_.Add(*lists_[i].column->array, lists_[i].values);
       uncast_.Clear();
-      stored.array->Read(run, scratch_, needs_cast ? uncast_ : values);
-      if (needs_cast &&
-          !TryAppendCast({stored.type.dtype, uncast_.data(), run.size()}, dtype, values)) {
+      gather_.Finish(scratch_, stored == dtype ? values : uncast_);
+      if (stored != dtype &&
+          !TryAppendCast({stored, uncast_.data(), uncast_.size() / SizeOf(stored)}, dtype,
+                         values)) {
         return false;
       }
     }
@@ -66,6 +64,7 @@ class PackTableReader final : public TableReader {
   std::vector<uint64_t> rows_;
   std::vector<PackCursor::List> lists_;
   Buffer uncast_;
+  ArrayGather gather_;
   CodecScratch scratch_;
 };
 

@@ -48,6 +48,8 @@ void RecordCursor::Seek(std::span<const uint64_t> rows) {
 }
 
 void RecordCursor::FetchAhead() {
+  fetched_ = ReadPlan::For(rows_);
+  if (!is_remote_ && !fetched_.covers_disks()) return;
   for (size_t i = 0; i < rows_.size(); ++i) {
     const RecordFile& file = records_.files()[index_->rows.Find(rows_[i])];
     const Range bytes{offsets()[i], offsets()[i] + sizes()[i]};
@@ -91,9 +93,9 @@ void RecordCursor::PlanRuns() {
 }
 
 const RecordBlock* RecordCursor::Next() {
-  if (is_remote_ && (next_ == 0 || next_ == rows_.size())) fetched_ = {};
+  if (is_remote_ && next_ == rows_.size()) fetched_ = {};
   if (next_ == rows_.size()) return nullptr;
-  if (is_remote_ && next_ == 0) FetchAhead();
+  if (next_ == 0) FetchAhead();
   const size_t first = next_;
   PlanRuns();
   ReadRuns();

@@ -61,6 +61,11 @@ class MappedSource final : public Source {
   MappedSource& operator=(const MappedSource&) = delete;
   ~MappedSource() override { munmap(address_, size()); }
 
+  void Announce(Range bytes) const override {
+    bytes.begin -= bytes.begin % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+    madvise(static_cast<std::byte*>(address_) + bytes.begin, bytes.size(), MADV_WILLNEED);
+  }
+
  private:
   void* address_;
 };
@@ -196,6 +201,12 @@ ByteSpan FileSource::Head() const {
     return bytes;
   };
   return head_.Get(read).bytes();
+}
+
+void FileSource::Announce(Range bytes) const {
+  const Descriptor reopened = ReopenIfClosed();
+  posix_fadvise((reopened ? reopened : descriptor_).get(), static_cast<off_t>(bytes.begin),
+                static_cast<off_t>(bytes.size()), POSIX_FADV_WILLNEED);
 }
 
 std::shared_ptr<const Source> FileSource::Map() const {

@@ -62,6 +62,8 @@ class FileSource final : public Source {
   // is remote, copied to the cache folder first.
   [[nodiscard]] std::shared_ptr<const Source> OpenIndex(const std::filesystem::path& path) const;
 
+  void Announce(Range bytes) const override;
+
   // Throws DataError if its name now stands for another file.
   void CheckInPlace() const;
 

@@ -33,6 +33,9 @@ class Source {
     return scratch.bytes();
   }
 
+  // Has the system start reading those bytes, which are in range, and does not wait for them.
+  virtual void Announce(Range /*bytes*/) const {}
+
  protected:
   Source(std::string name, uint64_t size, const std::byte* memory = nullptr)
       : name_(std::move(name)), size_(size), memory_(memory) {}

@@ -1,5 +1,6 @@
-// Fetching a remote pack's rows ahead. Each round of requests tells where the next one's bytes lie:
-// row groups, pages, and then for each level of lists the directories and the chunks.
+// Fetching rows ahead from an object store or a disk. Each round of requests tells where the next
+// one's bytes lie: row groups, pages, and then for each level of lists the directories and the
+// chunks.
 #include <set>
 
 #include "pack/reader.h"
@@ -28,10 +29,13 @@ void AddJoining(PackCursor::List list, std::vector<PackCursor::List>& lists) {
 }  // namespace
 
 ReadPlan PackCursor::FetchRows(std::span<const uint64_t> rows, Depth depth) {
-  ReadPlan plan;
-  if (!packs_.is_remote_) return plan;
+  ReadPlan plan = ReadPlan::For(rows);
+  if (!packs_.is_remote_ && !plan.covers_disks()) return plan;
   FetchPages(rows, plan);
-  if (depth == Depth::kPages) return plan;
+  const auto is_paged = [](const Field& field) {
+    return PlacementOf(Layout(field.type)) == Placement::kPage;
+  };
+  if (depth == Depth::kPages || std::ranges::all_of(packs_.schema_, is_paged)) return plan;
   std::vector<std::vector<List>> by_field(packs_.schema_.size());
   for (size_t first = 0; first < rows.size(); first += kBlockRows) {
     FindRows(rows.subspan(first, std::min(rows.size() - first, kBlockRows)));
@@ -106,9 +110,9 @@ void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& pla
   }
 }
 
-ReadPlan PackCursor::FetchLists(std::span<const List> lists) {
-  ReadPlan plan;
-  if (!packs_.is_remote_) return plan;
+ReadPlan PackCursor::FetchLists(std::span<const uint64_t> rows, std::span<const List> lists) {
+  ReadPlan plan = ReadPlan::For(rows);
+  if (!packs_.is_remote_ && !plan.covers_disks()) return plan;
   for (const auto& [column, values] : lists) column->array->PlanDirectory(values, plan);
   plan.Fetch();
   for (const auto& [column, values] : lists) column->array->PlanChunks(values, scratch_, plan);

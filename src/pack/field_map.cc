@@ -154,9 +154,4 @@ void FieldMap::AppendTo(Buffer& descriptor, size_t value_size) const {
   }
 }
 
-void FieldMap::ThrowNoEntry(uint64_t rank) const {
-  throw DataError(
-      fmt::format("rank {} is not in a dictionary of {}", rank, Counted(entries_.size(), "value")));
-}
-
 }  // namespace headrace

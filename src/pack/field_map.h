@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/byte_cursor.h"
+#include "codec/dictionary.h"
 #include "codec/encodings/decimal.h"
 #include "headrace/schema.h"
 
@@ -28,8 +29,7 @@ class FieldMap {
     const auto number = static_cast<T>(stored);
     if (encoding_ == EncodingId::kRaw) return number;
     if (encoding_ == EncodingId::kDictionary) {
-      if (number >= entries_.size()) [[unlikely]]
-        ThrowNoEntry(number);
+      CheckRank(number, entries_.size());
       return static_cast<T>(entries_[number]);
     }
     if constexpr (sizeof(T) >= 4) {
@@ -46,7 +46,6 @@ class FieldMap {
   template <class T>
   bool TryDecimal(const List& values, Buffer& numbers);
   bool TryDictionary(const List& values, uint64_t bits_to_beat, Buffer& numbers);
-  [[noreturn]] void ThrowNoEntry(uint64_t rank) const;
 
   EncodingId encoding_ = EncodingId::kRaw;
   unsigned exponent_ = 0;

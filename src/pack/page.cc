@@ -150,20 +150,21 @@ std::vector<StoredPart> EncodePages(std::vector<FieldInput> inputs, uint64_t row
   }
   unsigned shift = kLongestPageShift;
   while (shift > 0 && row_bits << shift > 8 * kPageBytes) --shift;
-  // Rows of a few bytes get longer pages, or seals would add over 1%, unless bases need short ones.
-  const auto wants_bases = [&](size_t i) {
+  bool has_bases = false;
+  for (size_t i = 0; i < inputs.size(); ++i) {
     const FieldInput& input = inputs[i];
+    if (is_raw(input)) continue;
     const uint64_t page_rows = uint64_t{1} << shift;
-    return input.is_list() ||
-           (!is_raw(input) &&
-            BitsPerPage(input, PlanByPage(input, rows, page_rows, plans[i].reference), page_rows) <
-                BitsPerPage(input, plans[i], page_rows));
-  };
-  std::vector<bool> has_bases;
-  for (size_t i = 0; i < inputs.size(); ++i) has_bases.push_back(wants_bases(i));
-  if (std::ranges::count(has_bases, true) == 0) {
-    while (shift < PageLayout::kMaxShift && row_bits << shift < 8 * kShortPageBytes) ++shift;
+    FieldPlan by_page = PlanByPage(input, rows, page_rows, plans[i].reference);
+    if (input.is_list() ||
+        BitsPerPage(input, by_page, page_rows) < BitsPerPage(input, plans[i], page_rows)) {
+      plans[i] = std::move(by_page);
+      has_bases = true;
+    }
   }
+  // Rows of a few bytes get longer pages, or seals would add over 1%, unless bases need short ones.
+  while (!has_bases && shift < PageLayout::kMaxShift && row_bits << shift < 8 * kShortPageBytes)
+    ++shift;
   AppendVarint(shift, descriptor);
 
   PageLayout layout(shift);
@@ -172,7 +173,6 @@ std::vector<StoredPart> EncodePages(std::vector<FieldInput> inputs, uint64_t row
   for (size_t i = 0; i < inputs.size(); ++i) {
     const FieldInput& input = inputs[i];
     FieldPlan& plan = plans[i];
-    if (has_bases[i]) plan = PlanByPage(input, rows, page_rows, plan.reference);
     plan.field = layout.Add(plan.reference, plan.base_width, plan.code_width, input.count);
     const size_t start = descriptor.size();
     if (input.role == FieldRole::kValues) maps[i].AppendTo(descriptor, SizeOf(input.dtype));

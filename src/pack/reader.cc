@@ -24,6 +24,7 @@ void AppendLength(uint64_t length, Buffer& offsets) {
 
 // Neighbouring rows are read together, so they share the cap on what one row may expand to.
 void CheckDecodedSize(uint64_t size, size_t rows, const ChunkedArray& array) {
+  if (size <= array.header().chunks_size) return;  // which spares two divisions
   try {
     CheckExpansion(size / rows, array.header().body_size(), "a row");
   } catch (const DataError& error) {
@@ -187,6 +188,7 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
     return;
   }
   // Neighbouring rows are read as one range, so that a chunk they share is decoded once.
+  gather_.Clear();
   const StoredColumn* pending_column = nullptr;
   Range pending;
   size_t pending_rows = 0;
@@ -194,6 +196,7 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
     if (layout.levels == 1 && stored(row).strings) {
       if (pending_column != nullptr)
         ReadArrays(*std::exchange(pending_column, nullptr), pending, pending_rows, layout, out);
+      gather_.Finish(scratch_, out.values);
       AppendString(stored(row).strings->At(row.at.Get(stored(row).values)), out);
       continue;
     }
@@ -209,14 +212,13 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
       ++pending_rows;
       continue;
     }
-    if (layout.levels <= 1 && stored(row).array)
-      stored(row).array->Prefetch(items.begin * layout.width);
     if (pending_column != nullptr) ReadArrays(*pending_column, pending, pending_rows, layout, out);
     pending_column = &stored(row);
     pending = items;
     pending_rows = 1;
   }
   if (pending_column != nullptr) ReadArrays(*pending_column, pending, pending_rows, layout, out);
+  gather_.Finish(scratch_, out.values);
 }
 
 void PackCursor::ReadArrays(const StoredColumn& stored, Range items, size_t rows,
@@ -244,13 +246,14 @@ void PackCursor::ReadArrays(const StoredColumn& stored, Range items, size_t rows
     uint64_t size = 0;
     for (const uint32_t rank : ranks) size += stored.strings->At(rank).size();
     CheckDecodedSize(size, rows, *stored.array);
+    gather_.Finish(scratch_, out.values);
     for (const uint32_t rank : ranks) AppendString(stored.strings->At(rank), out);
     return;
   }
   uint64_t end = 0;
   if (__builtin_mul_overflow(items.end, layout.width, &end)) end = UINT64_MAX;
   check(*stored.array, end - items.begin * layout.width, layout.value_size);
-  stored.array->Read({items.begin * layout.width, end}, scratch_, out.values);
+  gather_.Add(*stored.array, {items.begin * layout.width, end});
 }
 
 bool PackCursor::FindLists(size_t field, std::span<const uint64_t> rows, std::vector<List>& lists) {

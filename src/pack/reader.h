@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/partition.h"
+#include "codec/array_gather.h"
 #include "headrace/batch.h"
 #include "headrace/error.h"
 #include "io/read_plan.h"
@@ -81,8 +82,8 @@ class PackCursor {
   // Returns false unless each row is stored as a flat list of numbers that needs at most a cast.
   bool FindLists(size_t field, std::span<const uint64_t> rows, std::vector<List>& lists);
 
-  // If the packs are remote, fetches those parts of arrays together.
-  [[nodiscard]] ReadPlan FetchLists(std::span<const List> lists);
+  // Unless the packs are in memory, fetches those parts of the rows' lists together.
+  [[nodiscard]] ReadPlan FetchLists(std::span<const uint64_t> rows, std::span<const List> lists);
 
  private:
   // Rows are read a block at a time and column by column, which keeps their pages in the L1 cache
@@ -95,7 +96,7 @@ class PackCursor {
     uint64_t number;  // within the group
   };
 
-  // If the packs are remote, fetches what reading those rows takes, in a few rounds of requests.
+  // Unless the packs are in memory, fetches what those rows take, in a few rounds of requests.
   enum class Depth : uint8_t { kPages, kOffsets, kValues };
   [[nodiscard]] ReadPlan FetchRows(std::span<const uint64_t> rows, Depth depth);
   void FetchPages(std::span<const uint64_t> rows, ReadPlan& plan);
@@ -114,6 +115,7 @@ class PackCursor {
   bool block_is_exact_ = true;
   std::vector<Buffer> pages_;
   Buffer offsets_;
+  ArrayGather gather_;  // the values that ReadArrays() has yet to append
   CodecScratch scratch_;
 };
 

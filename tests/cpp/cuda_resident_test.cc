@@ -51,7 +51,8 @@ TEST_F(GpuBuffer, DecodesEveryEncodingOfNumbersAndAnyRangeOfIt) {
       ExpectAnyRangeDecodes(values, type, random);
     }
   }
-  EXPECT_EQ(met | SetOf({EncodingId::kZstd}), LowBits(static_cast<unsigned>(Encodings().size())));
+  EXPECT_EQ(met | SetOf({EncodingId::kZstd, EncodingId::kSplit}),
+            LowBits(static_cast<unsigned>(Encodings().size())));
 }
 
 TEST_F(GpuBuffer, DecodesTheCorpusColumns) {

@@ -78,7 +78,7 @@ TEST(Encodings, WhatTheFormatForbidsIsNamed) {
   const auto problem = [](const std::vector<uint8_t>& bytes, size_t count) {
     return MessageOf([&] { Decode(std::as_bytes(std::span(bytes)), 1, count, {0, count}); });
   };
-  EXPECT_CONTAINS(problem({11}, 1), "encoding 11 is unknown");
+  EXPECT_CONTAINS(problem({12}, 1), "encoding 12 is unknown");
   EXPECT_CONTAINS(problem({0, 5, 5}, 1), "1 byte too many");
   EXPECT_CONTAINS(problem({1, 9, 0, 0, 0}, 1), "a bit width is 9, expected 0 to 8");
   EXPECT_CONTAINS(problem({3, 2, 0, 0, 0, 0, 2, 0, 0, 7, 7}, 2),
@@ -88,7 +88,25 @@ TEST(Encodings, WhatTheFormatForbidsIsNamed) {
   EXPECT_CONTAINS(problem({7, 0, 0}, 1), "rank 0 is not in a dictionary of 0 values");
   EXPECT_CONTAINS(problem({8, 0, 0, 0}, 1), "values of 1 byte cannot have");
   EXPECT_CONTAINS(problem({2, 0, 9, 0, 0, 0, 0, 0, 0, 1, 0, 0}, 1), "need more than their 1 byte");
+  EXPECT_CONTAINS(problem({11, 1, 0, 3, 0, 7, 0, 8}, 2), "does not flag 1 value");
+  EXPECT_CONTAINS(problem({11, 1, 0, 0, 0, 7, 0, 8}, 2), "does not flag 1 value");
+  EXPECT_CONTAINS(problem({7, 1, 0, 0}, 1), "rank 0 is not in a dictionary of 0 values");
   EXPECT_CONTAINS(problem(std::vector<uint8_t>(100, 7), 1), "nested too deeply");
+}
+
+TEST(Encodings, ASplitListHasTheDocumentedBytes) {
+  const std::vector<uint8_t> chunk = {11, 2, 0, 0b01010, 0, 70, 80, 7, 1, 1, 0, 0b010};
+  EXPECT_EQ(Decode(std::as_bytes(std::span(chunk)), 1, 5, {0, 5}, AsBytes("ab")), "aFbPa");
+}
+
+TEST(Encodings, PackedRanksAreRefusedOnlyIfOneLiesPastTheDictionary) {
+  const auto decode = [](uint8_t reference, uint8_t codes) {
+    const std::vector<uint8_t> chunk = {7, 1, 1, reference, codes};
+    return Decode(std::as_bytes(std::span(chunk)), 1, 2, {0, 2}, AsBytes("abc"));
+  };
+  EXPECT_EQ(decode(1, 0b01), "cb");
+  EXPECT_EQ(decode(2, 0b00), "cc");
+  EXPECT_CONTAINS(MessageOf([&] { decode(2, 0b10); }), "rank 3 is not in a dictionary of 3");
 }
 
 TEST(Cascaded, HasTheDocumentedBytes) {

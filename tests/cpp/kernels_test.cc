@@ -5,6 +5,7 @@
 #include "base/byte_cursor.h"
 #include "codec/bitpack.h"
 #include "codec/delta.h"
+#include "codec/merge.h"
 #include "codec/run_length.h"
 #include "payload/varints.h"
 #include "tests/cpp/support.h"
@@ -75,6 +76,38 @@ TYPED_TEST(Kernels, BitsArePackedInPlainOrderAndAnyRangeUnpacks) {
           ASSERT_TRUE(std::equal(out.begin(), out.end(), values.begin() + first))
               << width << " " << count << " " << first;
         }
+      });
+    }
+  }
+}
+
+TYPED_TEST(Kernels, AnyRangeOfFlagsMergesTwoLists) {
+  using T = TypeParam;
+  for (const size_t count : kLengths) {
+    for (const unsigned eighths_set : {0, 1, 4, 8}) {
+      const size_t first = this->random() % 200;
+      const std::vector<T> values = this->Values(count, {0, 8 * sizeof(T)});
+      std::vector<std::byte> flags(CeilDiv(first + count, 8) + 8);
+      std::array<std::vector<T>, 2> lists;
+      lists.fill(std::vector<T>(kMergeMargin));
+      size_t set_before = 0;
+      for (size_t i = 0; i < first + count; ++i) {
+        const uint64_t flag = this->random() % 8 < eighths_set ? 1 : 0;
+        flags[i / 8] |= static_cast<std::byte>(flag << (i % 8));
+        if (i < first) set_before += flag;
+        if (i >= first) lists[flag].push_back(values[i - first]);
+      }
+      const size_t set_within = lists[1].size() - kMergeMargin;
+      for (std::vector<T>& list : lists) {
+        list.resize(list.size() + kMergeMargin);
+        list.shrink_to_fit();
+      }
+      ForEachTarget([&] {
+        const Range counts = CountFlags(flags.data(), {first, first + count});
+        ASSERT_EQ(std::pair(counts.begin, counts.size()), std::pair(set_before, set_within));
+        std::vector<T> out(count);
+        MergeByFlags<T>(flags.data(), first, &lists[0][kMergeMargin], &lists[1][kMergeMargin], out);
+        ASSERT_EQ(out, values) << first << " " << eighths_set;
       });
     }
   }

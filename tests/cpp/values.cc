@@ -103,10 +103,11 @@ Chunk ChunkIn(const Encoding& encoding, Kind kind, std::mt19937_64& random) {
   ListSurvey survey({chunk.values.bytes(), chunk.value_size, IsSigned(dtype)});
   std::optional<Dictionary> dictionary = Dictionary::Count(survey, count);
   chunk.dictionary = dictionary.value().Sort();
+  if (encoding.id == kSplit) dictionary.value().Resize(1 + random() % dictionary.value().size());
   CodecScratch scratch;
   Planner planner{scratch, &dictionary.value(),
                   static_cast<unsigned>(random() % (8 * chunk.value_size - 1))};
-  const EncodingSet inner = ~SetOf({encoding.id, kZstd, kDecimal});
+  const EncodingSet inner = ~SetOf({encoding.id, kZstd, kDecimal, kSplit});
   if (const Plan plan = encoding.plan(survey, inner, UINT64_MAX, planner)) plan.write(chunk.bytes);
   return chunk;
 }

@@ -262,6 +262,26 @@ def test_a_pack_stores_each_column_as_suits_it_and_info_says_how(table, tmp_path
     assert re.search(r"^text .* kB +\d\.\dx  zstd$", cli("info", path).stdout, re.MULTILINE)
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "uint32", "int64"])
+def test_a_large_vocabulary_is_split_and_read_in_any_order(tmp_path, dtype):
+    rng = np.random.default_rng(5)
+    ids = (rng.permutation(60_000) - 9 * (dtype == "int64")).astype(dtype)
+    tokens = ids[np.minimum(rng.zipf(1.25, 500_000), rng.integers(20_000, size=500_000))]
+    lists = np.split(tokens, np.sort(rng.integers(len(tokens), size=1500)))
+    schema = {"tokens": hr.Feature(dtype, (None,))}
+    (path,) = hr.convert(({"tokens": row} for row in lists), tmp_path / "a.hrp", schema=schema)
+    column = packed_columns(path)["tokens"]
+    assert "split" in column["encodings"]
+    assert 8 * column["bytes"] < 12 * len(tokens)
+    for mmap, shuffle in [(True, True), (True, False), (False, True)]:
+        dataset = hr.open(path, mmap=mmap)
+        for batch in dataset.batches(100, shuffle=shuffle):
+            expected = np.concatenate([lists[i] for i in batch.indices])
+            np.testing.assert_array_equal(batch["tokens"].values, expected)
+        for batch in dataset.windows("tokens", 1000).batches(64, shuffle=shuffle):
+            np.testing.assert_array_equal(batch["tokens"], tokens.reshape(-1, 1000)[batch.indices])
+
+
 @pytest.mark.parametrize("codec", CODECS)
 def test_a_pack_has_the_same_rows_in_every_codec(table, tmp_path, codec):
     (path,) = hr.convert(table, tmp_path / "a.hrp", codec=codec)

@@ -52,6 +52,12 @@ def test_a_pack_in_every_encoding_has_its_rows(folder):
     assert (used["text"], used["page_strings"]) == (["zstd"], ["dictionary"])
 
 
+def test_a_pack_of_split_lists_has_its_rows(folder):
+    assert [row["tokens"] for row in rows(hr.open(folder / "tokens.hrp"))] == contents.token_rows()
+    (column,) = json.loads(cli("info", "--json", folder / "tokens.hrp").stdout)["columns"]
+    assert "split" in column["encodings"]
+
+
 INDEXED = {
     "plain.tfrecord": contents.RECORDS,
     "records.rec": contents.RECORDS,

@@ -34,6 +34,14 @@ def arrays():
     }
 
 
+def token_rows():
+    """Ids of a vocabulary so large that a pack splits them."""
+    count = 16_384
+    ranks = np.where(noise(count, 2) == 0, noise(count, 16, 1), noise(count, 6, 2))
+    ranks[:2000] = np.arange(2000)
+    return [row.tolist() for row in np.split(ranks * np.uint64(40_503) % np.uint64(2**16), 32)]
+
+
 def table():
     """Columns for each map of a page field, each encoding of an array, and each layout."""
     count = 128

@@ -27,6 +27,8 @@ def write_pack(folder):
     types |= {"page_decimal": pa.float32(), "page_pair": pa.list_(pa.int16(), 2)}
     columns = {name: pa.array(rows, types.get(name)) for name, rows in contents.table().items()}
     hr.convert(pa.table(columns), folder / "table.hrp")
+    tokens = pa.array(contents.token_rows(), pa.list_(pa.uint16()))
+    hr.convert(pa.table({"tokens": tokens}), folder / "tokens.hrp")
 
 
 def write_indexed_files(folder):

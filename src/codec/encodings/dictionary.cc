@@ -1,13 +1,18 @@
 // Ranks in the array's dictionary, in place of the values.
 #include "codec/dictionary.h"
 
-#include "base/text.h"
 #include "codec/decoder.h"
+#include "codec/encodings/layers.h"
 #include "codec/planner.h"
 #include "codec/survey.h"
-#include "headrace/error.h"
 
 namespace headrace {
+
+Plan DictionaryLayer(const List& ranks, EncodingSet allowed, Planner& planner) {
+  return LayerPlan(
+      EncodingId::kDictionary, 0, [](Buffer& /*out*/) {}, Lists(planner.Best(ranks, allowed)));
+}
+
 namespace {
 
 Plan PlanDictionary(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*/,
@@ -15,15 +20,13 @@ Plan PlanDictionary(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*
   if (planner.dictionary == nullptr) return {};
   const std::span<std::byte> ranks = planner.scratch.Take<std::byte>(survey.list.bytes.size());
   planner.dictionary->Rank(survey.list, ranks.data());
-  return LayerPlan(
-      EncodingId::kDictionary, 0, [](Buffer& /*out*/) {},
-      Lists(planner.Best({ranks, survey.list.value_size, false},
-                         allowed & (kLeaves | SetOf({EncodingId::kPatched})))));
+  return DictionaryLayer({ranks, survey.list.value_size, false},
+                         allowed & (kLeaves | SetOf({EncodingId::kPatched})), planner);
 }
 
 // A word of ranks at a time, which spares loads and stores.
-template <class Entry, class T>
-void LookUp(const Entry* entries, std::span<T> values) {
+template <class T>
+void LookUp(const T* entries, std::span<T> values) {
   constexpr size_t kPerWord = 8 / sizeof(T);
   const size_t whole = values.size() / kPerWord * kPerWord;
 #pragma GCC unroll 4
@@ -39,21 +42,24 @@ void LookUp(const Entry* entries, std::span<T> values) {
   for (T& value : values.subspan(whole)) value = entries[value];
 }
 
+// Whether `list`, which has been decoded, is packed in a frame that lies below `limit`.
+template <class T>
+bool IsPackedBelow(const std::byte* list, uint64_t limit) {
+  if (static_cast<EncodingId>(list[0]) != EncodingId::kPacked) return false;
+  const T reference = Load<T>(list + 2);
+  return reference < limit && LowBits(static_cast<unsigned>(list[1])) < limit - reference;
+}
+
 void DecodeDictionary(ListDecoder& decoder, const ListSlice& part) {
+  const std::byte* list = decoder.in.rest().data();
   decoder.Inner(part);
   if (part.wanted.size() == 0) return;
   VisitUnsigned(part.value_size, [&]<class T>(T) {
-    const List& entries = decoder.dictionary;
+    const std::span<const T> entries = decoder.dictionary.As<T>();
     const std::span<T> values = part.As<T>();
-    if (const uint64_t rank = FindBounds<T>(values, false).greatest; rank >= entries.count()) {
-      throw DataError(fmt::format("rank {} is not in a dictionary of {}", rank,
-                                  Counted(entries.count(), "value")));
-    }
-
-    if constexpr (sizeof(T) == 8) {
-      if (entries.value_size == 4) return LookUp(entries.As<uint32_t>().data(), values);
-    }
-    LookUp(entries.As<T>().data(), values);
+    if (!IsPackedBelow<T>(list, entries.size()))
+      CheckRank(FindBounds<T>(values, false).greatest, entries.size());
+    LookUp(entries.data(), values);
   });
 }
 

@@ -12,6 +12,9 @@ Plan RunsLayer(const List& list, Planner& planner, const PlanList& plan_lengths,
                const PlanList& plan_values);
 Plan DeltaLayer(const List& list, Planner& planner, const PlanList& plan_differences);
 
+// `ranks` are in the planner's dictionary, and are stored in one of `allowed`.
+Plan DictionaryLayer(const List& ranks, EncodingSet allowed, Planner& planner);
+
 // Stores `list` as what `plan_rest` makes of `stand_ins`, but for the values where `is_patch`
 // is 1. There, `stand_ins` is overwritten with a neighbour, which costs
 // the least to store. Gives no plan if nearly all are patches.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <array>
+
+#include "base/bytes.h"
+
+namespace headrace {
+
+// About which bytes after its flags it takes to decode those values of a split list of `count`, as
+// offsets into `list`. Safe on any bytes, though the ranges may then pass its end.
+std::array<Range, 3> GuessSplitPlaces(ByteSpan list, size_t value_size, size_t count, Range wanted);
+
+}  // namespace headrace

@@ -1,0 +1,24 @@
+// Two lists made one by a flag for each value. Flags fill their bytes from the lowest bit, and 8
+// more bytes may be loaded after them. `T` is uint8_t to uint64_t.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "base/bytes.h"
+
+namespace headrace {
+
+// How many flags are set before the start of `places`, and before its end.
+Range CountFlags(const std::byte* flags, Range places);
+
+// MergeByFlags() loads, and ignores, up to so many values on either side of those that it takes.
+inline constexpr size_t kMergeMargin = 8;
+
+// For each flag from number `first` on, takes the next of `set` or of `clear`.
+template <class T>
+void MergeByFlags(const std::byte* flags, size_t first, const T* clear, const T* set,
+                  std::span<T> out);
+
+}  // namespace headrace
