@@ -55,9 +55,10 @@ def draw(bars: Sequence[Mapping[str, Any]]) -> str:
         y, length = TOP + ROW * row, unit * bar["ratio"]
         parts += [
             text("work", MARGIN, y + 14, bar["work"]),
-            text("note", MARGIN, y + 31, f"{bar['ours']}; {bar['peer_name']}: {bar['peer']}"),
+            text("note", MARGIN, y + 31, bar["ours"]),
             box("ours", ZERO, y + 1, length, 18),
             box("peer", ZERO, y + 22, unit, 9),
             text("strong", ZERO + length + 8, y + 15, times(bar["ratio"])),
+            text("note", ZERO + unit + 8, y + 31, f"{bar['peer_name']}: {bar['peer']}"),
         ]
     return "\n".join([*parts, "</svg>\n"])

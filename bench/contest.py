@@ -24,6 +24,8 @@ from measure import ROUNDS
 LOOPBACK_ONLY = Path(__file__).parents[1] / "tools/loopback-only"
 # A round is as many whole passes as fill the first, or as much of one pass as fits the second.
 SHORTEST_ROUND, LONGEST_ROUND = 0.4, 4.0
+# Not timed, so that what a job prepared while others had their turns does not count.
+LEAD_IN = 0.2
 
 
 class Lists(NamedTuple):
@@ -188,6 +190,7 @@ def _round(shortest: float, longest: float) -> tuple[float, float]:
     def fetched() -> int:
         return int(Path("/proc/self/io").read_text().split("read_bytes:")[1].split()[0])
 
+    _timed_pass(LEAD_IN)
     passes, before = [], fetched()
     while not passes or sum(seconds for _, seconds in passes) < shortest:
         _job.prepare()

@@ -152,7 +152,8 @@ def two_threads(folder: Path) -> tuple[list[Goal], Table]:
     cases = {}
     for each in workloads.ALL:
         cases[f"parse `{each.name}`"] = (each.file(folder), each, False)
-        cases[f"shuffled `{each.name}`, from a pack"] = (each.pack(folder), each, True)
+        pack = each.pack(folder, "uint32" if each is TOKENS else None)
+        cases[f"shuffled `{each.name}`, from a pack"] = (pack, each, True)
     goals, rows = [], []
     for work, case in cases.items():
         one, two = contest({"1": Ours(*case, threads=1), "2": Ours(*case, threads=2)}).values()

@@ -80,21 +80,24 @@ def tf_features(workload: Workload) -> dict[str, Any]:
 
 
 class TfData(Reader):
+    """One iterator serves all passes. With a new one for each, tf.data often stays on one core."""
+
     def start(self) -> None:
         import tensorflow as tf
 
         features = tf_features(self.workload)
         self.scalar = next(iter(features))
         compression = "GZIP" if self.path.suffix == ".gz" else ""
-        self.pipeline = (
+        self.pipeline = iter(
             tf.data.TFRecordDataset(str(self.path), compression, buffer_size=1 << 20)
             .batch(self.workload.batch_size)
+            .repeat()
             .map(lambda records: tf.io.parse_example(records, features), tf.data.AUTOTUNE)
             .prefetch(2)
         )
 
     def batches(self) -> Iterable[dict[str, Any]]:
-        return self.pipeline
+        return itertools.islice(self.pipeline, -(-self.workload.rows // self.workload.batch_size))
 
     def count(self, batch: dict[str, Any]) -> int:
         return batch[self.scalar].shape[0]
