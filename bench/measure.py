@@ -54,4 +54,4 @@ def megabytes(size: float) -> str:
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:,.{2 if ratio < 3 else 1 if ratio < 100 else 0}f}x"
+    return f"{ratio:,.{3 if ratio < 0.1 else 2 if ratio < 3 else 1 if ratio < 100 else 0}f}x"
