@@ -32,6 +32,13 @@ const std::byte* AddressOf(const FilePiece& piece) {
   return start != nullptr ? start + piece.offset : nullptr;
 }
 
+// The kernel would wait for each piece's memory in turn. A prefetch never faults, and past its
+// start the CPU follows a piece by itself.
+void Prefetch(const std::byte* address, size_t size) {
+  for (size_t at = 0; at < std::min<size_t>(size, 1 << 10); at += 64)
+    __builtin_prefetch(address + at, 0, 2);
+}
+
 // Takes at most IOV_MAX. Returns false if some are not whole.
 bool TryGather(std::span<const FilePiece> pieces) {
   std::vector<iovec> from;
@@ -45,6 +52,7 @@ bool TryGather(std::span<const FilePiece> pieces) {
       piece.file->Read(piece.offset, piece.out);
       continue;
     }
+    Prefetch(address, piece.out.size());
     from.push_back({const_cast<std::byte*>(address), piece.out.size()});
     if (to.empty() || piece.out.data() != end) to.push_back({piece.out.data(), 0});
     to.back().iov_len += piece.out.size();
