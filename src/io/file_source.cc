@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "headrace/error.h"
 #include "io/file_sink.h"
+#include "io/mapped_source.h"
 #include "io/paths.h"
 #include "io/remote_object.h"
 
@@ -52,23 +53,6 @@ std::pair<Descriptor, FileVersion> OpenRegular(const std::filesystem::path& path
           FileVersion{static_cast<uint64_t>(status.st_size), status.st_ino,
                       Nanoseconds(status.st_mtim), Nanoseconds(status.st_ctim)}};
 }
-
-class MappedSource final : public Source {
- public:
-  MappedSource(const std::string& name, uint64_t size, void* address)
-      : Source(name, size, static_cast<const std::byte*>(address)), address_(address) {}
-  MappedSource(const MappedSource&) = delete;
-  MappedSource& operator=(const MappedSource&) = delete;
-  ~MappedSource() override { munmap(address_, size()); }
-
-  void Announce(Range bytes) const override {
-    bytes.begin -= bytes.begin % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-    madvise(static_cast<std::byte*>(address_) + bytes.begin, bytes.size(), MADV_WILLNEED);
-  }
-
- private:
-  void* address_;
-};
 
 std::shared_ptr<const FileSource> OpenLocal(const std::string& name,
                                             const std::filesystem::path& path, bool may_map) {
@@ -217,10 +201,7 @@ std::shared_ptr<const Source> FileSource::Map() const {
     return std::make_shared<MemorySource>(name(), std::move(bytes));
   }
   const Descriptor reopened = ReopenIfClosed();
-  void* address =
-      mmap(nullptr, size(), PROT_READ, MAP_SHARED, (reopened ? reopened : descriptor_).get(), 0);
-  if (address == MAP_FAILED) return nullptr;
-  return std::make_shared<MappedSource>(name(), size(), address);
+  return MappedSource::Of(name(), (reopened ? reopened : descriptor_).get(), size());
 }
 
 const std::byte* FileSource::AddressForKernel() const {

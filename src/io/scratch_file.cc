@@ -1,27 +1,15 @@
 #include "io/scratch_file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include <cerrno>
 
 #include "headrace/error.h"
 #include "io/file_sink.h"
+#include "io/mapped_source.h"
 #include "io/object_store.h"
 
 namespace headrace {
-namespace {
-
-class ScratchSource final : public Source {
- public:
-  ScratchSource(std::string name, uint64_t size, const void* address)
-      : Source(std::move(name), size, static_cast<const std::byte*>(address)) {}
-  ScratchSource(const ScratchSource&) = delete;
-  ScratchSource& operator=(const ScratchSource&) = delete;
-  ~ScratchSource() override { munmap(const_cast<std::byte*>(memory()), size()); }
-};
-
-}  // namespace
 
 ScratchFile::ScratchFile(const std::filesystem::path& beside) : name_(beside) {
   const std::filesystem::path folder = beside.parent_path();
@@ -46,9 +34,10 @@ void ScratchFile::Write(ByteSpan bytes) {
 }
 
 std::shared_ptr<const Source> ScratchFile::Map(std::string name) const {
-  const void* address = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_.get(), 0);
-  if (address == MAP_FAILED) Fail();
-  return std::make_shared<ScratchSource>(std::move(name), size_, address);
+  std::shared_ptr<const Source> mapped =
+      MappedSource::Of(std::move(name), descriptor_.get(), size_);
+  if (!mapped) Fail();
+  return mapped;
 }
 
 }  // namespace headrace

@@ -273,8 +273,8 @@ def test_a_large_vocabulary_is_split_and_read_in_any_order(tmp_path, dtype):
     column = packed_columns(path)["tokens"]
     assert "split" in column["encodings"]
     assert 8 * column["bytes"] < 12 * len(tokens)
-    for mmap, shuffle in [(True, True), (True, False), (False, True)]:
-        dataset = hr.open(path, mmap=mmap)
+    for mapped, shuffle in [(True, True), (True, False), (False, True)]:
+        dataset = hr.open(path, mmap=mapped)
         for batch in dataset.batches(100, shuffle=shuffle):
             expected = np.concatenate([lists[i] for i in batch.indices])
             np.testing.assert_array_equal(batch["tokens"].values, expected)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "io/source.h"
+
+namespace headrace {
+
+// Owns a mapping of a file.
+class MappedSource final : public Source {
+ public:
+  // Null if the system refuses, and errno then says why.
+  static std::shared_ptr<const Source> Of(std::string name, int descriptor, uint64_t size) {
+    void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+    if (address == MAP_FAILED) return nullptr;
+    return std::make_shared<MappedSource>(std::move(name), size, static_cast<std::byte*>(address));
+  }
+
+  MappedSource(std::string name, uint64_t size, std::byte* address)
+      : Source(std::move(name), size, address), address_(address) {}
+  MappedSource(const MappedSource&) = delete;
+  MappedSource& operator=(const MappedSource&) = delete;
+  ~MappedSource() override { munmap(address_, size()); }
+
+  void Announce(Range bytes) const override {
+    bytes.begin -= bytes.begin % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+    madvise(address_ + bytes.begin, bytes.size(), MADV_WILLNEED);
+  }
+
+ private:
+  std::byte* address_;
+};
+
+}  // namespace headrace
