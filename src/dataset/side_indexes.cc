@@ -10,7 +10,6 @@
 #include "dataset/record_formats.h"
 #include "io/outputs.h"
 #include "io/paths.h"
-#include "records/detect_compression.h"
 #include "records/mxnet_index.h"
 
 namespace headrace {
@@ -106,7 +105,9 @@ std::vector<fs::path> WriteSideIndexes(const std::vector<fs::path>& data, IndexK
   std::vector<fs::path> paths;
   ForEachFile(
       sizes, opening.threads(),
-      [&](uint64_t i) { return DetectCompression(opening.files[i]) != Compression::kNone; },
+      [&](uint64_t i) {
+        return format.index == IndexRecords && RecordFileOf(opening, i).is_compressed();
+      },
       [&](uint64_t i, unsigned threads) {
         return format.index(opening, i, kind, threads, progress);
       },

@@ -3,6 +3,8 @@
 // otherwise read again from there.
 #include "dataset/surveyed_records.h"
 
+#include <atomic>
+
 #include "base/pipeline.h"
 #include "records/recordio.h"
 #include "records/tfrecord.h"
@@ -14,10 +16,11 @@ constexpr uint64_t kRangeBytes = 6 << 20;
 // A block is checked right after it is read, while the L2 cache still holds it.
 constexpr BlockLimits kBlock{.records = 1 << 14, .bytes = 320 << 10};
 
-// The records that start from `first` on and before `end`.
-SurveyedRecords SurveyRange(const RecordFile& file, ScanOptions first, uint64_t end,
+// The records that start from `first` on and before `end`. One that goes past `limit` counts as
+// cut.
+SurveyedRecords SurveyRange(const RecordFile& file, ScanOptions first, uint64_t end, uint64_t limit,
                             RecordBlock& block) {
-  const Range rest{first.offset, file.source->size()};
+  const Range rest{first.offset, limit};
   RecordScanner scanner(file.name(), *file.framing,
                         std::make_unique<SourceStream>(file.source, rest), first);
   SurveyedRecords found;
@@ -57,10 +60,14 @@ void SurveyByRanges(const RecordFile& file, unsigned threads,
   const uint64_t size = file.source->size();
   const auto end_of = [&](uint64_t range) { return std::min(size, (range + 1) * kRangeBytes); };
   const Pool<RecordBlock> blocks(threads + 1, [] { return std::make_unique<RecordBlock>(); });
+  std::atomic<uint64_t> reached = 0;
   const auto attempt = [&](uint64_t range) {
+    if (reached >= end_of(range)) return SurveyedRecords();  // it lies within one record
     try {
       const uint64_t start = GuessStart(file, range * kRangeBytes);
-      return SurveyRange(file, {start}, end_of(range), *blocks.Lease());
+      if (start >= end_of(range)) return SurveyedRecords();
+      // A wrong guess may claim any length.
+      return SurveyRange(file, {start}, end_of(range), end_of(range + 1), *blocks.Lease());
     } catch (const DataError&) {
       return SurveyedRecords();  // a true fault comes again, and then with its record's number
     }
@@ -71,8 +78,9 @@ void SurveyByRanges(const RecordFile& file, unsigned threads,
   for (uint64_t range = 0; std::optional<SurveyedRecords> found = attempts.Next(); ++range) {
     if (next.offset >= end_of(range)) continue;
     if (found->offsets.empty() || found->offsets[0] != next.offset)
-      found = SurveyRange(file, next, end_of(range), *blocks.Lease());
+      found = SurveyRange(file, next, end_of(range), size, *blocks.Lease());
     next = {found->offsets.back() + found->sizes.back(), next.number + found->sizes.size()};
+    reached = next.offset;
     take(std::move(*found));
   }
 }

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from support import write
+from support import reads_during, tfrecord_header, write
 
 MEGABYTE = 1 << 20
 
@@ -29,6 +29,19 @@ def test_records_of_any_size_are_each_indexed_once(tmp_path, name):
     expected = [rng.bytes(size) for size in sizes]
     dataset = hr.open(write(tmp_path / name, expected), payload="raw", threads=3)
     assert dataset.take(range(len(dataset)))["record"].tolist() == expected
+
+
+def test_a_length_within_a_payload_is_not_read_on_trust(tmp_path):
+    path = write(tmp_path / "a.tfrecord", [tfrecord_header(1 << 30) * 8000] * 1000)
+    size, _ = reads_during(lambda: len(hr.open(path, payload="raw", threads=2)))
+    assert size < 4 * path.stat().st_size
+
+
+@pytest.mark.parametrize("name", ["a.tfrecord", "a.rec"])
+def test_a_record_that_covers_many_ranges_is_not_searched_by_each(tmp_path, name):
+    path = write(tmp_path / name, [b"", bytes(120 * MEGABYTE), b""])
+    size, _ = reads_during(lambda: len(hr.open(path, payload="raw", threads=1)))
+    assert size < 4 * path.stat().st_size
 
 
 @pytest.mark.parametrize("record", [6143, 6144, 6145, 12_999])
