@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -32,6 +33,12 @@ std::atomic<uint64_t> mapping_shares_held = 0;
 uint64_t MappingShares(uint64_t size) {
   const auto memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   return CeilDiv(size, memory / kMappingShares);
+}
+
+// As under `ulimit -v`, where a mapping takes what allocations may need.
+bool IsAddressSpaceLimited() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
 int64_t Nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
@@ -207,7 +214,8 @@ std::shared_ptr<const Source> FileSource::Map() const {
 const std::byte* FileSource::AddressForKernel() const {
   const std::shared_ptr<const Source>& mapped = for_kernel_.Get([&] {
     const uint64_t shares = MappingShares(size());
-    const bool fits = size() >= kSmallestMapping && mapping_shares_held + shares <= kMappingShares;
+    const bool fits = size() >= kSmallestMapping &&
+                      mapping_shares_held + shares <= kMappingShares && !IsAddressSpaceLimited();
     std::shared_ptr<const Source> mapping = fits ? Map() : nullptr;
     if (!mapping) return mapping;
     // Or a miss would read megabytes around it.

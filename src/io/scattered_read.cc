@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cerrno>
 #include <climits>
 #include <vector>
 
@@ -16,6 +18,9 @@ namespace {
 // Fewer pieces are not worth a mapping, and a larger one comes sooner by a read of its own.
 constexpr size_t kFewestPieces = 4;
 constexpr size_t kLargestPiece = 8 << 10;
+
+// By a sandbox, which will not relent, and may log each try.
+std::atomic<bool> is_refused = false;
 
 void ReadEach(std::span<const FilePiece> pieces) {
   for (const FilePiece& piece : pieces) piece.file->Read(piece.offset, piece.out);
@@ -59,8 +64,11 @@ bool TryGather(std::span<const FilePiece> pieces) {
     end = std::to_address(piece.out.end());
     total += piece.out.size();
   }
-  return total == 0 || process_vm_writev(gettid(), from.data(), from.size(), to.data(), to.size(),
-                                         0) == static_cast<ssize_t>(total);
+  if (total == 0) return true;
+  const ssize_t got =
+      process_vm_writev(gettid(), from.data(), from.size(), to.data(), to.size(), 0);
+  if (got < 0 && (errno == EPERM || errno == ENOSYS)) is_refused = true;
+  return got == static_cast<ssize_t>(total);
 }
 
 }  // namespace
@@ -69,7 +77,7 @@ void ReadScattered(std::span<const FilePiece> pieces) {
   while (!pieces.empty()) {
     const auto some = pieces.first(std::min<size_t>(pieces.size(), IOV_MAX));
     // Plain reads say what is wrong with a file, and work where a sandbox refuses the call.
-    if (some.size() < kFewestPieces || !TryGather(some)) ReadEach(some);
+    if (some.size() < kFewestPieces || is_refused || !TryGather(some)) ReadEach(some);
     pieces = pieces.subspan(some.size());
   }
 }

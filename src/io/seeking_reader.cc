@@ -9,6 +9,15 @@ namespace {
 constexpr uint64_t kShortSkip = 32 << 10;
 // Seek points lie further apart only around a very large block or record.
 constexpr uint64_t kLongestStretch = 1 << 20;
+// Threads that share out a file each read more than this in one go.
+constexpr uint64_t kLongRun = 1 << 20;
+
+// Whether a reader that stopped at `end` was reading in order, and so has neighbors who will want
+// what it passes. While `taken` has no bytes, its `start` is where the reader last sought to, or 0
+// if it then came to the start of a file or to another reader's stretch.
+bool WasInOrder(const PassedBytes::Stretch& taken, uint64_t end) {
+  return !taken.bytes.empty() || taken.start == 0 || end - taken.start >= kLongRun;
+}
 
 }  // namespace
 
@@ -34,8 +43,10 @@ std::span<std::byte> SeekingReader::CopyPassed(const Source& source, uint64_t po
                                                std::span<std::byte> out) {
   const uint64_t end = position + out.size();
   if (!taken_.Holds(source, end - 1)) {
-    taken_ = passed_.Take(source, end - 1).value_or(PassedBytes::Stretch());
-    if (taken_.bytes.empty()) return out;
+    if (!taken_.bytes.empty()) taken_ = {};
+    std::optional<PassedBytes::Stretch> found = passed_.Take(source, end - 1);
+    if (!found) return out;
+    taken_ = std::move(*found);
   }
   const uint64_t begin = std::max(position, taken_.start);
   std::memcpy(&out[begin - position], taken_.bytes.data() + (begin - taken_.start), end - begin);
@@ -50,10 +61,13 @@ void SeekingReader::Read(const std::shared_ptr<const Source>& source, Compressio
   if (source_ != source.get() || position_ > position) stream.reset();
   if (!stream || position - position_ > kShortSkip) {
     if (const SeekPoint point = find_point(); !stream || point.position > position_) {
+      const bool shares = source_ != nullptr && WasInOrder(taken_, position_);
+      if (taken_.bytes.empty()) taken_.start = position;
       stream = DecompressFrom(source, compression, point);
       source_ = source.get();
       position_ = point.position;
-      if (const uint64_t size = position - position_; size > 0 && size <= kLongestStretch) {
+      if (const uint64_t size = position - position_;
+          shares && size > 0 && size <= kLongestStretch) {
         PassedBytes::Stretch stretch{source_, std::exchange(position_, position)};
         stream->ReadExactly({stretch.bytes.Extend(size), size});
         passed_.Leave(std::move(stretch));

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from support import reads_during, write
+from support import reads_during, refusal, run_python, write
 
 
 def payloads(sizes, seed=0):
@@ -95,11 +95,37 @@ def test_compressed_files_read_the_same_backwards_and_on_many_threads(tmp_path, 
         assert read == expected[rank::world_size]
 
 
-def test_what_was_inflated_on_the_way_to_a_row_is_not_inflated_again(tmp_path):
-    expected = payloads([1000] * 400)
+@pytest.mark.parametrize(("before", "is_kept"), [(range(1, 1200), True), ([7], False)])
+def test_what_is_inflated_on_the_way_to_a_row_is_kept_only_after_a_run(tmp_path, before, is_kept):
+    expected = payloads([1000] * 2500)
     dataset = open_raw(write(tmp_path / "a.tfrecord.gz", expected))
-    assert take(dataset, [399]) == expected[399:]
+    take(dataset, before)
+    assert take(dataset, [2499]) == expected[2499:]
     earlier = []
-    size, _ = reads_during(lambda: earlier.extend(take(dataset, range(399))))
-    assert earlier == expected[:399]
-    assert size < 10_000
+    size, _ = reads_during(lambda: earlier.extend(take(dataset, range(2400, 2499))))
+    assert earlier == expected[2400:2499]
+    assert (size < 10_000) == is_kept
+
+
+def test_no_mapping_takes_from_a_limited_address_space(tmp_path):
+    path = write(tmp_path / "a.tfrecord", payloads([100] * 4000))
+    call = "hr.open(path).take(range(0, 4000, 2)); print(path in open('/proc/self/maps').read())"
+    assert refusal(call, path) == "False\n"
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the call's number is x86-64's")
+def test_a_sandbox_that_refuses_to_gather_is_asked_once(tmp_path):
+    code = """if True:
+        import ctypes, struct, sys, headrace as hr
+        prctl, word = ctypes.CDLL(None).prctl, ctypes.c_ulong
+        def answer_process_vm_writev(action):
+            steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 311), (6, 0, 0, action), (6, 0, 0, 0x7FFF0000)]
+            code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *s) for s in steps))
+            assert prctl(38, word(1), word(0), word(0), word(0)) == 0  # no new privileges
+            assert prctl(22, word(2), struct.pack("HP", 4, ctypes.addressof(code))) == 0
+        dataset = hr.open(sys.argv[1], threads=1)
+        for action in 0x50001, 0x80000000:  # EPERM, then death
+            answer_process_vm_writev(action)
+            print(dataset.take(range(0, 4000, 2))["id"].sum())"""
+    path = write(tmp_path / "a.tfrecord", ({"id": i} for i in range(4000)))
+    assert run_python(code, path) == "3998000\n" * 2
