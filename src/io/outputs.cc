@@ -1,6 +1,7 @@
 #include "io/outputs.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "base/text.h"
@@ -25,14 +26,32 @@ std::optional<fs::path> ForeignIndexOf(const fs::path& data) {
   return std::nullopt;
 }
 
+// Whether a file other than `data` keeps its index under that name too.
+bool MayBeAnothers(const fs::path& index, const fs::path& data) {
+  return std::ranges::any_of(std::array{".bin", ".rec", ".recordio", ""}, [&](const char* ending) {
+    const fs::path other = fs::path(index).replace_extension(ending);
+    return other != data && (*ending != '\0' || ForeignIndexOf(other) == index) &&
+           PathExists(other);
+  });
+}
+
 // That index and its stamp, if it describes a file which is there now. An empty one is being
 // written anew by the caller, and an .idx beside a .bin is Megatron's.
 std::optional<std::pair<fs::path, std::string>> FindOldIndex(const fs::path& data) {
   const std::optional<fs::path> index = ForeignIndexOf(data);
   const std::optional<std::string> stamp = index ? StampOf(*index) : std::nullopt;
-  if (!stamp || !PathExists(data) || PathExists(fs::path(*index).replace_extension(".bin")))
+  if (!stamp || !PathExists(data) || data.extension() == ".bin" || MayBeAnothers(*index, data))
     return std::nullopt;
   return std::pair(*index, *stamp);
+}
+
+// `path`, and the file that it is a link to. Side files may lie beside either.
+std::vector<fs::path> NamesOf(const fs::path& path) {
+  std::vector<fs::path> names = {AbsolutePath(path)};
+  std::error_code error;
+  if (IsUrl(path) || !fs::is_symlink(path, error)) return names;
+  if (fs::path real = fs::canonical(path, error); !error) names.push_back(std::move(real));
+  return names;
 }
 
 }  // namespace
@@ -67,7 +86,9 @@ std::vector<fs::path> Outputs::FindOtherShards() const {
     }
     // Side files go first, since only their data shows them to a later writer.
     others.push_back(SidecarPath(path));
-    if (const std::optional<fs::path> index = ForeignIndexOf(path)) others.push_back(*index);
+    if (const std::optional<fs::path> index = ForeignIndexOf(path);
+        index && !MayBeAnothers(*index, path))
+      others.push_back(*index);
     others.push_back(path);
   }
   return others;
@@ -91,19 +112,25 @@ std::vector<fs::path> Outputs::NameShards(const fs::path& path, uint64_t shards)
 
 Sink& Outputs::Add(const fs::path& path) {
   RefuseInput(path);
-  const fs::path named = AbsolutePath(path);
-  const auto old_index = FindOldIndex(named);
+  const std::vector<fs::path> names = NamesOf(path);
+  std::map<fs::path, std::string> old_indexes;
+  for (const fs::path& name : names) {
+    if (const auto found = FindOldIndex(name)) {
+      RefuseInput(found->first);
+      old_indexes.insert(*found);
+    }
+  }
   FileSink& sink = sinks_.emplace_back(path, options_);
   if (!sink.is_draft()) {
-    TryRemove(SidecarPath(named));
-    if (old_index) TryRemove(old_index->first);
+    for (const fs::path& name : names) TryRemove(SidecarPath(name));
+    for (const auto& [index, stamp] : old_indexes) TryRemove(index);
     return sink;
   }
-  if (old_index) old_indexes_.insert(*old_index);
+  old_indexes_.merge(old_indexes);
   if (!taken_.insert(sink.path()).second)
     throw UsageError(Printable(path.native()) + " would be written twice; use another name");
   sidecars_.push_back(SidecarPath(sink.path()));
-  if (sink.path() != named) sidecars_.push_back(SidecarPath(named));
+  if (sink.path() != names[0]) sidecars_.push_back(SidecarPath(names[0]));
   return sink;
 }
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <cstdlib>
 #include <ctime>
 #include <memory>
@@ -58,6 +59,16 @@ std::optional<fs::path> FolderFromEnvironment(const char* variable, const char* 
   const char* value = std::getenv(variable);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return fs::path(value) / below;
+}
+
+// Whether we could have given a file in the cache folder that name.
+bool IsCacheName(const fs::path& path) {
+  std::string shape = path.stem();
+  const auto is_hex = [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
+  std::ranges::replace_if(shape, is_hex, '0');
+  const std::string hash(16, '0');
+  if (path.extension() == ".hri") return shape == hash;
+  return path.extension() == ".copy" && shape == hash + '-' + hash;
 }
 
 }  // namespace
@@ -136,7 +147,12 @@ fs::path AbsolutePath(const fs::path& path) {
 fs::path RealPath(const fs::path& path) {
   if (IsUrl(path)) return path;
   std::error_code error;
-  fs::path real = fs::weakly_canonical(AbsolutePath(path), error);
+  const fs::path absolute = AbsolutePath(path);
+  fs::path real = fs::weakly_canonical(absolute, error);
+  // It looks twice, and another writer may take the file away in between.
+  if (std::error_code ignored;
+      error.value() == ENOENT && !fs::is_symlink(fs::symlink_status(absolute, ignored)))
+    real = fs::weakly_canonical(absolute.parent_path(), error) / absolute.filename();
   if (error) throw IoError({path}, error.value());
   return real;
 }
@@ -246,11 +262,7 @@ void TrimCache() {
        entry.increment(error)) {
     // The folder may hold the user's own files too.
     const fs::path& path = entry->path();
-    const std::string stem = path.stem();
-    const bool is_ours = (path.extension() == ".hri" || path.extension() == ".copy") &&
-                         stem.size() >= 16 &&
-                         stem.find_first_not_of("0123456789abcdef-") == std::string::npos &&
-                         !PathExists(*folder / stem);
+    const bool is_ours = IsCacheName(path) && !PathExists(*folder / path.stem());
     struct stat status{};
     if (is_ours && stat(path.c_str(), &status) == 0 &&
         std::max(status.st_atime, status.st_mtime) + kLongestUnused < std::time(nullptr)) {

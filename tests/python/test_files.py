@@ -122,6 +122,7 @@ def test_the_index_is_cached_and_rebuilt_when_its_file_changes(tmp_path, cache):
 def test_entries_that_were_long_unused_go_when_a_new_one_is_made(tmp_path, cache):
     unused = ["0" * 16 + ".hri", f"{'1' * 16}-{'2' * 16}.copy"]
     others = ["train.hri", "3" * 16, "3" * 16 + ".hri"]  # data and sidecars
+    others += ["2024-01-01-120000.copy", "5" * 16 + ".copy", "6" * 17 + ".hri"]
     read = "4" * 16 + ".hri"
     for name in [*unused, *others, read]:
         (cache / name).touch()

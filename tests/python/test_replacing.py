@@ -149,6 +149,38 @@ def test_a_replaced_file_loses_the_index_that_other_tools_keep(out, name, flag, 
     assert os.listdir(out) == [name]
 
 
+@pytest.mark.parametrize("atomic", [True, False])
+def test_a_file_replaced_through_a_link_loses_the_indexes_of_both_names(tmp_path, out, atomic):
+    link = tmp_path / "link.tfrecord"
+    link.symlink_to(write(out / "a.tfrecord", [b"old", b"older"]))
+    for path in link, out / "a.tfrecord":
+        assert cli("index", path).returncode == cli("index", "--dali", path).returncode == 0
+    write(link, [b"new"], atomic=atomic)
+    assert (os.listdir(out), list(tmp_path.glob("link.*"))) == (["a.tfrecord"], [link])
+
+
+@pytest.mark.parametrize(
+    ("source", "target"), [("t.tfrecord.rec", "t.tfrecord"), ("x.recordio", "x.rec")]
+)
+def test_the_idx_of_another_file_stays(out, source, target):
+    write(out / source, [{"id": 1}], format="recordio")
+    index = (out / source).with_suffix(".idx")
+    index.write_text("7\t0\n")
+    hr.convert(out / source, write(out / target, [b"old"], format="tfrecord"), format="tfrecord")
+    write(out / target, [b"new"], format="tfrecord")
+    assert index.read_text() == "7\t0\n"
+
+
+def test_an_inputs_idx_is_not_taken_for_the_outputs(out):
+    write(out / "x.data", [{"id": 1}], format="recordio")
+    write(out / "x.rec", [b"old"])
+    (out / "x.idx").write_text("7\t0\n")
+    before = contents(out)
+    with pytest.raises(ValueError, match=r"x\.idx is an input"):
+        hr.convert(out / "x.data", out / "x.rec", format="tfrecord")
+    assert contents(out) == before
+
+
 def test_an_idx_that_is_written_beside_the_new_file_or_is_megatrons_stays(out):
     path, index = write(out / "a.rec", [b"old"]), out / "a.idx"
     index.write_text("0\t0\n")
