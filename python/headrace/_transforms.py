@@ -25,11 +25,14 @@ class _Pool:
         _pools.add(self)
 
     def submit(self, batch: Batch) -> Future[Any]:
+        future: Future[Any] = Future()
+        if _is_exiting.is_set():  # a later exit handler is reading, and the threads have ended
+            self._run(future, batch)
+            return future
         if len(self._threads) < self._size:
             thread = threading.Thread(target=self._work, name="headrace-transform", daemon=True)
             thread.start()
             self._threads.append(thread)
-        future: Future[Any] = Future()
         self._jobs.put((future, batch))
         return future
 
@@ -55,11 +58,13 @@ class _Pool:
 
 
 _pools: weakref.WeakSet[_Pool] = weakref.WeakSet()
+_is_exiting = threading.Event()
 
 
 @atexit.register
 def _end_pools() -> None:
     """A transform that is within native code as the interpreter exits could abort the process."""
+    _is_exiting.set()
     for pool in list(_pools):
         pool.stop()
         pool.join()

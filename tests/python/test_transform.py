@@ -121,3 +121,14 @@ def test_leaving_early_ctrl_c_a_fork_and_an_exit_are_all_prompt(path, shuffle):
             sys.exit()
         assert os.wait()[1] == 0"""
     assert run_python(code, path) == "100\n"
+
+
+def test_an_exit_handler_can_go_on_with_a_pass_and_start_another(path):
+    code = """if True:
+        import atexit, sys
+        atexit.register(lambda: print(sum(begun), sum(loader)))
+        import headrace as hr
+        loader = hr.open(sys.argv[1], threads=2).batches(1, transform=lambda batch: batch.step)
+        begun = iter(loader)
+        next(begun)"""
+    assert run_python(code, path) == "190 190\n"
