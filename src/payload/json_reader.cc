@@ -118,21 +118,39 @@ class JsonReader::Impl {
     if (error != simdjson::SUCCESS) error = parser_.parse(WithFloatTags(line)).get(row);
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     if (error != simdjson::SUCCESS || !row.is_object()) throw DataError(WhyNotJson(line, error));
+    dotted_names_.clear();
+    fills_.clear();
     AddMembers(row, "");
+    for (const Fill& fill : fills_) {
+      if (std::ranges::find(dotted_names_, fill.name) == dotted_names_.end())
+        AddColumn(fill.name, fill.list, fill.path);
+    }
     rows_.EndRow();
   }
 
  private:
+  // A list with no values stands for each chosen column within it that the row does not name.
+  struct Fill {
+    std::string_view name;
+    Json list;
+    Path path;
+  };
+
+  void NoteName(std::string_view name) {
+    if (choice_.names && name.find('.') != std::string_view::npos) dotted_names_.emplace_back(name);
+  }
+
   void AddMembers(Json object, const std::string& prefix) {
     std::string dotted;
     for (const auto [key, value] : MembersOf(object)) {
       const std::string_view name = prefix.empty() ? key : (dotted = prefix).append(key);
       if (value.is_null()) {
         rows_.Mention(name);
+        NoteName(name);
       } else if (IsStruct(value)) {
         AddMembers(value, std::string(name) + '.');
       } else if (value.is_array() && HoldsStructs(value).value_or(true)) {
-        AddListOfStructs(value, std::string(name), object, prefix.size());
+        AddListOfStructs(value, std::string(name));
       } else {
         AddColumn(name, value, {});
       }
@@ -145,8 +163,7 @@ class JsonReader::Impl {
     bool has_values;
   };
 
-  // `list` is a member of `owner`, whose keys are names without their first `prefix` characters.
-  void AddListOfStructs(Json list, const std::string& name, Json owner, size_t prefix) {
+  void AddListOfStructs(Json list, const std::string& name) {
     std::vector<Leaf> leaves;
     FindLeaves(list, {name, {}, false}, leaves);
     for (const Leaf& leaf : leaves) {
@@ -156,10 +173,8 @@ class JsonReader::Impl {
       };
       if (!leaf.has_values && std::ranges::any_of(leaves, is_within)) continue;
       if (!leaf.has_values && !choice_.Wants(leaf.name)) {
-        choice_.ForEachWithin(leaf.name, [&](std::string_view inner) {
-          const bool has_own_key = owner[inner.substr(prefix)].error() == simdjson::SUCCESS;
-          if (!has_own_key) AddColumn(inner, list, leaf.path);
-        });
+        choice_.ForEachWithin(
+            leaf.name, [&](std::string_view inner) { fills_.push_back({inner, list, leaf.path}); });
       }
       AddColumn(leaf.name, list, leaf.path);
     }
@@ -190,7 +205,10 @@ class JsonReader::Impl {
 
   void AddColumn(std::string_view name, Json value, std::span<const std::string_view> path) {
     try {
-      if (LooseColumn* column = rows_.Begin(name)) AddItem(value, path, 0, *column);
+      LooseColumn* column = rows_.Begin(name);
+      if (column == nullptr) return;
+      NoteName(name);
+      AddItem(value, path, 0, *column);
     } catch (const DataError& error) {
       throw DataError(fmt::format("column {}: {}", Quoted(name), error.problem()));
     }
@@ -237,6 +255,8 @@ class JsonReader::Impl {
   LooseRows& rows_;
   simdjson::dom::parser parser_;
   Buffer decoded_;
+  std::vector<Fill> fills_;                // of this row
+  std::vector<std::string> dotted_names_;  // likewise
 };
 
 JsonReader::JsonReader(const ColumnChoice& choice, LooseRows& rows)

@@ -144,6 +144,20 @@ def test_a_dotted_key_is_not_also_filled_by_an_empty_list_beside_it(read, line):
     assert rows(read(f'{{"m": {line}}}')) == [{"m.a.n": 0}]
 
 
+@pytest.mark.parametrize(
+    ("line", "name", "value"),
+    [
+        ('{"x": {"a": []}, "x.a.b": [5]}', "x.a.b", [5]),
+        ('{"a": [], "a.b": {"c": [5]}}', "a.b.c", [5]),
+        ('{"a": [], "a.b": []}', "a.b.c", []),
+        ('{"a": [], "a.b": null}', "a.b", None),
+    ],
+)
+def test_an_empty_list_fills_a_chosen_column_only_if_nothing_else_does(read, line, name, value):
+    found = rows(read(f'{line}\n{{"{name}": [1]}}', columns=[name]))
+    assert [row.get(name) for row in found] == [value, [1]]
+
+
 @pytest.mark.parametrize(("first", "second"), [(2**53 + 1, 0.5), (-1, 2**63)])
 def test_an_integer_is_never_changed_to_fit_its_column(read_lines, first, second):
     with pytest.raises(hr.DataError, match=f'column "x": .* cannot hold the int64 value {first} '):
