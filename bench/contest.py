@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 import re
 import socket
 import statistics
@@ -90,6 +91,16 @@ def digest(columns: Iterable[Column]) -> int:
 
 def size_on_disk(path: Path) -> int:
     return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
+
+
+def cache_afresh(path: Path) -> None:
+    """Pages that came in by scattered reads are slower to map and copy, so all start alike."""
+    for each in filter(Path.is_file, (path, *path.rglob("*"))):
+        with each.open("rb", buffering=0) as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            while file.read(1 << 20):
+                pass
 
 
 def private_memory(pid: int) -> int:
@@ -207,11 +218,14 @@ def contest(
     First each makes a pass that is not timed, in which its memory is watched. It must count
     what it should, and all that make columns must make the same rows.
     """
+    for job in jobs.values():
+        job.make_files()
+    for path in {job.path for job in jobs.values()}:
+        cache_afresh(path)
     with ExitStack() as stack:
         processes = {name: stack.enter_context(Process()) for name in jobs}
         memory, digests = {}, {}
         for name, process in processes.items():
-            jobs[name].make_files()
             process.call(_start, jobs[name])
             with process.watching_memory() as samples:
                 count, total = process.call(_check)

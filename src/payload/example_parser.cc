@@ -16,7 +16,7 @@ namespace headrace {
 namespace {
 
 // A block's cells and its records should share the L1 and L2 caches.
-constexpr size_t kCellsPerBlock = 1280;
+constexpr size_t kCellsPerBlock = 2560;
 constexpr size_t kBytesPerBlock = 64 << 10;
 
 // For a column of single int64s or floats: what a missing row holds, if one is allowed.
@@ -128,16 +128,14 @@ class ExampleParser final : public PayloadParser {
 
   ValueList* Cells(size_t key) { return &cells_[key * block_rows_]; }
 
-  void Scan(ByteSpan record, size_t row) {
+  // Not inlined, so that its loop has the registers to itself.
+  [[gnu::noinline]] void Scan(ByteSpan record, size_t row) {
     ValueList* const cells = cells_.data() + row;
     const size_t stride = block_rows_;
-    for (const auto& [name, values] : scanner_.ScanFeatures(record)) {
-      if (const uint32_t field = keys_.Find(name); field != KeyTable::kAbsent) [[likely]] {
-        cells[field * stride] = values;
-      } else {
-        CheckFeatureName(name);
-      }
-    }
+    keys_.FindEach(
+        scanner_.ScanFeatures(record),
+        [=](const ExampleScanner::Entry& entry, size_t key) { cells[key * stride] = entry.values; },
+        [](const ExampleScanner::Entry& entry) { CheckFeatureName(entry.name); });
     if (with_lists_) ScanLists(row);
   }
 

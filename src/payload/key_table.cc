@@ -7,6 +7,8 @@ namespace {
 
 // So sparse that a look-up hardly ever needs a second probe, which would be mispredicted.
 constexpr size_t kSlotsPerName = 16;
+// Up to this size, the table grows until none does.
+constexpr size_t kMostSpareSlots = 4096;
 
 }  // namespace
 
@@ -16,10 +18,9 @@ uint32_t KeyTable::Add(std::string_view name) {
   const std::string padded = names_.back() + std::string(16, '\0');
   keys_.push_back(name.size() > 16 ? LongKey(AsBytes(name))
                                    : ShortKey(AsBytes(padded).first(name.size())));
-  if (names_.size() * kSlotsPerName > slots_.size()) {
+  if (names_.size() * kSlotsPerName > slots_.size() ||
+      (!Insert(number) && slots_.size() < kMostSpareSlots)) {
     Rebuild();
-  } else {
-    Insert(number);
   }
   return number;
 }
@@ -36,6 +37,8 @@ uint32_t KeyTable::FindLong(ByteSpan name) const {
   return Probe(LongKey(name), [&](uint32_t number) { return names_[number] == AsText(name); });
 }
 
+uint32_t KeyTable::FindOutOfLine(ByteSpan name) const { return Find(name); }
+
 uint32_t KeyTable::FindUnpadded(std::string_view name) const {
   if (name.size() > 16) return FindLong(AsBytes(name));
   std::array<std::byte, 16> padded{};
@@ -44,16 +47,21 @@ uint32_t KeyTable::FindUnpadded(std::string_view name) const {
 }
 
 void KeyTable::Rebuild() {
-  const unsigned bits = BitWidth((names_.size() + 1) * kSlotsPerName);
-  shift_ = 64 - bits;
-  slots_.assign(size_t{1} << bits, kAbsent);
-  for (uint32_t number = 0; number < names_.size(); ++number) Insert(number);
+  for (unsigned bits = BitWidth((names_.size() + 1) * kSlotsPerName);; ++bits) {
+    shift_ = 64 - bits;
+    slots_.assign(size_t{1} << bits, kAbsent);
+    bool all_fit = true;
+    for (uint32_t number = 0; number < names_.size(); ++number) all_fit = Insert(number) && all_fit;
+    if (all_fit || slots_.size() >= kMostSpareSlots) return;
+  }
 }
 
-void KeyTable::Insert(uint32_t number) {
-  uint64_t slot = SlotOf(keys_[number]);
+bool KeyTable::Insert(uint32_t number) {
+  const uint64_t first = SlotOf(keys_[number]);
+  uint64_t slot = first;
   while (slots_[slot] != kAbsent) slot = (slot + 1) & (slots_.size() - 1);
   slots_[slot] = number;
+  return slot == first;
 }
 
 }  // namespace headrace

@@ -30,6 +30,30 @@ class KeyTable {
     return Probe(ShortKey(name), [](uint32_t) { return true; });
   }
 
+  // Calls `found(item, number)` or `absent(item)` for each item's `name`, loaded as above. Neither
+  // may change the table. What they store would make Find() load the table's members every time.
+  template <class Item, class Found, class Absent>
+  void FindEach(std::span<const Item> items, Found found, Absent absent) const {
+    const uint32_t* const slots = slots_.data();
+    const Key* const keys = keys_.data();
+    const unsigned shift = shift_;
+    for (const Item& item : items) {
+      if (item.name.size() <= 16) [[likely]] {
+        const Key key = ShortKey(item.name);
+        const uint32_t number = slots[Hash(key) >> shift];
+        if (number != kAbsent && keys[number] == key) [[likely]] {
+          found(item, number);
+          continue;
+        }
+      }
+      if (const uint32_t number = FindOutOfLine(item.name); number != kAbsent) {
+        found(item, number);
+      } else {
+        absent(item);
+      }
+    }
+  }
+
   [[nodiscard]] uint32_t FindUnpadded(std::string_view name) const;
 
  private:
@@ -43,7 +67,6 @@ class KeyTable {
   };
 
   static constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
-  static constexpr uint64_t kOtherOdd = 0xd1342543de82ef95;
   // Sixteen bytes from `16 - n` on are a mask that keeps the first n.
   static constexpr std::array<uint64_t, 4> kMasks = {~uint64_t{0}, ~uint64_t{0}, 0, 0};
 
@@ -64,12 +87,16 @@ class KeyTable {
   }
   [[nodiscard]] uint32_t FindLong(ByteSpan name) const;
 
-  [[nodiscard]] uint64_t SlotOf(const Key& key) const {
-    return ((key.head + key.size) * kOdd + key.tail * kOtherOdd) >> shift_;
+  [[nodiscard]] uint32_t FindOutOfLine(ByteSpan name) const;
+
+  static uint64_t Hash(const Key& key) {
+    return (key.head + key.size + std::rotl(key.tail, 21)) * kOdd;
   }
+  [[nodiscard]] uint64_t SlotOf(const Key& key) const { return Hash(key) >> shift_; }
 
   void Rebuild();
-  void Insert(uint32_t number);
+  // Returns false if another name had its slot.
+  bool Insert(uint32_t number);
 
   std::vector<uint32_t> slots_;
   std::vector<Key> keys_;
