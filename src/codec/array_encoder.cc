@@ -9,6 +9,7 @@
 #include "codec/cascaded.h"
 #include "codec/dictionary.h"
 #include "codec/encodings/layers.h"
+#include "codec/encodings/split.h"
 #include "codec/run_length.h"
 #include "column/types.h"
 
@@ -20,6 +21,7 @@ using enum EncodingId;
 constexpr size_t kLongChunk = 32768;
 constexpr size_t kMostRunsInLongChunk = 1024;
 constexpr size_t kLargeDictionary = 4096;  // entries
+constexpr size_t kSmallestAligned = 256;   // bytes of an aligned array's first chunk
 constexpr size_t kSampleChunks = 8;
 constexpr size_t kChunkBits = 128;  // roughly what a chunk takes before its first value
 constexpr size_t kSearchEvery = 16;
@@ -84,6 +86,9 @@ class ArrayEncoder {
     ArrayHeader header = ArrayHeader::For(array_.count(), array_.value_size, chunk_values_);
     header.has_dictionary = dictionary_.has_value();
     body.Append(stored_dictionary_.body.bytes());
+    if ((allowed_ & SetOf({kSplit})) != 0) {
+      if (const std::optional<EncodingSet> uses = TryWriteAligned(header_out, body)) return *uses;
+    }
     size_t entry = body.size();
     body.Extend(header.directory_size());
 
@@ -263,37 +268,93 @@ class ArrayEncoder {
            static_cast<double>(array_.count());
   }
 
-  [[nodiscard]] Piece Encode(Range numbers) const {
-    Piece piece;
-    Buffer& out = piece.chunks;
+  // What the last full search chose. Neighbours are alike, so that is all that is tried, while it
+  // does about as well as it did there.
+  struct Habit {
     CodecScratch scratch;
     EncodingSet shortlist = 0;
-    uint64_t searched_cost = 0;
-    size_t since_search = kSearchEvery;
-    for (uint64_t number = numbers.begin; number < numbers.end; ++number) {
-      const List chunk = Chunk(number, chunk_values_);
-      const size_t start = out.size();
-      // Neighbours are alike, so what the last full search chose is all that is tried, while it
-      // does about as well as it did there.
-      Plan plan;
-      if (++since_search < kSearchEvery) plan = PlanChunk(chunk, scratch, shortlist);
-      if (plan.cost > searched_cost + searched_cost / 4) {
-        plan = PlanChunk(chunk, scratch);
-        shortlist = plan.uses | kLeaves | SetOf({kPatched, kDictionary, kSplit, kZstd});
-        searched_cost = options_.codec == Codec::kAuto ? plan.cost : UINT32_MAX;
-        since_search = 0;
-      }
+    uint64_t cost = 0;
+    size_t age = kSearchEvery;
+  };
+
+  EncodingSet AppendList(const List& chunk, Habit& habit, Buffer& out) const {
+    const size_t start = out.size();
+    Plan plan;
+    if (++habit.age < kSearchEvery) plan = PlanChunk(chunk, habit.scratch, habit.shortlist);
+    if (plan.cost > habit.cost + habit.cost / 4) {
+      plan = PlanChunk(chunk, habit.scratch);
+      habit.shortlist = plan.uses | kLeaves | SetOf({kPatched, kDictionary, kSplit, kZstd});
+      habit.cost = options_.codec == Codec::kAuto ? plan.cost : UINT32_MAX;
+      habit.age = 0;
+    }
+    plan.write(out);
+    if (out.size() - start > chunk.bytes.size() && plan.uses != SetOf({kRaw})) {
+      out.Resize(start);
+      plan = Planner{habit.scratch}.Best(chunk, SetOf({kRaw}));
       plan.write(out);
-      if (out.size() - start > chunk.bytes.size() && plan.uses != SetOf({kRaw})) {
-        out.Resize(start);
-        plan = Planner{scratch}.Best(chunk, SetOf({kRaw}));
-        plan.write(out);
-      }
-      Seal(start, number, out);
-      piece.ends.push_back(out.size());
-      piece.uses |= plan.uses;
+    }
+    return plan.uses;
+  }
+
+  [[nodiscard]] Piece Encode(Range numbers) const {
+    Piece piece;
+    Habit habit;
+    for (uint64_t number = numbers.begin; number < numbers.end; ++number) {
+      const size_t start = piece.chunks.size();
+      piece.uses |= AppendList(Chunk(number, chunk_values_), habit, piece.chunks);
+      Seal(start, number, piece.chunks);
+      piece.ends.push_back(piece.chunks.size());
     }
     return piece;
+  }
+
+  // Fills each disk page of `body` with a chunk, so that a row is mostly one page to read and not
+  // two. Writes nothing if that would waste space, as where runs make some chunks much smaller.
+  std::optional<EncodingSet> TryWriteAligned(Buffer& header_out, Buffer& body) const {
+    if (array_.count() > UINT32_MAX) return std::nullopt;
+    const size_t body_start = body.size();
+    const size_t first_size =
+        CeilDiv(body_start + kSmallestAligned, kDiskPage) * kDiskPage - body_start;
+    std::vector<uint32_t> ends;
+    Habit habit;
+    EncodingSet uses = 0;
+    uint64_t padding = 0;
+    for (size_t done = 0; done < array_.count(); done = ends.back()) {
+      const size_t start = body.size();
+      const size_t room = (ends.empty() ? first_size : kDiskPage) - kSealSize;
+      const auto next = [&](size_t count) {
+        return List{array_.bytes.subspan(done * array_.value_size, count * array_.value_size),
+                    array_.value_size, array_.is_signed};
+      };
+      size_t count = CountFittingSplit(next(std::min(kLongChunk, array_.count() - done)),
+                                       dictionary_.value(), room, habit.scratch);
+      EncodingSet own = AppendList(next(count), habit, body);
+      // An encoding that is quicker to decode may have won, though it is larger.
+      while (body.size() - start > room) {
+        count = count * room / (body.size() - start);
+        body.Resize(start);
+        own = AppendList(next(count), habit, body);
+      }
+      if (done + count < array_.count()) {
+        const size_t spare = start + room - body.size();
+        std::memset(body.Extend(spare), 0, spare);
+        padding += spare;
+      }
+      if (padding > kDiskPage + (body.size() - body_start) / 64) {
+        body.Resize(body_start);
+        return std::nullopt;
+      }
+      Seal(start, ends.size(), body);
+      ends.push_back(static_cast<uint32_t>(done + count));
+      uses |= own;
+    }
+    ArrayHeader{array_.count(), body.size() - body_start, static_cast<uint16_t>(first_size), 0,
+                true}
+        .AppendTo(header_out);
+    header_out.Append(stored_dictionary_.header.bytes());
+    ArrayEncoder({DType::kUInt32, std::as_bytes(std::span(ends))}, options_)
+        .Write(1, header_out, body);
+    return uses;
   }
 
   DType dtype_;

@@ -15,7 +15,7 @@ ArrayHeader ArrayHeader::For(uint64_t values, size_t value_size, size_t chunk_va
   return header;
 }
 
-ArrayHeader ArrayHeader::Read(ByteCursor& in) {
+ArrayHeader ArrayHeader::Read(ByteCursor& in, bool may_be_aligned) {
   constexpr uint64_t kTooLarge = uint64_t{1} << 56;
   ByteCursor fields(in.Take(kSize, "an array's header"));
   ArrayHeader header;
@@ -25,8 +25,9 @@ ArrayHeader ArrayHeader::Read(ByteCursor& in) {
   header.entry_size = fields.Read<uint8_t>("");
   const auto dictionaries = fields.Read<uint8_t>("");
   header.has_dictionary = dictionaries == 1;
-  if (header.chunk_values == 0 || header.entry_size == 0 || header.entry_size > 8 ||
-      dictionaries > 1 || std::max(header.values, header.chunks_size) >= kTooLarge ||
+  if (header.chunk_values == 0 || (header.is_aligned() && !may_be_aligned) ||
+      header.entry_size > 8 || dictionaries > 1 ||
+      std::max(header.values, header.chunks_size) >= kTooLarge ||
       header.chunks() > header.chunks_size / (kSealSize + 1)) {
     throw DataError(fmt::format("the header of an array of {} in {} makes no sense",
                                 Counted(header.values, "value"),

@@ -5,18 +5,28 @@
 
 namespace headrace {
 
+// What a disk reads at the least, and so the size of an aligned array's chunks.
+inline constexpr size_t kDiskPage = 4096;
+
 struct ArrayHeader {
   static constexpr size_t kSize = 20;
 
   // Of an array whose chunks are yet to be written.
   static ArrayHeader For(uint64_t values, size_t value_size, size_t chunk_values);
   // Throws DataError. The sizes of one that is read do not overflow.
-  static ArrayHeader Read(ByteCursor& in);
+  static ArrayHeader Read(ByteCursor& in, bool may_be_aligned = false);
   void AppendTo(Buffer& out) const;
 
-  [[nodiscard]] uint64_t chunks() const { return CeilDiv(values, chunk_values); }
+  // Its chunks have a fixed size, and not a fixed number of values. `chunk_values` is then the size
+  // of the first, and in place of a directory another array follows, of where their values end.
+  [[nodiscard]] bool is_aligned() const { return entry_size == 0; }
+
+  [[nodiscard]] uint64_t chunks() const {
+    if (!is_aligned()) return CeilDiv(values, chunk_values);
+    return 1 + (chunks_size > chunk_values ? CeilDiv(chunks_size - chunk_values, kDiskPage) : 0);
+  }
   [[nodiscard]] uint64_t directory_size() const { return chunks() * entry_size; }
-  // Without the dictionary's.
+  // Without the dictionary's, and an aligned array's ends.
   [[nodiscard]] uint64_t body_size() const { return directory_size() + chunks_size; }
 
   uint64_t values = 0;

@@ -13,7 +13,7 @@ namespace headrace {
 namespace {
 
 constexpr uint64_t kLineSize = 64;
-constexpr uint64_t kHeadSize = 5 * kLineSize;
+constexpr uint64_t kHeadSize = 6 * kLineSize;
 
 // Of a longer range, the CPU finds the rest by itself.
 void Prefetch(ByteSpan bytes, Range part) {
@@ -27,16 +27,14 @@ void Prefetch(ByteSpan bytes, Range part) {
 
 }  // namespace
 
-struct ChunkedArray::Entries {
-  explicit Entries(ChunkedArray array) : stored(std::move(array)) {}
+// A small array that is decoded whole at its first use.
+struct ChunkedArray::Table {
+  explicit Table(ChunkedArray array) : stored(std::move(array)) {}
 
-  List Decoded(CodecScratch& scratch) const {
-    const auto decode = [&] {
-      Buffer values;
-      stored.Read({0, stored.size()}, scratch, values);
-      return values;
-    };
-    return {decoded.Get(decode).bytes(), stored.value_size_, false};
+  [[nodiscard]] Buffer Decode(CodecScratch& scratch) const {
+    Buffer values;
+    stored.Read({0, stored.size()}, scratch, values);
+    return values;
   }
 
   ChunkedArray stored;
@@ -44,7 +42,8 @@ struct ChunkedArray::Entries {
 };
 
 ChunkedArray::ChunkedArray(ByteCursor& header, size_t value_size, const Source& source, Range& room)
-    : ChunkedArray(ArrayHeader::Read(header), header, value_size, source, room) {}
+    : ChunkedArray(ArrayHeader::Read(header, /*may_be_aligned=*/true), header, value_size, source,
+                   room) {}
 
 ChunkedArray::ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t value_size,
                            const Source& source, Range& room)
@@ -54,8 +53,7 @@ ChunkedArray::ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t va
     if (entries.has_dictionary || entries.values > std::min(header_.values, kMaxDictionarySize)) {
       throw DataError("an array's dictionary is too large, or has one of its own");
     }
-    dictionary_ =
-        std::make_unique<Entries>(ChunkedArray(entries, header, value_size, source, room));
+    dictionary_ = std::make_unique<Table>(ChunkedArray(entries, header, value_size, source, room));
   }
   if (header_.body_size() > room.size()) {
     throw DataError(fmt::format("an array takes {}, but only {} are left",
@@ -64,6 +62,12 @@ ChunkedArray::ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t va
   directory_start_ = room.begin;
   chunks_start_ = room.begin + header_.directory_size();
   room.begin += header_.body_size();
+  if (header_.is_aligned()) {
+    const ArrayHeader ends = ArrayHeader::Read(header);
+    if (ends.has_dictionary || ends.values != header_.chunks() || header_.values > UINT32_MAX)
+      throw DataError("an aligned array does not have one plain end for each chunk");
+    ends_ = std::make_unique<Table>(ChunkedArray(ends, header, sizeof(uint32_t), source, room));
+  }
   if (source.memory() != nullptr) checked_ = CheckedSet(header_.chunks());
 }
 
@@ -72,6 +76,46 @@ ChunkedArray::~ChunkedArray() = default;
 
 const ChunkedArray* ChunkedArray::dictionary() const {
   return dictionary_ ? &dictionary_->stored : nullptr;
+}
+
+std::span<const uint32_t> ChunkedArray::Ends(CodecScratch& scratch) const {
+  const auto decode = [&] {
+    Buffer ends = ends_->Decode(scratch);
+    const auto is_misfit = [](uint32_t start, uint32_t end) {
+      return end <= start || end - start > UINT16_MAX;
+    };
+    const std::span<const uint32_t> list = ends.As<uint32_t>();
+    if (is_misfit(0, list.front()) || list.back() != size() ||
+        std::ranges::adjacent_find(list, is_misfit) != list.end()) {
+      throw DataError({name(), directory_start_},
+                      "an aligned array's chunks do not hold its values");
+    }
+    return ends;
+  };
+  return ends_->decoded.Get(decode).As<uint32_t>();
+}
+
+// All of the chunk from that value on.
+ChunkedArray::Piece ChunkedArray::FindAligned(uint64_t value, CodecScratch& scratch) const {
+  const std::span<const uint32_t> ends = Ends(scratch);
+  // Chunks hold about equally many, so it is nearly always among a few that share a cache line.
+  constexpr size_t kNear = 16;
+  const uint64_t guess = value * ends.size() / size();
+  uint64_t chunk = guess - std::min<uint64_t>(guess, kNear / 2);
+  if (chunk + kNear <= ends.size() && (chunk == 0 || ends[chunk] <= value) &&
+      ends[chunk + kNear - 1] > value) {
+    uint32_t passed = 0;
+    for (const uint32_t end : ends.subspan(chunk).first<kNear>())
+      passed += end <= static_cast<uint32_t>(value) ? 1 : 0;
+    chunk += passed;
+  } else {
+    chunk = static_cast<uint64_t>(std::ranges::upper_bound(ends, value) - ends.begin());
+  }
+  const uint64_t first = chunk == 0 ? 0 : ends[chunk - 1];
+  const uint64_t end = header_.chunk_values + chunk * kDiskPage;
+  const Range place{chunks_start_ + (chunk == 0 ? 0 : end - kDiskPage),
+                    chunks_start_ + std::min(end, header_.chunks_size)};
+  return {chunk, place, ends[chunk] - first, {value - first, ends[chunk] - first}};
 }
 
 // The directory needs no checksum of its own: a wrong entry frames bytes whose seal then fails.
@@ -94,6 +138,10 @@ Range ChunkedArray::ChunkBytes(uint64_t chunk, CodecScratch& scratch) const {
 
 void ChunkedArray::PlanDirectory(Range values, ReadPlan& plan) const {
   if (values.begin >= values.end || values.end > size()) return;
+  if (ends_) {
+    if (ends_->decoded.peek() == nullptr) ends_->stored.PlanAll(plan);
+    return;
+  }
   // Whole stretches of it, which will serve later rows too.
   constexpr uint64_t kStretch = 16 << 10;
   const uint64_t first = std::max<uint64_t>(values.begin / header_.chunk_values, 1) - 1;
@@ -105,8 +153,8 @@ void ChunkedArray::PlanDirectory(Range values, ReadPlan& plan) const {
 
 void ChunkedArray::PlanChunks(Range values, CodecScratch& scratch, ReadPlan& plan) const {
   if (values.begin >= values.end || values.end > size()) return;
-  plan.Add(*source_, {ChunkBytes(values.begin / header_.chunk_values, scratch).begin,
-                      ChunkBytes((values.end - 1) / header_.chunk_values, scratch).end});
+  Range last{values.end - 1, values.end};
+  plan.Add(*source_, {TakePiece(values, scratch).place.begin, TakePiece(last, scratch).place.end});
 }
 
 void ChunkedArray::PlanAll(ReadPlan& plan) const {
@@ -139,6 +187,12 @@ void ChunkedArray::Decode(Range values, CodecScratch& scratch, std::byte* out) c
 }
 
 ChunkedArray::Piece ChunkedArray::TakePiece(Range& values, CodecScratch& scratch) const {
+  if (ends_) {
+    Piece piece = FindAligned(values.begin, scratch);
+    piece.wanted.end = std::min(piece.wanted.end, piece.wanted.begin + values.size());
+    values.begin += piece.wanted.size();
+    return piece;
+  }
   const uint64_t chunk = values.begin / header_.chunk_values;
   const uint64_t first = chunk * header_.chunk_values;
   const uint64_t count = std::min<uint64_t>(header_.chunk_values, size() - first);
@@ -169,7 +223,9 @@ void ChunkedArray::PrefetchRest(const Piece& piece) const {
 
 void ChunkedArray::Decode(const Piece& piece, CodecScratch& scratch, std::byte* out) const {
   const bool stays_put = source_->memory() != nullptr;
-  const List entries = dictionary_ ? dictionary_->Decoded(scratch) : List{{}, value_size_, false};
+  List entries{{}, value_size_, false};
+  if (dictionary_)
+    entries.bytes = dictionary_->decoded.Get([&] { return dictionary_->Decode(scratch); }).bytes();
   try {
     const ByteSpan sealed = source_->View(piece.place.begin, piece.place.size(), scratch.fetched);
     if (!stays_put || !checked_.Has(piece.chunk)) {
@@ -177,7 +233,8 @@ void ChunkedArray::Decode(const Piece& piece, CodecScratch& scratch, std::byte* 
       if (stays_put) checked_.Add(piece.chunk);
     }
     ListDecoder::DecodeChunk(sealed.first(sealed.size() - kSealSize),
-                             {value_size_, piece.count, piece.wanted, out}, entries, scratch);
+                             {value_size_, piece.count, piece.wanted, out}, entries, scratch,
+                             header_.is_aligned());
   } catch (const DataError& error) {
     throw error.Within({source_->name(), piece.place.begin});
   }

@@ -1,5 +1,5 @@
 // An array of any length, stored as sealed chunks and a directory of where each ends, so that a
-// range of values costs its own chunks and no search. See docs/codec-format.md.
+// range of values costs its own chunks alone. See docs/codec-format.md.
 #pragma once
 
 #include <memory>
@@ -60,11 +60,13 @@ class ChunkedArray {
   void Decode(const Piece& piece, CodecScratch& scratch, std::byte* out) const;
 
  private:
-  struct Entries;
+  struct Table;
 
   ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t value_size, const Source& source,
                Range& room);
 
+  [[nodiscard]] std::span<const uint32_t> Ends(CodecScratch& scratch) const;
+  [[nodiscard]] Piece FindAligned(uint64_t value, CodecScratch& scratch) const;
   [[nodiscard]] Range ChunkBytes(uint64_t chunk, CodecScratch& scratch) const;
   [[noreturn]] void ThrowOutOfRange(Range values) const;
 
@@ -73,7 +75,8 @@ class ChunkedArray {
   ArrayHeader header_;
   uint64_t directory_start_ = 0;
   uint64_t chunks_start_ = 0;
-  std::unique_ptr<Entries> dictionary_;
+  std::unique_ptr<Table> dictionary_;
+  std::unique_ptr<Table> ends_;  // if it is aligned
   CheckedSet checked_;
 };
 

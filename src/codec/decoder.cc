@@ -6,11 +6,11 @@
 namespace headrace {
 
 void ListDecoder::DecodeChunk(ByteSpan chunk, const ListSlice& part, const List& dictionary,
-                              CodecScratch& scratch) {
+                              CodecScratch& scratch, bool is_padded) {
   scratch.Reset();
   ListDecoder decoder(chunk, dictionary, scratch);
   decoder.Decode(part, ~EncodingSet{0});
-  if (!decoder.in.empty()) {
+  if (!decoder.in.empty() && !is_padded) {
     throw DataError(
         fmt::format("a chunk has {} too many", Counted(decoder.in.rest().size(), "byte")));
   }

@@ -9,9 +9,10 @@ namespace headrace {
 // Walks the lists of one chunk. Safe on any bytes: it throws DataError.
 class ListDecoder {
  public:
-  // `chunk` has no seal. `dictionary` is the array's, decoded.
+  // `chunk` has no seal. `dictionary` is the array's, decoded. If `is_padded`, bytes may
+  // follow the list.
   static void DecodeChunk(ByteSpan chunk, const ListSlice& part, const List& dictionary,
-                          CodecScratch& scratch);
+                          CodecScratch& scratch, bool is_padded = false);
 
   // The list that a layer ends with.
   void Inner(const ListSlice& part);

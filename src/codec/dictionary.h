@@ -15,6 +15,8 @@ class Dictionary {
 
   // How many values it lists.
   [[nodiscard]] size_t size() const { return size_; }
+  // The bits that hold any value's distance from the least.
+  [[nodiscard]] unsigned width() const { return width_; }
   // The mean bits that a value's rank would take in an ideal code. Only before Sort().
   [[nodiscard]] double Entropy() const;
 

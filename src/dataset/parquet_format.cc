@@ -19,7 +19,7 @@ void CheckHasParquet() {
   if (lent_library == nullptr) {
     throw UsageError(
         "this program has no Parquet; the same command has it when it comes from the Python "
-        "package: pip install 'headrace[parquet]'");
+        "package: `pip install '.[parquet]'` in headrace's source");
   }
   lent_library->Load();
 }

@@ -64,7 +64,7 @@ class RecordCursor {
   SeekingReader compressed_;
   RecordBlock block_;
   bool is_remote_;    // any file is
-  ReadPlan fetched_;  // those rows, if so
+  ReadPlan fetched_;  // the bytes of `rows_`, asked for ahead
 };
 
 }  // namespace headrace

@@ -38,8 +38,8 @@ void SetObjectStore(ObjectStore* store) { the_store = store; }
 ObjectStore& StoreFor(const std::filesystem::path& url) {
   if (ObjectStore* store = the_store) return *store;
   throw UsageError(Printable(url.native()) +
-                   " is a URL, which needs the Python package: `pip install 'headrace[remote]'`, "
-                   "and run its `headrace` command");
+                   " is a URL, which needs the Python package: `pip install '.[remote]'` in "
+                   "headrace's source, and run its `headrace` command");
 }
 
 }  // namespace headrace

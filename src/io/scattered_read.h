@@ -13,8 +13,9 @@ struct FilePiece {
   std::span<std::byte> out;
 };
 
-// Does what Source::Read() would for each piece, errors included. It is quickest where each piece's
-// `out` follows that of the one before.
+// Does what Source::Read() would for each piece, but a file that was cut within a page may read as
+// zeros up to that page's end, so the caller must have a checksum. It is quickest where each
+// piece's `out` follows that of the one before.
 void ReadScattered(std::span<const FilePiece> pieces);
 
 }  // namespace headrace

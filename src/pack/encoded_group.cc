@@ -2,6 +2,7 @@
 
 #include "base/fingerprint.h"
 #include "codec/array_encoder.h"
+#include "codec/array_header.h"
 #include "column/builder.h"
 #include "column/serialize.h"
 #include "column/summary.h"
@@ -48,10 +49,20 @@ struct Parts {
   std::vector<ArrayInput> arrays;
 };
 
+Buffer Head(const Buffer& descriptor, size_t padding) {
+  Buffer head;
+  head.Append(AsBytes(kGroupMagic));
+  head.AppendValue<uint64_t>(descriptor.size() + padding + kSealSize);
+  Seal(0, 0, head);
+  head.Append(descriptor.bytes());
+  std::memset(head.Extend(padding), 0, padding);
+  Seal(kGroupHeaderSize, 0, head);
+  return head;
+}
+
 }  // namespace
 
 EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows(batch.num_rows) {
-  Buffer descriptor;
   AppendVarint(rows, descriptor);
   AppendVarint(batch.columns.size(), descriptor);
   std::vector<Parts> parts;
@@ -80,18 +91,19 @@ EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows
     const size_t start = body.size();
     for (const ArrayInput& array : parts[i].arrays) {
       uses = EncodeArray(array, codec, 1, descriptor, body);
+      is_aligned = is_aligned || (uses & SetOf({EncodingId::kSplit})) != 0;
     }
     columns[i].stored_bytes += body.size() - start;
     if (parts[i].strings) uses = SetOf({EncodingId::kDictionary});
     for (const std::string_view name : NamesOf(uses)) columns[i].encodings.emplace(name);
   }
 
-  Seal(0, 0, descriptor);
-  head.Append(AsBytes(kGroupMagic));
-  head.AppendValue<uint64_t>(descriptor.size());
-  Seal(0, 0, head);
-  head.Append(descriptor.bytes());
-  hash = HashBytes(body.bytes(), HashBytes(head.bytes()));
+  hash = HashBytes(body.bytes(), HashBytes(Head(descriptor, 0).bytes()));
+}
+
+Buffer EncodedGroup::HeadAt(uint64_t offset) const {
+  const uint64_t end = offset + kGroupHeaderSize + descriptor.size() + kSealSize;
+  return Head(descriptor, is_aligned ? CeilDiv(end, kDiskPage) * kDiskPage - end : 0);
 }
 
 }  // namespace headrace

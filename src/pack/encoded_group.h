@@ -12,11 +12,15 @@ struct EncodedGroup {
   // `batch` has between 1 and 2^32 - 1 rows.
   explicit EncodedGroup(const Batch& batch, const CodecOptions& codec = {});
 
+  // Its header and descriptor, padded as it needs to be if it starts at that offset of a file.
+  [[nodiscard]] Buffer HeadAt(uint64_t offset) const;
+
   uint64_t rows;
   std::vector<ColumnSummary> columns;
-  Buffer head;  // header and descriptor
+  Buffer descriptor;  // with no seal
   Buffer body;
-  uint64_t hash = 0;  // of both
+  bool is_aligned = false;  // the body should start on a disk page
+  uint64_t hash = 0;        // of all, but for that padding
 };
 
 }  // namespace headrace

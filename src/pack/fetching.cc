@@ -11,9 +11,12 @@ namespace {
 // Holds the descriptor of a group with some hundreds of columns.
 constexpr uint64_t kGroupHead = 8 << 10;
 
-void PlanDictionaries(const StoredColumn& column, ReadPlan& plan) {
+// What any row of the column needs.
+void PlanTables(const StoredColumn& column, ReadPlan& plan) {
   if (column.strings) column.strings->PlanAll(plan);
   if (column.array && column.array->dictionary()) column.array->dictionary()->PlanAll(plan);
+  if (column.array && column.array->header().is_aligned())
+    column.array->PlanDirectory({0, 1}, plan);
 }
 
 void AddJoining(PackCursor::List list, std::vector<PackCursor::List>& lists) {
@@ -66,8 +69,7 @@ void PackCursor::FetchPages(std::span<const uint64_t> rows, ReadPlan& plan) {
   }
   plan.Fetch();
   for (const size_t index : new_groups) {
-    for (const StoredColumn* column : packs_.GroupAt(index).columns)
-      PlanDictionaries(*column, plan);
+    for (const StoredColumn* column : packs_.GroupAt(index).columns) PlanTables(*column, plan);
   }
   for (const uint64_t row : rows) {
     const size_t index = packs_.rows_.Find(row);

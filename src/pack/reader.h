@@ -82,7 +82,7 @@ class PackCursor {
   // Returns false unless each row is stored as a flat list of numbers that needs at most a cast.
   bool FindLists(size_t field, std::span<const uint64_t> rows, std::vector<List>& lists);
 
-  // Unless the packs are in memory, fetches those parts of the rows' lists together.
+  // If a pack is remote or on a busy disk, fetches those parts of the rows' lists together.
   [[nodiscard]] ReadPlan FetchLists(std::span<const uint64_t> rows, std::span<const List> lists);
 
  private:
@@ -96,7 +96,8 @@ class PackCursor {
     uint64_t number;  // within the group
   };
 
-  // Unless the packs are in memory, fetches what those rows take, in a few rounds of requests.
+  // If a pack is remote or on a busy disk, fetches what those rows take, in a few rounds of
+  // requests.
   enum class Depth : uint8_t { kPages, kOffsets, kValues };
   [[nodiscard]] ReadPlan FetchRows(std::span<const uint64_t> rows, Depth depth);
   void FetchPages(std::span<const uint64_t> rows, ReadPlan& plan);

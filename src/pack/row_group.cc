@@ -101,7 +101,8 @@ void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
       column.array.emplace(in, layout.value_size, source_, body);
     }
   }
-  if (!in.empty()) throw DataError("a row group has bytes that no column uses");
+  if (std::ranges::count(in.rest(), std::byte{0}) != std::ssize(in.rest()))
+    throw DataError("a row group has bytes that no column uses");
   outline_.size = body.begin - outline_.offset;
 }
 

@@ -18,9 +18,11 @@ PackWriter::PackWriter(Sink& sink, const Schema& schema) : sink_(sink) {
 
 void PackWriter::Write(const EncodedGroup& group) {
   columns_.Add(group.columns, group.rows);
-  groups_.push_back({group.rows, group.head.size() + group.body.size()});
+  const uint64_t offset = groups_.empty() ? kPackHeaderSize : groups_.back().place().end;
+  const Buffer head = group.HeadAt(offset);
+  groups_.push_back({group.rows, head.size() + group.body.size(), offset});
   hash_.Add(group.hash);
-  sink_.Write(group.head.bytes());
+  sink_.Write(head.bytes());
   sink_.Write(group.body.bytes());
 }
 

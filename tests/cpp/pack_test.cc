@@ -17,11 +17,13 @@ class UnmappedSource final : public Source {
       : Source("pack", bytes.size()), bytes_(std::move(bytes)) {}
 
   mutable uint64_t bytes_read = 0;
+  mutable std::vector<Range> reads;
 
  private:
   void Fetch(uint64_t offset, std::span<std::byte> out) const override {
     std::ranges::copy(AsBytes(bytes_).subspan(offset, out.size()), out.begin());
     bytes_read += out.size();
+    reads.push_back({offset, offset + out.size()});
   }
 
   std::string bytes_;
@@ -67,6 +69,57 @@ std::vector<Batch> SmallGroups() {
                          {"d", {DType::kBytes, {kRagged}, true}}};
   std::mt19937_64 random(6);
   return {RandomBatch(schema, 4, random), RandomBatch(schema, 3, random)};
+}
+
+// Rows of 200 ids, in each column. A share of them, which `rare_in_8` gives for each row, come from
+// a large vocabulary.
+Batch Tokens(size_t columns, size_t rows, const std::function<unsigned(size_t)>& rare_in_8) {
+  Schema schema;
+  for (size_t i = 0; i < columns; ++i)
+    schema.push_back({std::to_string(i), {DType::kUInt16, {kRagged}}});
+  Batch batch = EmptyBatch(std::make_shared<Schema>(schema));
+  batch.num_rows = rows;
+  std::mt19937_64 random(9);
+  for (const auto& column : batch.columns) {
+    for (; column->rows < rows; ++column->rows) {
+      for (int i = 0; i < 200; ++i) {
+        const uint64_t rank = random() % 8 < rare_in_8(column->rows) ? random() : random() % 64;
+        column->values.AppendValue(static_cast<uint16_t>(rank * 40'503));
+      }
+      column->offsets[0].AppendValue<uint64_t>(200 * (column->rows + 1));
+    }
+  }
+  return batch;
+}
+
+unsigned AQuarter(size_t /*row*/) { return 2; }
+
+// Changes each byte of `changed` in four ways, and seals its block anew. Counts the refusals.
+int Forge(const std::string& pack, Range block, Range changed) {
+  int refused = 0;
+  for (size_t trial = 0; trial < 4 * changed.size(); ++trial) {
+    std::string forged = pack;
+    char& byte = forged[changed.begin + trial / 4];
+    byte = static_cast<char>(std::array{byte + 1, byte - 1, byte ^ 0x40, 0xff}[trial % 4]);
+    Store(Crc32c(AsBytes(forged).subspan(block.begin, block.size()), 1),
+          reinterpret_cast<std::byte*>(&forged[block.end]));
+    refused +=
+        MessageOf([&] { Read(SourceOf(forged, trial % 3 == 0)); }).starts_with("pack") ? 1 : 0;
+  }
+  return refused;
+}
+
+// The same for every byte of each block within `part` that is the first of its kind.
+int ForgeBlocks(const std::string& pack, Range part) {
+  int refused = 0;
+  for (size_t start = part.begin; start < part.end; ++start) {
+    for (size_t end = start + 1; end + kSealSize <= part.end; ++end) {
+      if (Crc32c(AsBytes(pack).subspan(start, end - start), 1) ==
+          Load<uint32_t>(AsBytes(pack).data() + end))
+        refused += Forge(pack, {start, end}, {start, end});
+    }
+  }
+  return refused;
 }
 
 TEST(Pack, RowsOfEveryTypeComeBackInAnyOrderAndCodec) {
@@ -147,24 +200,67 @@ TEST(Pack, EveryFlippedBitAndEveryCutIsAnError) {
 // Checksums stop accidents. A pack that was made wrong has right ones.
 TEST(Pack, WrongContentUnderRightChecksumsNeverTouchesOtherMemory) {
   const std::string pack = Pack(SmallGroups());
-  int refused = 0;
-  for (size_t start = 0; start < pack.size(); ++start) {
-    for (size_t end = start + 1; end + kSealSize <= pack.size(); ++end) {
-      const auto crc = [&](const std::string& bytes) {
-        return Crc32c(AsBytes(bytes).subspan(start, end - start), 1);
-      };
-      if (crc(pack) != Load<uint32_t>(AsBytes(pack).data() + end)) continue;
-      for (size_t trial = 0; trial < 4 * (end - start); ++trial) {
-        std::string forged = pack;
-        char& byte = forged[start + trial / 4];
-        byte = static_cast<char>(std::array{byte + 1, byte - 1, byte ^ 0x40, 0xff}[trial % 4]);
-        Store(crc(forged), reinterpret_cast<std::byte*>(&forged[end]));
-        refused +=
-            MessageOf([&] { Read(SourceOf(forged, trial % 3 == 0)); }).starts_with("pack") ? 1 : 0;
-      }
-    }
+  EXPECT_GT(ForgeBlocks(pack, {0, pack.size()}), 300);
+}
+
+TEST(AlignedArray, EachChunkLiesInOneDiskPageWhateverCameBefore) {
+  const Batch tokens = Tokens(2, 500, AQuarter);
+  const auto source =
+      std::make_shared<UnmappedSource>(Pack({Tokens(2, 3, AQuarter), tokens, tokens}));
+  const PackSet packs({PackFile(source)}, *tokens.schema);
+  PackCursor cursor(packs);
+  const Batch batch = EmptyBatch(tokens.schema);
+  cursor.Read(std::array<uint64_t, 2>{3, 503}, batch.columns);
+  source->reads.clear();
+  for (uint64_t row = 100; row < 400; ++row) cursor.Read(std::array{row, row + 500}, batch.columns);
+  const auto chunks = std::ranges::count_if(source->reads, [](Range read) {
+    return read.size() == kDiskPage && read.begin % kDiskPage == 0;
+  });
+  // The other reads are the 600 rows' pages.
+  EXPECT_EQ(source->reads.size() - chunks, 600U);
+  EXPECT_LT(chunks, 1200 * 1.1);
+}
+
+TEST(AlignedArray, AnyRowIsFoundThoughChunksDifferMuchInLength) {
+  const Batch tokens = Tokens(1, 3000, [](size_t row) { return row < 1500 ? 1 : 4; });
+  const std::string pack = Pack({tokens});
+  const auto source = SourceOf(pack, true);
+  ASSERT_TRUE(RowGroup(*source, kPackHeaderSize).columns()[0].array.value().header().is_aligned());
+  const PackSet packs({PackFile(source)}, *tokens.schema);
+  PackCursor cursor(packs);
+  for (uint64_t row = 0; row < tokens.num_rows; ++row) {
+    const Batch batch = EmptyBatch(tokens.schema);
+    cursor.Read({&row, 1}, batch.columns);
+    ASSERT_EQ(AsText(batch.columns[0]->values.bytes()),
+              AsText(tokens.columns[0]->values.bytes()).substr(400 * row, 400));
   }
-  EXPECT_GT(refused, 300);
+}
+
+TEST(AlignedArray, IsNotUsedWhereRunsWouldLeaveItsPagesHalfEmpty) {
+  const Batch tokens = Tokens(1, 2000, AQuarter);
+  std::ranges::fill(tokens.columns[0]->values.As<uint16_t>().subspan(100'000, 100'000), 0);
+  const auto source = SourceOf(Pack({tokens}), true);
+  EXPECT_TRUE(PackFile(source).footer.columns[0].encodings.contains("split"));
+  EXPECT_FALSE(RowGroup(*source, kPackHeaderSize).columns()[0].array.value().header().is_aligned());
+  EXPECT_EQ(Read(source), Lines(tokens));
+}
+
+TEST(AlignedArray, DamageIsAnErrorAndForgeryNeverTouchesOtherMemory) {
+  const std::string pack = Pack({Tokens(1, 100, AQuarter)});
+  const auto source = SourceOf(pack, true);
+  const RowGroup group(*source, kPackHeaderSize);
+  ASSERT_TRUE(group.columns()[0].array.value().header().is_aligned());
+  const uint64_t end = group.outline().place().end;
+  // The padding of the descriptor and of the chunks ends where pages do.
+  for (size_t at = 0; at < end; ++at) {
+    if (at % 61 != 0 && (at + 16) % kDiskPage > 24 && at + 64 < end) continue;
+    std::string damaged = pack;
+    damaged[at] = static_cast<char>(damaged[at] ^ 1 << at % 8);
+    ASSERT_CONTAINS(MessageOf([&] { Read(SourceOf(damaged, at % 2 == 0)); }), "pack: byte ") << at;
+  }
+  const uint64_t descriptor = kPackHeaderSize + kGroupHeaderSize;
+  EXPECT_GT(Forge(pack, {descriptor, kDiskPage - kSealSize}, {descriptor, descriptor + 80}), 200);
+  EXPECT_GT(ForgeBlocks(pack, {end - 64, end}), 20);
 }
 
 TEST(PackWriter, DiskFullAtAnyByteLeavesNoReadablePack) {

@@ -264,7 +264,7 @@ def test_the_packages_command_takes_urls_and_the_bare_program_says_so(tmp_path, 
     assert list(contents(s3, bucket)) == ["a.tfrecord"]
     program = Path(__file__).parents[2] / "build/release/headrace"
     bare = subprocess.run([program, "cat", bucket], capture_output=True, text=True)
-    assert (bare.returncode, "pip install 'headrace[remote]'" in bare.stderr) == (2, True)
+    assert (bare.returncode, "pip install '.[remote]'" in bare.stderr) == (2, True)
 
 
 def test_mxnets_classes_take_urls(tmp_path):

@@ -70,7 +70,7 @@ def test_the_bare_program_and_a_package_without_pyarrow_say_what_to_install(tmp_
     program = Path(__file__).parents[2] / "build/release/headrace"
     result = subprocess.run([program, "convert", *arguments], cwd=tmp_path, capture_output=True)
     assert result.returncode == 2
-    assert b"pip install 'headrace[parquet]'" in result.stderr
+    assert b"pip install '.[parquet]'" in result.stderr
     code = """if True:
         import sys, headrace as hr
         sys.modules["pyarrow"] = None

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "codec/decoder.h"
-#include "codec/dictionary.h"
 #include "codec/encodings/layers.h"
 #include "codec/merge.h"
 #include "codec/planner.h"
@@ -89,6 +88,30 @@ void DecodeSplit(ListDecoder& decoder, const ListSlice& part) {
 }
 
 }  // namespace
+
+size_t CountFittingSplit(const List& values, const Dictionary& dictionary, size_t size,
+                         CodecScratch& scratch) {
+  // Four ids, the count, two widths and references, and what rounding up to bytes can add.
+  const size_t overhead = 4 + sizeof(uint16_t) + 2 * (1 + values.value_size) + 2;
+  const uint64_t room = 8 * (size - overhead);
+  const uint64_t listed = dictionary.size();
+  const std::array<uint64_t, 2> bits = {1 + BitWidth(listed - 1), 1 + dictionary.width()};
+  return VisitUnsigned(values.value_size, [&]<class T>(T) {
+    constexpr size_t kStep = 256;
+    const std::span<const T> all = values.As<T>();
+    const std::span<T> ranks = scratch.Take<T>(kStep);
+    uint64_t used = 0;
+    for (size_t first = 0; first < all.size(); first += kStep) {
+      const std::span<const T> some = all.subspan(first, std::min(kStep, all.size() - first));
+      dictionary.Rank(List::Of(some), std::as_writable_bytes(ranks).data());
+      for (size_t i = 0; i < some.size(); ++i) {
+        used += bits[ranks[i] >= listed ? 1 : 0];
+        if (used > room) return first + i;
+      }
+    }
+    return all.size();
+  });
+}
 
 // As if both lists were packed, which they nearly always are.
 std::array<Range, 3> GuessSplitPlaces(ByteSpan list, size_t value_size, size_t count,
