@@ -90,8 +90,10 @@ EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows
     }
     const size_t start = body.size();
     for (const ArrayInput& array : parts[i].arrays) {
+      const size_t header_start = descriptor.size();
       uses = EncodeArray(array, codec, 1, descriptor, body);
-      is_aligned = is_aligned || (uses & SetOf({EncodingId::kSplit})) != 0;
+      ByteCursor header(descriptor.bytes().subspan(header_start));
+      is_aligned = is_aligned || ArrayHeader::Read(header, /*may_be_aligned=*/true).is_aligned();
     }
     columns[i].stored_bytes += body.size() - start;
     if (parts[i].strings) uses = SetOf({EncodingId::kDictionary});
