@@ -2,6 +2,7 @@
 // wanted feature lies, in whatever order the record has them. The second fills one column at a
 // time, so each of its loops deals with a single type.
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -132,10 +133,25 @@ class ExampleParser final : public PayloadParser {
   [[gnu::noinline]] void Scan(ByteSpan record, size_t row) {
     ValueList* const cells = cells_.data() + row;
     const size_t stride = block_rows_;
-    keys_.FindEach(
-        scanner_.ScanFeatures(record),
-        [=](const ExampleScanner::Entry& entry, size_t key) { cells[key * stride] = entry.values; },
-        [](const ExampleScanner::Entry& entry) { CheckFeatureName(entry.name); });
+    const std::span<const ExampleScanner::Entry> entries = scanner_.ScanFeatures(record);
+    numbers_.Clear();
+    auto* numbers = numbers_.Extend<uint32_t>(entries.size());
+    keys_.FindEach(entries, numbers);
+    // A load may have to wait until each store before it has its address. So the keys are all
+    // found first, and then loaded four at a time; the last four may reach into the slack.
+    for (size_t first = 0; first < entries.size(); first += 4) {
+      const auto keys =
+          Load<std::array<uint32_t, 4>>(reinterpret_cast<std::byte*>(numbers + first));
+#pragma GCC unroll 4
+      for (size_t i = 0; i < 4; ++i) {
+        if (first + i == entries.size()) break;
+        if (keys[i] != KeyTable::kAbsent) [[likely]] {
+          cells[keys[i] * stride] = entries[first + i].values;
+        } else {
+          CheckFeatureName(entries[first + i].name);
+        }
+      }
+    }
     if (with_lists_) ScanLists(row);
   }
 
@@ -185,6 +201,7 @@ class ExampleParser final : public PayloadParser {
   std::vector<ValueList> cells_;
   std::vector<Plan> plans_;
   KeyTable keys_;
+  Buffer numbers_;  // of one record's keys
   ExampleScanner scanner_;
   ValueAppender appender_;
 };

@@ -30,10 +30,9 @@ class KeyTable {
     return Probe(ShortKey(name), [](uint32_t) { return true; });
   }
 
-  // Calls `found(item, number)` or `absent(item)` for each item's `name`, loaded as above. Neither
-  // may change the table. What they store would make Find() load the table's members every time.
-  template <class Item, class Found, class Absent>
-  void FindEach(std::span<const Item> items, Found found, Absent absent) const {
+  // The same for each item's `name`, with the table's members kept in registers.
+  template <class Item>
+  void FindEach(std::span<const Item> items, uint32_t* numbers) const {
     const uint32_t* const slots = slots_.data();
     const Key* const keys = keys_.data();
     const unsigned shift = shift_;
@@ -42,15 +41,11 @@ class KeyTable {
         const Key key = ShortKey(item.name);
         const uint32_t number = slots[Hash(key) >> shift];
         if (number != kAbsent && keys[number] == key) [[likely]] {
-          found(item, number);
+          *numbers++ = number;
           continue;
         }
       }
-      if (const uint32_t number = FindOutOfLine(item.name); number != kAbsent) {
-        found(item, number);
-      } else {
-        absent(item);
-      }
+      *numbers++ = FindOutOfLine(item.name);
     }
   }
 
