@@ -13,9 +13,11 @@ namespace headrace {
 class ExampleSurvey::Counter {
  public:
   void Add(uint64_t record, std::span<const ExampleScanner::Entry> entries) {
-    for (const auto& [name, values] : entries) {
-      uint32_t number = keys_.Find(name);
-      if (number == KeyTable::kAbsent) number = Admit(name);
+    numbers_.resize(entries.size());
+    keys_.FindEach(entries, numbers_.data());
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const auto& [name, values] = entries[i];
+      const uint32_t number = numbers_[i] != KeyTable::kAbsent ? numbers_[i] : Admit(name);
       if (number == KeyTable::kAbsent) continue;
       // Only a name's last entry counts, so none is tallied until the name comes in a later record.
       State& state = states_[number];
@@ -28,8 +30,10 @@ class ExampleSurvey::Counter {
   Features Finish() {
     Features features;
     for (uint32_t number = 0; number < states_.size(); ++number) {
-      Settle(states_[number]);
-      features[keys_.name(number)] = states_[number].seen;
+      State& state = states_[number];
+      Settle(state);
+      if (state.singles > 0) state.seen.rows.Add({state.singles, state.singles, 1, 1});
+      features[keys_.name(number)] = state.seen;
     }
     return features;
   }
@@ -38,10 +42,15 @@ class ExampleSurvey::Counter {
   struct State {
     uint64_t record = kNever;
     ValueList latest;
+    // Single values of a kind that has been seen are the usual case, and are only counted.
+    Kind known = Kind::kNone;
+    uint64_t singles = 0;
     Seen seen;
   };
 
   uint32_t Admit(ByteSpan name) {
+    // It may have come before in the same record.
+    if (const uint32_t number = keys_.Find(name); number != KeyTable::kAbsent) return number;
     CheckFeatureName(name);
     if (keys_.size() > kMaxColumns) return KeyTable::kAbsent;
     states_.emplace_back();
@@ -49,6 +58,14 @@ class ExampleSurvey::Counter {
   }
 
   static void Settle(State& state) {
+    if (state.known == Kind::kNone || state.latest.UnlikeSingle(state.known) != 0)
+      return SettleAny(state);
+    ++state.singles;
+    state.seen.bytes += state.latest.size();
+  }
+
+  [[gnu::noinline]] static void SettleAny(State& state) {
+    state.known = state.latest.kind();
     Seen& seen = state.seen;
     const auto note = [&](const ValueList& list) {
       uint64_t& first = seen.first[static_cast<size_t>(list.kind())];
@@ -68,6 +85,7 @@ class ExampleSurvey::Counter {
 
   KeyTable keys_;
   std::vector<State> states_;
+  std::vector<uint32_t> numbers_;  // of one record's keys
 };
 
 ExampleSurvey::ExampleSurvey(std::span<const ByteSpan> payloads) : records_(payloads.size()) {
