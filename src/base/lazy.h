@@ -32,11 +32,13 @@ class Lazy {
     if (const T* value = peek()) [[likely]]
       return *value;
     const uint64_t self = static_cast<uint64_t>(getpid()) << 32 | static_cast<uint32_t>(gettid());
+    std::chrono::microseconds pause(16);
     for (uint64_t other = 0;
          !maker_.compare_exchange_strong(other, self) && other != self && other >> 32 == self >> 32;
          other = 0) {
       CheckInterrupt();
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      std::this_thread::sleep_for(pause);
+      if (pause < std::chrono::milliseconds(1)) pause *= 2;
     }
     const auto resign = [](std::atomic<uint64_t>* maker) { *maker = 0; };
     const std::unique_ptr<std::atomic<uint64_t>, decltype(resign)> making(&maker_, resign);
