@@ -11,6 +11,9 @@
 #include <cstddef>
 #include <cstdint>
 
+// Where a kernel gains from the masks and wide permutes that only AVX-512 has.
+#define HEADRACE_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
+
 HWY_BEFORE_NAMESPACE();
 namespace headrace::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;

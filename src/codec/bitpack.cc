@@ -190,6 +190,48 @@ size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTR
 }
 #endif
 
+#if HEADRACE_AVX512
+// Sixteen codes of up to 31 bits fill whole bytes and fit one vector. Each lies in the word where
+// it starts and the next, which permutes bring to its lane. Masks spare the last step a loop of its
+// own.
+template <class T>
+void UnpackSixteens(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTRICT out,
+                    size_t count) {
+  const hn::Full512<uint32_t> d;
+  const hn::Full512<uint8_t> bytes_tag;
+  const size_t skip = first * frame.width % 8;
+  const auto starts = hn::Add(hn::Mul(hn::Iota(d, 0), hn::Set(d, frame.width)),
+                              hn::Set(d, static_cast<uint32_t>(skip)));
+  const auto words = hn::ShiftRight<5>(starts);
+  const auto low = hn::IndicesFromVec(d, words);
+  const auto high = hn::IndicesFromVec(d, hn::Min(hn::Add(words, hn::Set(d, 1)), hn::Set(d, 15)));
+  const auto down = hn::And(starts, hn::Set(d, 31));
+  const auto up = hn::Sub(hn::Set(d, 32), down);
+  const auto mask = hn::Set(d, static_cast<uint32_t>(LowBits(frame.width)));
+  const auto bytes_of = [&](size_t codes) HWY_ATTR {
+    return hn::FirstN(bytes_tag, CeilDiv(skip + codes * frame.width, 8));
+  };
+  const auto decode = [&](const uint8_t* from, hn::Mask512<uint8_t> needed) HWY_ATTR {
+    const auto v = hn::BitCast(d, hn::MaskedLoad(needed, bytes_tag, from));
+    return hn::And(hn::Or(hn::Shr(hn::TableLookupLanes(v, low), down),
+                          hn::Shl(hn::TableLookupLanes(v, high), up)),
+                   mask);
+  };
+  const uint8_t* from = Raw(packed.data()) + first * frame.width / 8;
+  const auto whole = bytes_of(16);
+  for (; count >= 16; count -= 16, from += 2 * frame.width, out += 16)
+    StoreAs(decode(from, whole), frame.reference, out);
+  if (count == 0) return;
+  alignas(64) std::array<T, 16> last;  // NOLINT(*-member-init)
+  StoreAs(decode(from, bytes_of(count)), frame.reference, last.data());
+  const hn::CappedTag<T, 16> values_tag;
+  for (size_t i = 0; i < count; i += hn::Lanes(values_tag)) {
+    hn::BlendedStore(hn::Load(values_tag, &last[i]), hn::FirstN(values_tag, count - i), values_tag,
+                     out + i);
+  }
+}
+#endif
+
 template <class T>
 void PackBitsKernel(const T* values, size_t count, Frame<T> frame, std::byte* out) {
   if (frame.width == 0 || count == 0) return;
@@ -224,6 +266,9 @@ void UnpackBitsKernel(ByteSpan packed, Frame<T> frame, size_t first, T* out, siz
     std::fill_n(out, count, frame.reference);
     return;
   }
+#if HEADRACE_AVX512
+  if (frame.width < 32) return UnpackSixteens(packed, frame, first, out, count);
+#endif
   size_t i = 0;
 #if HWY_TARGET != HWY_SCALAR
   if (frame.width <= 32 - 7) {

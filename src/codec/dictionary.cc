@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "codec/look_up.h"
 #include "headrace/error.h"
 
 namespace headrace {
@@ -143,7 +144,9 @@ Buffer Dictionary::Sort() {
 
 size_t Dictionary::BestShortSize() const {
   const auto cost = [&](size_t bits) {
-    return covered_[bits] * bits + (values_ - covered_[bits] + (size_t{1} << bits)) * width_;
+    const size_t size = size_t{1} << bits;
+    const uint64_t stored = covered_[bits] * bits + (values_ - covered_[bits] + size) * width_;
+    return size > kEntriesInRegisters ? stored + stored / 64 : stored;
   };
   size_t best = 0;
   for (size_t bits = 1; bits < covered_.size(); ++bits) {

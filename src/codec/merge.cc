@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "codec/dispatch.h"
 
@@ -33,7 +34,51 @@ inline uint64_t FlagsAt(const std::byte* flags, size_t first) {
   return Load<uint64_t>(flags + first / 8) >> (first % 8);
 }
 
-#if HWY_TARGET != HWY_SCALAR
+#if HEADRACE_AVX512
+// Spreads each list's next values over the lanes that are its own. Narrow ones are widened to 32
+// bits. Highway 1.0 has no such expansion.
+template <class T>
+void MergeVectors(const std::byte* flags, size_t first, const T* clear, const T* set,
+                  T* HWY_RESTRICT out, size_t count) {
+  using Lane = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+  constexpr unsigned kStep = 64 / sizeof(Lane);
+  const hn::Full512<Lane> d;
+  const hn::Rebind<T, hn::Full512<Lane>> values_tag;
+  const auto load = [&](const T* from) HWY_ATTR {
+    if constexpr (sizeof(T) < 4) {
+      return hn::PromoteTo(d, hn::LoadU(values_tag, from)).raw;
+    } else {
+      return hn::LoadU(d, from).raw;
+    }
+  };
+  const auto step = [&](uint64_t word) HWY_ATTR {
+    const uint64_t pattern = word & LowBits(kStep);
+    const size_t sets = std::popcount(pattern);
+    const __m512i of_clear = load(std::exchange(clear, clear + kStep - sets));
+    const __m512i of_set = load(std::exchange(set, set + sets));
+    hn::Vec512<Lane> merged;  // NOLINT(*-member-init)
+    if constexpr (sizeof(T) == 8) {
+      const auto mask = static_cast<__mmask8>(pattern);
+      merged.raw = _mm512_mask_expand_epi64(_mm512_maskz_expand_epi64(mask, of_set),
+                                            _knot_mask8(mask), of_clear);
+    } else {
+      const auto mask = static_cast<__mmask16>(pattern);
+      merged.raw = _mm512_mask_expand_epi32(_mm512_maskz_expand_epi32(mask, of_set),
+                                            _knot_mask16(mask), of_clear);
+    }
+    if constexpr (sizeof(T) < 4) {
+      return hn::TruncateTo(values_tag, merged);
+    } else {
+      return merged;
+    }
+  };
+  size_t done = 0;
+  for (; done + kStep <= count; done += kStep)
+    hn::StoreU(step(FlagsAt(flags, first + done)), values_tag, out + done);
+  hn::BlendedStore(step(FlagsAt(flags, first + done)), hn::FirstN(values_tag, count - done),
+                   values_tag, out + done);
+}
+#elif HWY_TARGET != HWY_SCALAR
 // A step blends one vector of each list, with the clear values in the low lanes and the set ones
 // above them, and then permutes it. For each pattern of flags, this table has the lane that each
 // result comes from. A lane's entry is negative if the blend fills that lane with a set value.

@@ -14,7 +14,7 @@ namespace headrace {
 Range CountFlags(const std::byte* flags, Range places);
 
 // MergeByFlags() loads, and ignores, up to so many values on either side of those that it takes.
-inline constexpr size_t kMergeMargin = 8;
+inline constexpr size_t kMergeMargin = 16;
 
 // For each flag from number `first` on, takes the next of `set` or of `clear`.
 template <class T>

@@ -54,7 +54,7 @@ constexpr unsigned kStep = 48;
 #if HWY_TARGET != HWY_SCALAR
 // For each pattern of where varints start among eight bytes, the byte shuffle that puts the four
 // bytes from each start into a 32-bit lane.
-alignas(64) constexpr auto kGathers = [] {
+[[maybe_unused]] alignas(64) constexpr auto kGathers = [] {
   std::array<std::array<uint32_t, 8>, 256> table{};
   for (unsigned starts = 0; starts < 256; ++starts) {
     size_t lane = 0;
@@ -76,6 +76,23 @@ class ShortVarints {
   // Those that start in the kStep bytes at `at`, as `starts` marks them.
   HWY_INLINE void Gather(const std::byte* at, uint64_t starts) {
     size_t count = count_;
+#if HEADRACE_AVX512
+    // Lane i first takes the four bytes from byte i on. Each block of four lanes needs two words.
+    const hn::Full512<uint32_t> d;
+    const auto numbers = hn::Iota(d, 0);
+    const auto in_block = hn::And(numbers, hn::Set(d, 3));
+    const auto order = hn::Add(hn::Mul(in_block, hn::Set(d, 0x01010101)), hn::Set(d, 0x03020100));
+    const auto all = hn::BitCast(d, hn::LoadU(hn::Full512<uint8_t>(), Raw(at)));
+    for (unsigned byte = 0; byte < kStep; byte += 16) {
+      const auto from =
+          hn::Add(hn::Add(hn::ShiftRight<2>(numbers), in_block), hn::Set(d, byte / 4));
+      const auto words = hn::TableLookupBytes(
+          hn::TableLookupLanes(all, hn::IndicesFromVec(d, hn::Min(from, hn::Set(d, 15)))), order);
+      const auto pattern = static_cast<uint16_t>(starts >> byte);
+      hn::StoreU(hn::Compress(words, hn::Mask512<uint32_t>{pattern}), d, words_.data() + count);
+      count += static_cast<size_t>(std::popcount(pattern));
+    }
+#else
     for (unsigned byte = 0; byte < kStep; byte += 8) {
       const auto pattern = static_cast<uint8_t>(starts >> byte);
       const auto bytes = hn::LoadDup128(hn::Repartition<uint8_t, D>(), Raw(at + byte));
@@ -85,6 +102,7 @@ class ShortVarints {
       }
       count += static_cast<size_t>(std::popcount(pattern));
     }
+#endif
     count_ = count;
   }
 
@@ -109,7 +127,7 @@ class ShortVarints {
  private:
   using D = Tag<uint32_t>;
 
-  alignas(64) std::array<uint32_t, kEnough + kStep + 8> words_;
+  alignas(64) std::array<uint32_t, kEnough + kStep + 16> words_;
   size_t count_ = 0;
 };
 #endif

@@ -3,6 +3,7 @@
 
 #include "codec/decoder.h"
 #include "codec/encodings/layers.h"
+#include "codec/look_up.h"
 #include "codec/planner.h"
 #include "codec/survey.h"
 
@@ -24,30 +25,11 @@ Plan PlanDictionary(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*
                          allowed & (kLeaves | SetOf({EncodingId::kPatched})), planner);
 }
 
-// A word of ranks at a time, which spares loads and stores.
-template <class T>
-void LookUp(const T* entries, std::span<T> values) {
-  constexpr size_t kPerWord = 8 / sizeof(T);
-  const size_t whole = values.size() / kPerWord * kPerWord;
-#pragma GCC unroll 4
-  for (size_t i = 0; i < whole; i += kPerWord) {
-    auto* at = reinterpret_cast<std::byte*>(&values[i]);
-    const auto ranks = Load<uint64_t>(at);
-    uint64_t word = 0;
-    for (size_t shift = 0; shift < 64; shift += 8 * sizeof(T)) {
-      word |= uint64_t{entries[static_cast<T>(ranks >> shift)]} << shift;
-    }
-    Store(word, at);
-  }
-  for (T& value : values.subspan(whole)) value = entries[value];
-}
-
 // Whether `list`, which has been decoded, is packed in a frame that lies below `limit`.
 template <class T>
 bool IsPackedBelow(const std::byte* list, uint64_t limit) {
-  if (static_cast<EncodingId>(list[0]) != EncodingId::kPacked) return false;
-  const T reference = Load<T>(list + 2);
-  return reference < limit && LowBits(static_cast<unsigned>(list[1])) < limit - reference;
+  return static_cast<EncodingId>(list[0]) == EncodingId::kPacked &&
+         Frame<T>{Load<T>(list + 2), static_cast<unsigned>(list[1])}.LiesBelow(limit);
 }
 
 void DecodeDictionary(ListDecoder& decoder, const ListSlice& part) {
@@ -59,7 +41,7 @@ void DecodeDictionary(ListDecoder& decoder, const ListSlice& part) {
     const std::span<T> values = part.As<T>();
     if (!IsPackedBelow<T>(list, entries.size()))
       CheckRank(FindBounds<T>(values, false).greatest, entries.size());
-    LookUp(entries.data(), values);
+    LookUp(entries, values);
   });
 }
 

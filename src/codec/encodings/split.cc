@@ -1,6 +1,6 @@
 // Common values as ranks in a short dictionary, the rare ones as they are, and a flag that says
 // which. It is larger than a dictionary of every value, but a shuffled row of token ids then
-// touches a table of 2 kB, where it would miss the cache in one of 200 kB for each row group.
+// touches a table of a few kB, where it would miss the cache in one of 200 kB for each row group.
 #include "codec/encodings/split.h"
 
 #include <algorithm>
@@ -128,7 +128,7 @@ std::array<Range, 3> GuessSplitPlaces(ByteSpan list, size_t value_size, size_t c
   const uint64_t common_width = 8 * (list.size() - middle) / (count - rare_count);
   const Range rare = CountFlags(&list[kFlagsStart], wanted);
   const auto codes = [](uint64_t start, uint64_t width, Range values) {
-    return Range{start + values.begin * width / 8, start + values.end * width / 8 + 32};
+    return Range{start + values.begin * width / 8, start + values.end * width / 8 + 64};
   };
   return {codes(rare_start, rare_width, rare), Range{middle, common_start},
           codes(common_start, common_width, {wanted.begin - rare.begin, wanted.end - rare.end})};
