@@ -20,8 +20,9 @@ using enum EncodingId;
 
 constexpr size_t kLongChunk = 32768;
 constexpr size_t kMostRunsInLongChunk = 1024;
-constexpr size_t kLargeDictionary = 4096;  // entries
-constexpr size_t kSmallestAligned = 256;   // bytes of an aligned array's first chunk
+constexpr size_t kLargeDictionary = 4096;    // entries
+constexpr size_t kSmallestAligned = 256;     // bytes of an aligned array's first chunk
+constexpr size_t kWorthAligning = 32 << 10;  // bytes of a raw array; its group may grow by a page
 constexpr size_t kSampleChunks = 8;
 constexpr size_t kChunkBits = 128;  // roughly what a chunk takes before its first value
 constexpr size_t kSearchEvery = 16;
@@ -42,6 +43,10 @@ size_t ZstdChunkBytes(uint64_t row_size) {
   return std::clamp<size_t>(std::bit_ceil(4 * row_size), 2048, kLongChunk);
 }
 
+size_t FirstAlignedSize(size_t start) {
+  return CeilDiv(start + kSmallestAligned, kDiskPage) * kDiskPage - start;
+}
+
 EncodingSet AutoEncodings(DType dtype) {
   if (IsText(dtype)) return SetOf({kRaw, kZstd});
   EncodingSet set = kLeaves | SetOf({kRuns, kDelta, kPatched, kDivisor, kDictionary});
@@ -57,6 +62,7 @@ class ArrayEncoder {
       : dtype_(input.dtype),
         array_{input.values, SizeOf(dtype_), IsSigned(dtype_)},
         options_(options),
+        is_read_by_rows_(input.row_size > 0 && !input.for_gpu),
         // Some 1 to 4 kB once encoded: about a disk page, at an overhead below 1%.
         chunk_values_(std::max<size_t>(input.for_gpu ? 1 : 2048, 4096 / array_.value_size)) {
     if (options.codec == Codec::kCascaded) {
@@ -77,12 +83,17 @@ class ArrayEncoder {
   // Finds what chunks can share. Returns whether that is a dictionary.
   bool ConsiderSharing(const ArrayInput& input) {
     if ((allowed_ & SetOf({kDictionary})) == 0 || is_long_runs_) return false;
-    ConsiderDictionary(input.row_size > 0 && !input.for_gpu);
+    ConsiderDictionary();
     if (!input.for_gpu) ConsiderPhrases(input.row_size);
     return dictionary_.has_value();
   }
 
   EncodingSet Write(unsigned threads, Buffer& header_out, Buffer& body) const {
+    if (is_read_by_rows_ && options_.codec != Codec::kCascaded && allowed_ == SetOf({kRaw}) &&
+        array_.bytes.size() >= kWorthAligning) {
+      WriteAlignedRaw(header_out, body);
+      return allowed_;
+    }
     ArrayHeader header = ArrayHeader::For(array_.count(), array_.value_size, chunk_values_);
     header.has_dictionary = dictionary_.has_value();
     body.Append(stored_dictionary_.body.bytes());
@@ -195,7 +206,7 @@ class ArrayEncoder {
   }
 
   // Keeps a dictionary only if it saves more than it takes.
-  void ConsiderDictionary(bool may_split) {
+  void ConsiderDictionary() {
     const double without = EstimatedCost();
     const auto count = static_cast<double>(array_.count());
     if (without < 2.5 * count) return;
@@ -231,7 +242,7 @@ class ArrayEncoder {
       stored_dictionary_ = std::move(stored);
     };
     consider(kDictionary, dictionary_->size());
-    if (may_split && dictionary_->size() > kLargeDictionary)
+    if (is_read_by_rows_ && dictionary_->size() > kLargeDictionary)
       consider(kSplit, dictionary_->BestShortSize());
     allowed_ = best_allowed;
     dictionary_->Resize(best_size);
@@ -313,8 +324,7 @@ class ArrayEncoder {
   std::optional<EncodingSet> TryWriteAligned(Buffer& header_out, Buffer& body) const {
     if (array_.count() > UINT32_MAX) return std::nullopt;
     const size_t body_start = body.size();
-    const size_t first_size =
-        CeilDiv(body_start + kSmallestAligned, kDiskPage) * kDiskPage - body_start;
+    const size_t first_size = FirstAlignedSize(body_start);
     std::vector<uint32_t> ends;
     Habit habit;
     EncodingSet uses = 0;
@@ -357,9 +367,31 @@ class ArrayEncoder {
     return uses;
   }
 
+  // A row is then found by dividing, and takes no more pages than its bytes do.
+  void WriteAlignedRaw(Buffer& header_out, Buffer& body) const {
+    const size_t body_start = body.size();
+    const size_t first_size = FirstAlignedSize(body_start);
+    uint64_t number = 0;
+    for (ByteSpan rest = array_.bytes; !rest.empty(); ++number) {
+      const size_t start = body.size();
+      const size_t size = number == 0 ? first_size : kDiskPage;
+      const size_t taken =
+          std::min(rest.size(), RawCapacity(size, array_.value_size) * array_.value_size);
+      body.AppendValue(kRaw);
+      body.Append(rest.first(taken));
+      rest = rest.subspan(taken);
+      const size_t spare = rest.empty() ? 0 : size - kMaxChunkOverhead - taken;
+      std::memset(body.Extend(spare), 0, spare);
+      Seal(start, number, body);
+    }
+    ArrayHeader{array_.count(), body.size() - body_start, static_cast<uint16_t>(first_size), 0}
+        .AppendTo(header_out);
+  }
+
   DType dtype_;
   List array_;
   CodecOptions options_;
+  bool is_read_by_rows_;  // and perhaps from a disk
   size_t chunk_values_;
   EncodingSet allowed_ = SetOf({kRaw});
   bool is_long_runs_ = false;

@@ -14,8 +14,8 @@ struct ArrayInput {
 };
 
 // Appends the array's header, which its container must put under a checksum, and its body. Returns
-// the encodings that it used. The bytes do not depend on `threads`. If those include a split,
-// chunks may be aligned to disk pages, counted from the start of `body`.
+// the encodings that it used. The bytes do not depend on `threads`. Given a `row_size`, chunks may
+// be aligned to disk pages, counted from the start of `body`.
 EncodingSet EncodeArray(const ArrayInput& input, const CodecOptions& options, unsigned threads,
                         Buffer& header, Buffer& body);
 

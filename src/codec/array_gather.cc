@@ -1,5 +1,7 @@
 #include "codec/array_gather.h"
 
+#include <algorithm>
+
 namespace headrace {
 
 void ArrayGather::Add(const ChunkedArray& array, Range values) {
@@ -15,8 +17,20 @@ void ArrayGather::Add(const ChunkedArray& array, Range values) {
 
 void ArrayGather::Finish(CodecScratch& scratch, Buffer& out) {
   constexpr size_t kMostSteps = 256;
+  // Growing step by step would copy the values twice over. Only stored bytes are believed.
+  const size_t size = out.size();
+  uint64_t room = 0;
+  for (const auto& [array, values] : parts_)
+    room += std::min(values.size() * array->value_size(), array->header().chunks_size);
+  out.Resize(size + room);
+  out.Resize(size);
   steps_.clear();
   for (auto [array, values] : parts_) {
+    if (array->PrefersRuns(values)) {
+      RunSteps(scratch, out);
+      ReadInRuns({array, values}, scratch, out);
+      continue;
+    }
     while (values.size() > 0) {
       steps_.push_back({array, array->TakePiece(values, scratch)});
       if (steps_.size() == kMostSteps) RunSteps(scratch, out);
@@ -26,23 +40,34 @@ void ArrayGather::Finish(CodecScratch& scratch, Buffer& out) {
   Clear();
 }
 
+void ArrayGather::ReadInRuns(Part part, CodecScratch& scratch, Buffer& out) {
+  constexpr uint64_t kLongestRun = 128 << 10;  // so that it is still in the L2 cache when decoded
+  run_.clear();
+  while (part.values.size() > 0) {
+    const ChunkedArray::Piece piece = part.array->TakePiece(part.values, scratch);
+    if (!run_.empty() && (piece.place.begin != run_.back().place.end ||
+                          piece.place.end - run_.front().place.begin > kLongestRun)) {
+      part.array->ReadUnmapped(run_, scratch, out);
+      run_.clear();
+    }
+    run_.push_back(piece);
+  }
+  part.array->ReadUnmapped(run_, scratch, out);
+}
+
 // A chunk's head says which of its other bytes a piece needs, so it is asked for first.
 void ArrayGather::RunSteps(CodecScratch& scratch, Buffer& out) {
   constexpr size_t kHeadLead = 3;
   constexpr size_t kRestLead = 1;
+  // Side by side, the misses in the TLB overlap.
+  for (const Step& step : steps_) step.array->PrefetchAddress(step.piece);
   for (size_t i = 0; i < steps_.size() + kHeadLead; ++i) {
     if (i < steps_.size()) steps_[i].array->PrefetchHead(steps_[i].piece);
     // These wrap at first.
     if (const size_t soon = i - kHeadLead + kRestLead; soon < steps_.size())
       steps_[soon].array->PrefetchRest(steps_[soon].piece);
-    if (const size_t now = i - kHeadLead; now < steps_.size()) {
-      const auto& [array, piece] = steps_[now];
-      const size_t size = piece.wanted.size() * array->value_size();
-      std::byte* to = out.Extend(size);
-      for (size_t at = 0; at < std::min<size_t>(size, 512); at += 64)
-        __builtin_prefetch(to + at, 1);
-      array->Decode(piece, scratch, to);
-    }
+    if (const size_t now = i - kHeadLead; now < steps_.size())
+      steps_[now].array->ReadPiece(steps_[now].piece, scratch, out);
   }
   steps_.clear();
 }

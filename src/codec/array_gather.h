@@ -30,9 +30,11 @@ class ArrayGather {
   };
 
   void RunSteps(CodecScratch& scratch, Buffer& out);
+  void ReadInRuns(Part part, CodecScratch& scratch, Buffer& out);
 
   std::vector<Part> parts_;
   std::vector<Step> steps_;
+  std::vector<ChunkedArray::Piece> run_;
 };
 
 }  // namespace headrace

@@ -18,8 +18,11 @@ struct ArrayHeader {
   void AppendTo(Buffer& out) const;
 
   // Its chunks have a fixed size, and not a fixed number of values. `chunk_values` is then the size
-  // of the first, and in place of a directory another array follows, of where their values end.
+  // of the first, and there is no directory.
   [[nodiscard]] bool is_aligned() const { return entry_size == 0; }
+  // Another array follows, of where the chunks' values end. Any other aligned array has in each
+  // chunk as many values as fit raw.
+  [[nodiscard]] bool has_ends() const { return is_aligned() && has_dictionary; }
 
   [[nodiscard]] uint64_t chunks() const {
     if (!is_aligned()) return CeilDiv(values, chunk_values);
@@ -38,6 +41,11 @@ struct ArrayHeader {
 
 // The most by which a sealed chunk is larger than its values.
 inline constexpr size_t kMaxChunkOverhead = 5;
+
+// How many values fit raw in a sealed chunk of that size, which is at least the overhead.
+constexpr size_t RawCapacity(size_t chunk_size, size_t value_size) {
+  return (chunk_size - kMaxChunkOverhead) / value_size;
+}
 
 inline constexpr uint64_t kMaxDictionarySize = 1 << 20;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bulk_append.h"
 #include "base/crc.h"
 #include "base/text.h"
 #include "codec/decoder.h"
@@ -62,11 +63,15 @@ ChunkedArray::ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t va
   directory_start_ = room.begin;
   chunks_start_ = room.begin + header_.directory_size();
   room.begin += header_.body_size();
-  if (header_.is_aligned()) {
+  if (header_.has_ends()) {
     const ArrayHeader ends = ArrayHeader::Read(header);
     if (ends.has_dictionary || ends.values != header_.chunks() || header_.values > UINT32_MAX)
       throw DataError("an aligned array does not have one plain end for each chunk");
     ends_ = std::make_unique<Table>(ChunkedArray(ends, header, sizeof(uint32_t), source, room));
+  } else if (header_.is_aligned() &&
+             (header_.chunk_values < kMaxChunkOverhead + value_size || size() == 0 ||
+              FindRaw(size() - 1).chunk + 1 != header_.chunks())) {
+    throw DataError("an aligned array's chunks do not hold its values");
   }
   if (source.memory() != nullptr) checked_ = CheckedSet(header_.chunks());
 }
@@ -95,8 +100,24 @@ std::span<const uint32_t> ChunkedArray::Ends(CodecScratch& scratch) const {
   return ends_->decoded.Get(decode).As<uint32_t>();
 }
 
-// All of the chunk from that value on.
-ChunkedArray::Piece ChunkedArray::FindAligned(uint64_t value, CodecScratch& scratch) const {
+// All of the chunk from `value` on, where `held` is all of it.
+ChunkedArray::Piece ChunkedArray::RestOfAligned(uint64_t chunk, Range held, uint64_t value) const {
+  const uint64_t end = header_.chunk_values + chunk * kDiskPage;
+  const Range place{chunks_start_ + (chunk == 0 ? 0 : end - kDiskPage),
+                    chunks_start_ + std::min(end, header_.chunks_size)};
+  return {chunk, place, held.size(), {value - held.begin, held.size()}};
+}
+
+ChunkedArray::Piece ChunkedArray::FindRaw(uint64_t value) const {
+  const uint64_t in_first = RawCapacity(header_.chunk_values, value_size_);
+  if (value < in_first) return RestOfAligned(0, {0, std::min(in_first, size())}, value);
+  const uint64_t in_each = RawCapacity(kDiskPage, value_size_);
+  const uint64_t first = value - (value - in_first) % in_each;
+  return RestOfAligned(1 + (value - in_first) / in_each, {first, std::min(first + in_each, size())},
+                       value);
+}
+
+ChunkedArray::Piece ChunkedArray::FindByEnds(uint64_t value, CodecScratch& scratch) const {
   const std::span<const uint32_t> ends = Ends(scratch);
   // Chunks hold about equally many, so it is nearly always among a few that share a cache line.
   constexpr size_t kNear = 16;
@@ -111,11 +132,7 @@ ChunkedArray::Piece ChunkedArray::FindAligned(uint64_t value, CodecScratch& scra
   } else {
     chunk = static_cast<uint64_t>(std::ranges::upper_bound(ends, value) - ends.begin());
   }
-  const uint64_t first = chunk == 0 ? 0 : ends[chunk - 1];
-  const uint64_t end = header_.chunk_values + chunk * kDiskPage;
-  const Range place{chunks_start_ + (chunk == 0 ? 0 : end - kDiskPage),
-                    chunks_start_ + std::min(end, header_.chunks_size)};
-  return {chunk, place, ends[chunk] - first, {value - first, ends[chunk] - first}};
+  return RestOfAligned(chunk, {chunk == 0 ? 0 : ends[chunk - 1], ends[chunk]}, value);
 }
 
 // The directory needs no checksum of its own: a wrong entry frames bytes whose seal then fails.
@@ -138,8 +155,8 @@ Range ChunkedArray::ChunkBytes(uint64_t chunk, CodecScratch& scratch) const {
 
 void ChunkedArray::PlanDirectory(Range values, ReadPlan& plan) const {
   if (values.begin >= values.end || values.end > size()) return;
-  if (ends_) {
-    if (ends_->decoded.peek() == nullptr) ends_->stored.PlanAll(plan);
+  if (header_.is_aligned()) {
+    if (ends_ && ends_->decoded.peek() == nullptr) ends_->stored.PlanAll(plan);
     return;
   }
   // Whole stretches of it, which will serve later rows too.
@@ -170,25 +187,27 @@ void ChunkedArray::ThrowOutOfRange(Range values) const {
 void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const {
   CheckRange(values);
   // The output grows only as fast as chunks prove sound, whatever the header claims.
-  constexpr uint64_t kStep = 1 << 20;
-  while (values.size() > 0) {
-    const Range step{values.begin, values.begin + std::min(values.size(), kStep)};
-    Decode(step, scratch, out.Extend(step.size() * value_size_));
-    values.begin = step.end;
-  }
+  while (values.size() > 0) ReadPiece(TakePiece(values, scratch), scratch, out);
 }
 
 void ChunkedArray::Decode(Range values, CodecScratch& scratch, std::byte* out) const {
   while (values.size() > 0) {
     const Piece piece = TakePiece(values, scratch);
-    Decode(piece, scratch, out);
+    const List entries = Entries(scratch);
+    try {
+      ListDecoder::DecodeChunk(CheckedList(piece, scratch),
+                               {value_size_, piece.count, piece.wanted, out}, entries, scratch,
+                               header_.is_aligned());
+    } catch (const DataError& error) {
+      throw error.Within({name(), piece.place.begin});
+    }
     out += piece.wanted.size() * value_size_;
   }
 }
 
 ChunkedArray::Piece ChunkedArray::TakePiece(Range& values, CodecScratch& scratch) const {
-  if (ends_) {
-    Piece piece = FindAligned(values.begin, scratch);
+  if (header_.is_aligned()) {
+    Piece piece = ends_ ? FindByEnds(values.begin, scratch) : FindRaw(values.begin);
     piece.wanted.end = std::min(piece.wanted.end, piece.wanted.begin + values.size());
     values.begin += piece.wanted.size();
     return piece;
@@ -199,6 +218,10 @@ ChunkedArray::Piece ChunkedArray::TakePiece(Range& values, CodecScratch& scratch
   const Range wanted{values.begin - first, std::min(count, values.end - first)};
   values.begin += wanted.size();
   return {chunk, ChunkBytes(chunk, scratch), count, wanted};
+}
+
+void ChunkedArray::PrefetchAddress(const Piece& piece) const {
+  if (source_->memory() != nullptr) Prefetch({source_->memory() + piece.place.begin, 1}, {0, 1});
 }
 
 void ChunkedArray::PrefetchHead(const Piece& piece) const {
@@ -221,22 +244,64 @@ void ChunkedArray::PrefetchRest(const Piece& piece) const {
   }
 }
 
-void ChunkedArray::Decode(const Piece& piece, CodecScratch& scratch, std::byte* out) const {
+List ChunkedArray::Entries(CodecScratch& scratch) const {
+  if (!dictionary_) return {{}, value_size_, false};
+  const auto decode = [&] { return dictionary_->Decode(scratch); };
+  return {dictionary_->decoded.Get(decode).bytes(), value_size_, false};
+}
+
+ByteSpan ChunkedArray::CheckedList(const Piece& piece, CodecScratch& scratch) const {
   const bool stays_put = source_->memory() != nullptr;
-  List entries{{}, value_size_, false};
-  if (dictionary_)
-    entries.bytes = dictionary_->decoded.Get([&] { return dictionary_->Decode(scratch); }).bytes();
+  const ByteSpan sealed = source_->View(piece.place.begin, piece.place.size(), scratch.fetched);
+  if (!stays_put || !checked_.Has(piece.chunk)) {
+    Unseal(sealed, piece.chunk, "chunk");
+    if (stays_put) checked_.Add(piece.chunk);
+  }
+  return sealed.first(sealed.size() - kSealSize);
+}
+
+void ChunkedArray::AppendFrom(ByteSpan list, const Piece& piece, const List& entries,
+                              CodecScratch& scratch, Buffer& out) const {
+  const size_t size = piece.wanted.size() * value_size_;
+  if (header_.is_aligned() && list.size() > piece.count * value_size_ &&
+      static_cast<EncodingId>(list[0]) == EncodingId::kRaw) {
+    return AppendBulk(list.subspan(1 + piece.wanted.begin * value_size_, size), out);
+  }
+  ListDecoder::DecodeChunk(list, {value_size_, piece.count, piece.wanted, out.Extend(size)},
+                           entries, scratch, header_.is_aligned());
+}
+
+void ChunkedArray::ReadPiece(const Piece& piece, CodecScratch& scratch, Buffer& out) const {
+  const List entries = Entries(scratch);
   try {
-    const ByteSpan sealed = source_->View(piece.place.begin, piece.place.size(), scratch.fetched);
-    if (!stays_put || !checked_.Has(piece.chunk)) {
-      Unseal(sealed, piece.chunk, "chunk");
-      if (stays_put) checked_.Add(piece.chunk);
-    }
-    ListDecoder::DecodeChunk(sealed.first(sealed.size() - kSealSize),
-                             {value_size_, piece.count, piece.wanted, out}, entries, scratch,
-                             header_.is_aligned());
+    AppendFrom(CheckedList(piece, scratch), piece, entries, scratch, out);
   } catch (const DataError& error) {
-    throw error.Within({source_->name(), piece.place.begin});
+    throw error.Within({name(), piece.place.begin});
+  }
+}
+
+// Mapping a page for the first time costs more than copying it, and raw values give nothing else
+// to do meanwhile.
+bool ChunkedArray::PrefersRuns(Range values) const {
+  constexpr uint64_t kLong = 16 << 10;
+  return source_->memory() == nullptr ||
+         (values.size() * value_size_ >= kLong && header_.is_aligned() && !ends_ &&
+          &source_->Unmapped() != source_);
+}
+
+void ChunkedArray::ReadUnmapped(std::span<const Piece> pieces, CodecScratch& scratch,
+                                Buffer& out) const {
+  const List entries = Entries(scratch);
+  const uint64_t start = pieces.front().place.begin;
+  const ByteSpan chunks =
+      source_->Unmapped().View(start, pieces.back().place.end - start, scratch.fetched);
+  for (const Piece& piece : pieces) {
+    try {
+      const ByteSpan sealed = chunks.subspan(piece.place.begin - start, piece.place.size());
+      AppendFrom(Unseal(sealed, piece.chunk, "chunk"), piece, entries, scratch, out);
+    } catch (const DataError& error) {
+      throw error.Within({name(), piece.place.begin});
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 #include "base/checked_set.h"
 #include "base/lazy.h"
 #include "codec/array_header.h"
+#include "codec/encoding.h"
 #include "codec/scratch.h"
 #include "io/source.h"
 
@@ -55,9 +56,14 @@ class ChunkedArray {
   }
   // Takes those in one chunk off the front of `values`, which are in range and not empty.
   Piece TakePiece(Range& values, CodecScratch& scratch) const;
+  void PrefetchAddress(const Piece& piece) const;
   void PrefetchHead(const Piece& piece) const;
   void PrefetchRest(const Piece& piece) const;
-  void Decode(const Piece& piece, CodecScratch& scratch, std::byte* out) const;
+  void ReadPiece(const Piece& piece, CodecScratch& scratch, Buffer& out) const;
+  // Whether those values are read sooner by runs of pieces, each with ReadUnmapped().
+  [[nodiscard]] bool PrefersRuns(Range values) const;
+  // For pieces whose chunks lie end to end: one positioned read, even if the source is mapped.
+  void ReadUnmapped(std::span<const Piece> pieces, CodecScratch& scratch, Buffer& out) const;
 
  private:
   struct Table;
@@ -66,8 +72,15 @@ class ChunkedArray {
                Range& room);
 
   [[nodiscard]] std::span<const uint32_t> Ends(CodecScratch& scratch) const;
-  [[nodiscard]] Piece FindAligned(uint64_t value, CodecScratch& scratch) const;
+  [[nodiscard]] Piece FindByEnds(uint64_t value, CodecScratch& scratch) const;
+  [[nodiscard]] Piece FindRaw(uint64_t value) const;
+  [[nodiscard]] Piece RestOfAligned(uint64_t chunk, Range held, uint64_t value) const;
   [[nodiscard]] Range ChunkBytes(uint64_t chunk, CodecScratch& scratch) const;
+  [[nodiscard]] List Entries(CodecScratch& scratch) const;
+  // The chunk without its seal. These throw errors that have no location yet.
+  [[nodiscard]] ByteSpan CheckedList(const Piece& piece, CodecScratch& scratch) const;
+  void AppendFrom(ByteSpan list, const Piece& piece, const List& entries, CodecScratch& scratch,
+                  Buffer& out) const;
   [[noreturn]] void ThrowOutOfRange(Range values) const;
 
   const Source* source_;
@@ -76,7 +89,7 @@ class ChunkedArray {
   uint64_t directory_start_ = 0;
   uint64_t chunks_start_ = 0;
   std::unique_ptr<Table> dictionary_;
-  std::unique_ptr<Table> ends_;  // if it is aligned
+  std::unique_ptr<Table> ends_;
   CheckedSet checked_;
 };
 

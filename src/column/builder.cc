@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bulk_append.h"
 #include "base/text.h"
 #include "headrace/error.h"
 
@@ -112,7 +113,7 @@ void ColumnBuilder::AppendString(std::string_view text) {
   if (column_.type.dtype == DType::kString && !IsUtf8(text))
     ThrowMisfit("bytes that are not UTF-8");
   AppendOffset(layout_.list_levels, text.size());
-  column_.values.Append(AsBytes(text));
+  AppendBulk(AsBytes(text), column_.values);
 }
 
 void ColumnBuilder::AppendItem(const Column& from, size_t dim, uint64_t index) {

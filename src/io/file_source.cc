@@ -200,15 +200,16 @@ void FileSource::Announce(Range bytes) const {
                 static_cast<off_t>(bytes.size()), POSIX_FADV_WILLNEED);
 }
 
-std::shared_ptr<const Source> FileSource::Map() const {
+std::shared_ptr<const Source> FileSource::Map(std::shared_ptr<const FileSource> self) const {
   if (object_ || !may_map_) return nullptr;
   if (size() < kSmallestMapping) {
     Buffer bytes;
     View(0, size(), bytes);
     return std::make_shared<MemorySource>(name(), std::move(bytes));
   }
-  const Descriptor reopened = ReopenIfClosed();
-  return MappedSource::Of(name(), (reopened ? reopened : descriptor_).get(), size());
+  // A mapping outlasts its file's name, and so do reads only if the file stays open.
+  if (!descriptor_) return MappedSource::Of(name(), Reopen().get(), size());
+  return MappedSource::Of(name(), descriptor_.get(), size(), std::move(self));
 }
 
 const std::byte* FileSource::AddressForKernel() const {

@@ -51,8 +51,10 @@ class FileSource final : public Source {
   static constexpr uint64_t kHeadSize = 512;
   [[nodiscard]] ByteSpan Head() const;
 
-  // The same bytes with memory(), or null if they are remote, or may not or cannot be mapped.
-  [[nodiscard]] std::shared_ptr<const Source> Map() const;
+  // The same bytes with memory(), or null if they are remote, or may not or cannot be mapped. Given
+  // `self`, the mapping keeps it, for Unmapped().
+  [[nodiscard]] std::shared_ptr<const Source> Map(
+      std::shared_ptr<const FileSource> self = nullptr) const;
 
   // Where a mapping of it starts, or null if it is not to have one. Only system calls may read
   // there, since they fail if the file has shrunk, where a load would raise a signal.

@@ -36,6 +36,9 @@ class Source {
   // Has the system start reading those bytes, which are in range, and does not wait for them.
   virtual void Announce(Range /*bytes*/) const {}
 
+  // For a mapping, the same bytes by positioned reads, if they can be had so. Otherwise this.
+  [[nodiscard]] virtual const Source& Unmapped() const { return *this; }
+
  protected:
   Source(std::string name, uint64_t size, const std::byte* memory = nullptr)
       : name_(std::move(name)), size_(size), memory_(memory) {}

@@ -15,8 +15,7 @@ constexpr uint64_t kGroupHead = 8 << 10;
 void PlanTables(const StoredColumn& column, ReadPlan& plan) {
   if (column.strings) column.strings->PlanAll(plan);
   if (column.array && column.array->dictionary()) column.array->dictionary()->PlanAll(plan);
-  if (column.array && column.array->header().is_aligned())
-    column.array->PlanDirectory({0, 1}, plan);
+  if (column.array && column.array->header().has_ends()) column.array->PlanDirectory({0, 1}, plan);
 }
 
 void AddJoining(PackCursor::List list, std::vector<PackCursor::List>& lists) {

@@ -2,9 +2,11 @@
 // sanitizer sees any byte too many.
 #include <algorithm>
 
+#include "base/bulk_append.h"
 #include "base/byte_cursor.h"
 #include "codec/bitpack.h"
 #include "codec/delta.h"
+#include "codec/look_up.h"
 #include "codec/merge.h"
 #include "codec/run_length.h"
 #include "payload/varints.h"
@@ -113,6 +115,26 @@ TYPED_TEST(Kernels, AnyRangeOfFlagsMergesTwoLists) {
   }
 }
 
+TYPED_TEST(Kernels, RanksAreLookedUpInADictionaryOfAnySize) {
+  using T = TypeParam;
+  for (const size_t size : {1, 2, 16, 17, 32, 33, 64, 65, 100, 128, 129, 255, 256, 257, 512, 513}) {
+    const std::vector<T> entries = this->Values(size, {0, 8 * sizeof(T)});
+    for (const size_t count : kLengths) {
+      std::vector<T> ranks(count);
+      std::vector<T> expected(count);
+      for (size_t i = 0; i < count; ++i) {
+        ranks[i] = static_cast<T>(i == 0 ? size - 1 : this->random() % size);
+        expected[i] = entries[ranks[i]];
+      }
+      ForEachTarget([&] {
+        std::vector<T> values = ranks;
+        LookUp<T>(entries, values);
+        ASSERT_EQ(values, expected) << size;
+      });
+    }
+  }
+}
+
 TYPED_TEST(Kernels, DeltasWrapAndComeBack) {
   using T = TypeParam;
   ForEachTarget([&] {
@@ -154,6 +176,21 @@ TYPED_TEST(Kernels, RunsAreMaximalAndComeBack) {
         ASSERT_EQ(out, values);
       }
     }
+  });
+}
+
+TEST(AppendUncached, GivesTheBytesWhereverTheyStartAndEnd) {
+  std::mt19937_64 random(3);
+  ForEachTarget([&] {
+    Buffer out;
+    std::string expected;
+    for (int round = 0; round < 300; ++round) {
+      std::vector<std::byte> bytes(random() % (round % 2 == 0 ? 130 : 1000));
+      std::ranges::generate(bytes, [&] { return static_cast<std::byte>(random()); });
+      AppendUncached(bytes, out);
+      expected += AsText(bytes);
+    }
+    ASSERT_EQ(AsText(out.bytes()), expected);
   });
 }
 

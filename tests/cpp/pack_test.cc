@@ -2,6 +2,7 @@
 
 #include "base/crc.h"
 #include "column/builder.h"
+#include "column/types.h"
 #include "pack/reader.h"
 #include "pack/writer.h"
 #include "tests/cpp/support.h"
@@ -93,6 +94,25 @@ Batch Tokens(size_t columns, size_t rows, const std::function<unsigned(size_t)>&
 }
 
 unsigned AQuarter(size_t /*row*/) { return 2; }
+
+// Lists of those lengths, which no encoding shrinks.
+Batch Noise(DType dtype, const std::vector<size_t>& lengths) {
+  Batch batch = EmptyBatch(std::make_shared<Schema>(Schema{{"noise", {dtype, {kRagged}}}}));
+  Column& column = *batch.columns[0];
+  std::mt19937_64 random(10);
+  for (const size_t length : lengths) {
+    for (size_t i = 0; i < length * SizeOf(dtype); ++i)
+      column.values.AppendValue(static_cast<uint8_t>(random()));
+    column.offsets[0].AppendValue<uint64_t>(column.values.size() / SizeOf(dtype));
+  }
+  batch.num_rows = column.rows = lengths.size();
+  return batch;
+}
+
+ArrayHeader FirstArrayOf(const std::string& pack) {
+  const auto source = SourceOf(pack, true);
+  return RowGroup(*source, kPackHeaderSize).columns()[0].array.value().header();
+}
 
 // Changes each byte of `changed` in four ways, and seals its block anew. Counts the refusals.
 int Forge(const std::string& pack, Range block, Range changed) {
@@ -213,19 +233,22 @@ TEST(AlignedArray, EachChunkLiesInOneDiskPageWhateverCameBefore) {
   cursor.Read(std::array<uint64_t, 2>{3, 503}, batch.columns);
   source->reads.clear();
   for (uint64_t row = 100; row < 400; ++row) cursor.Read(std::array{row, row + 500}, batch.columns);
-  const auto chunks = std::ranges::count_if(source->reads, [](Range read) {
-    return read.size() == kDiskPage && read.begin % kDiskPage == 0;
-  });
-  // The other reads are the 600 rows' pages.
-  EXPECT_EQ(source->reads.size() - chunks, 600U);
-  EXPECT_LT(chunks, 1200 * 1.1);
+  uint64_t others = 0;
+  uint64_t disk_pages = 0;
+  for (const Range read : source->reads) {
+    const bool is_whole = read.begin % kDiskPage == 0 && read.end % kDiskPage == 0;
+    disk_pages += is_whole ? read.size() / kDiskPage : 0;
+    others += is_whole ? 0 : 1;
+  }
+  EXPECT_EQ(others, 600U);  // the rows' own pages
+  EXPECT_LT(disk_pages, 1200 * 1.1);
 }
 
 TEST(AlignedArray, AnyRowIsFoundThoughChunksDifferMuchInLength) {
   const Batch tokens = Tokens(1, 3000, [](size_t row) { return row < 1500 ? 1 : 4; });
   const std::string pack = Pack({tokens});
   const auto source = SourceOf(pack, true);
-  ASSERT_TRUE(RowGroup(*source, kPackHeaderSize).columns()[0].array.value().header().is_aligned());
+  ASSERT_TRUE(FirstArrayOf(pack).is_aligned());
   const PackSet packs({PackFile(source)}, *tokens.schema);
   PackCursor cursor(packs);
   for (uint64_t row = 0; row < tokens.num_rows; ++row) {
@@ -239,28 +262,77 @@ TEST(AlignedArray, AnyRowIsFoundThoughChunksDifferMuchInLength) {
 TEST(AlignedArray, IsNotUsedWhereRunsWouldLeaveItsPagesHalfEmpty) {
   const Batch tokens = Tokens(1, 2000, AQuarter);
   std::ranges::fill(tokens.columns[0]->values.As<uint16_t>().subspan(100'000, 100'000), 0);
-  const auto source = SourceOf(Pack({tokens}), true);
+  const std::string pack = Pack({tokens});
+  const auto source = SourceOf(pack, true);
   EXPECT_TRUE(PackFile(source).footer.columns[0].encodings.contains("split"));
-  EXPECT_FALSE(RowGroup(*source, kPackHeaderSize).columns()[0].array.value().header().is_aligned());
+  EXPECT_FALSE(FirstArrayOf(pack).is_aligned());
   EXPECT_EQ(Read(source), Lines(tokens));
 }
 
-TEST(AlignedArray, DamageIsAnErrorAndForgeryNeverTouchesOtherMemory) {
-  const std::string pack = Pack({Tokens(1, 100, AQuarter)});
-  const auto source = SourceOf(pack, true);
-  const RowGroup group(*source, kPackHeaderSize);
-  ASSERT_TRUE(group.columns()[0].array.value().header().is_aligned());
-  const uint64_t end = group.outline().place().end;
-  // The padding of the descriptor and of the chunks ends where pages do.
-  for (size_t at = 0; at < end; ++at) {
-    if (at % 61 != 0 && (at + 16) % kDiskPage > 24 && at + 64 < end) continue;
-    std::string damaged = pack;
-    damaged[at] = static_cast<char>(damaged[at] ^ 1 << at % 8);
-    ASSERT_CONTAINS(MessageOf([&] { Read(SourceOf(damaged, at % 2 == 0)); }), "pack: byte ") << at;
+TEST(AlignedArray, RawValuesComeBackWhereverRowsAndTheArrayEnd) {
+  for (const DType dtype : {DType::kUInt8, DType::kInt16, DType::kInt64}) {
+    const size_t size = SizeOf(dtype);
+    const size_t in_each = RawCapacity(kDiskPage, size);
+    const auto pack_of = [](const Batch& batch) { return Pack({batch}, Codec::kNone); };
+    std::vector<size_t> lengths = {1, 0, in_each, 40 * in_each, in_each - 1, 7};
+    const ArrayHeader header = FirstArrayOf(pack_of(Noise(dtype, lengths)));
+    ASSERT_TRUE(header.is_aligned() && !header.has_ends());
+    // The last chunk is then one short of full, full, and of one value.
+    lengths.back() +=
+        in_each - (header.values - RawCapacity(header.chunk_values, size)) % in_each - 1;
+    for (int round = 0; round < 3; ++round, ++lengths.back()) {
+      const Batch batch = Noise(dtype, lengths);
+      const std::string pack = pack_of(batch);
+      const std::span<const uint64_t> ends = batch.columns[0]->offsets[0].As<uint64_t>();
+      for (const bool mapped : {true, false}) {
+        const PackSet packs({PackFile(SourceOf(pack, mapped))}, *batch.schema);
+        const Batch read = EmptyBatch(batch.schema);
+        const std::array<uint64_t, 9> rows = {5, 3, 3, 3, 4, 1, 0, 3, 2};
+        PackCursor(packs).Read(rows, read.columns);
+        std::string expected;
+        for (const uint64_t row : rows)
+          expected += AsText(batch.columns[0]->values.bytes())
+                          .substr(ends[row] * size, lengths[row] * size);
+        ASSERT_TRUE(AsText(read.columns[0]->values.bytes()) == expected) << size << " " << round;
+      }
+    }
   }
-  const uint64_t descriptor = kPackHeaderSize + kGroupHeaderSize;
-  EXPECT_GT(Forge(pack, {descriptor, kDiskPage - kSealSize}, {descriptor, descriptor + 80}), 200);
-  EXPECT_GT(ForgeBlocks(pack, {end - 64, end}), 20);
+}
+
+TEST(AlignedArray, ARawRowIsOneReadOfWholePages) {
+  const Batch images = Noise(DType::kUInt8, {30'000, 100'000, 30'000});
+  const auto source = std::make_shared<UnmappedSource>(Pack({images}, Codec::kNone));
+  const PackSet packs({PackFile(source)}, *images.schema);
+  PackCursor cursor(packs);
+  const Batch batch = EmptyBatch(images.schema);
+  cursor.Read(std::array<uint64_t, 1>{0}, batch.columns);
+  source->reads.clear();
+  cursor.Read(std::array<uint64_t, 1>{1}, batch.columns);
+  ASSERT_EQ(source->reads.size(), 2U);  // the first is the row's page
+  EXPECT_EQ(source->reads[1].begin % kDiskPage, 0U);
+  EXPECT_EQ(source->reads[1].size(), 25 * kDiskPage);
+}
+
+TEST(AlignedArray, DamageIsAnErrorAndForgeryNeverTouchesOtherMemory) {
+  for (const bool is_raw : {false, true}) {
+    const std::string pack = is_raw ? Pack({Noise(DType::kInt64, {4000, 100})}, Codec::kNone)
+                                    : Pack({Tokens(1, 100, AQuarter)});
+    ASSERT_TRUE(FirstArrayOf(pack).is_aligned());
+    ASSERT_NE(FirstArrayOf(pack).has_ends(), is_raw);
+    const uint64_t end = PackFile(SourceOf(pack, true)).footer.groups[0].place().end;
+    // The padding of the descriptor and of the chunks ends where pages do.
+    for (size_t at = 0; at < end; ++at) {
+      if (at % 61 != 0 && (at + 16) % kDiskPage > 24 && at + 64 < end) continue;
+      std::string damaged = pack;
+      damaged[at] = static_cast<char>(damaged[at] ^ 1 << at % 8);
+      ASSERT_CONTAINS(MessageOf([&] { Read(SourceOf(damaged, at % 2 == 0)); }), "pack: byte ")
+          << at;
+    }
+    const uint64_t descriptor = kPackHeaderSize + kGroupHeaderSize;
+    EXPECT_GT(Forge(pack, {descriptor, kDiskPage - kSealSize}, {descriptor, descriptor + 80}), 200);
+    if (is_raw) continue;
+    EXPECT_GT(ForgeBlocks(pack, {end - 64, end}), 20);
+  }
 }
 
 TEST(PackWriter, DiskFullAtAnyByteLeavesNoReadablePack) {

@@ -58,6 +58,11 @@ def test_a_pack_of_split_lists_has_its_rows(folder):
     assert "split" in column["encodings"]
 
 
+def test_a_pack_of_aligned_raw_bytes_has_its_rows(folder):
+    assert hr.open(folder / "images.hrp").take(range(3))["image"].tolist() == contents.image_rows()
+    assert (folder / "images.hrp").read_bytes()[8192] == ENCODINGS.index("raw")
+
+
 INDEXED = {
     "plain.tfrecord": contents.RECORDS,
     "records.rec": contents.RECORDS,

@@ -42,6 +42,11 @@ def token_rows():
     return [row.tolist() for row in np.split(ranks * np.uint64(40_503) % np.uint64(2**16), 32)]
 
 
+def image_rows():
+    """So many bytes that nothing shrinks that a pack aligns them to its pages."""
+    return [row.tobytes() for row in np.split(noise(33_000, 8).astype(np.uint8), [5, 20_000])]
+
+
 def table():
     """Columns for each map of a page field, each encoding of an array, and each layout."""
     count = 128

@@ -29,6 +29,7 @@ def write_pack(folder):
     hr.convert(pa.table(columns), folder / "table.hrp")
     tokens = pa.array(contents.token_rows(), pa.list_(pa.uint16()))
     hr.convert(pa.table({"tokens": tokens}), folder / "tokens.hrp")
+    hr.convert(pa.table({"image": contents.image_rows()}), folder / "images.hrp")
 
 
 def write_indexed_files(folder):
