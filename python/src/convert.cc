@@ -55,7 +55,8 @@ Dataset SpoolDicts(const Conversion& to, const nb::iterable& dicts, const OpenOp
 
 Dataset SpoolArrow(const Conversion& to, const nb::iterable& sources, const OpenOptions& options) {
   Spool spool({{}, options}, to.destination);
-  ArrowSpooler spooler(spool);
+  ProgressMeter meter("reading", ProgressUnit::kRows);
+  ArrowSpooler spooler(spool, &meter);
   for (const nb::handle source : sources) {
     const nb::object capsule = source.attr("__arrow_c_stream__")();
     auto& stream = FromCapsule<ArrowArrayStream>(capsule);

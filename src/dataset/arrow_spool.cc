@@ -47,6 +47,7 @@ void ArrowSpooler::Add(const ArrowArray& array) {
       throw DataError({.record = flushed_ + pending_.num_rows + row}, error.problem());
     }
     pending_.num_rows += rows.size();
+    if (meter_ != nullptr) meter_->Advance(rows.size());
     // A row's size is known only once it is decoded, so steps grow slowly, and not far.
     constexpr uint64_t kLongestStep = 4096;
     const uint64_t size = SizeOfBatch(pending_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/progress.h"
 #include "column/arrow_plan.h"
 #include "dataset/spool.h"
 
@@ -9,8 +10,9 @@ namespace headrace {
 // work on any other. Methods throw DataError, whose record counts all rows added here.
 class ArrowSpooler {
  public:
-  // `spool` must outlive this.
-  explicit ArrowSpooler(Spool& spool) : spool_(spool) {}
+  // Both must outlive this. `meter` counts rows.
+  explicit ArrowSpooler(Spool& spool, ProgressMeter* meter = nullptr)
+      : spool_(spool), meter_(meter) {}
 
   // The schema of the arrays that follow.
   void Expect(const ArrowSchema& schema);
@@ -23,6 +25,7 @@ class ArrowSpooler {
 
  private:
   Spool& spool_;
+  ProgressMeter* meter_;
   std::vector<arrow::ColumnPlan> plans_;
   Batch pending_;
   uint64_t flushed_ = 0;

@@ -95,6 +95,22 @@ def test_so_do_long_calls_in_python(code, label, work, cache):
     assert text.rstrip().endswith("KeyboardInterrupt")
 
 
+ENDLESS_ARROW = """
+import itertools, pyarrow as pa
+batch = pa.record_batch({"x": [0] * 100})
+stream = pa.RecordBatchReader.from_batches(batch.schema, itertools.repeat(batch))
+hr.convert(stream, "out.hrp")
+"""
+
+
+def test_a_stream_of_unknown_length_shows_its_rows_so_far(work):
+    with Terminal(python(ENDLESS_ARROW), cwd=work) as terminal:
+        terminal.wait_for(r"\rreading .*[1-9].* rows")
+        terminal.press_ctrl_c()
+        assert terminal.finish() == -signal.SIGINT
+    assert (work / "out.hrp").read_text() == "earlier"
+
+
 def held_up(command, work, **options):
     """Runs a conversion into a pipe that stays full for a second, and gives the screen's text."""
     write(work / "rows", [{"x": b"x" * 1000}] * 5000)
