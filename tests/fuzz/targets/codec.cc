@@ -1,8 +1,12 @@
-// The codec in both directions: chunks in every encoding, whole buffers, and nvCOMP's streams.
+// The codec in both directions: chunks in every encoding, a pack's aligned arrays, whole buffers,
+// and nvCOMP's streams.
 #include <hwy/targets.h>
 
 #include <sstream>
 
+#include "base/crc.h"
+#include "codec/array_encoder.h"
+#include "codec/array_gather.h"
 #include "codec/decoder.h"
 #include "column/types.h"
 #include "tests/cpp/values.h"
@@ -11,7 +15,7 @@
 namespace headrace::fuzz {
 namespace {
 
-enum Mode : uint8_t { kChunk, kBuffer, kNvcomp, kEncode, kModes };
+enum Mode : uint8_t { kChunk, kBuffer, kNvcomp, kEncode, kArray, kModes };
 
 constexpr uint64_t kLargestOutput = 256 << 10;
 
@@ -51,6 +55,76 @@ void DecodeChunk(Input input, unsigned from, unsigned share) {
                     ListDecoder::DecodeChunk(chunk, {value_size, count, wanted, out.data()},
                                              {dictionary, value_size, false}, scratch);
                   });
+}
+
+// With no slack after its bytes, as a mapping has none.
+class ExactSource final : public Source {
+ public:
+  ExactSource(ByteSpan bytes, bool is_mapped)
+      : Source("array", bytes.size(), is_mapped ? bytes.data() : nullptr), bytes_(bytes) {}
+
+ private:
+  void Fetch(uint64_t offset, std::span<std::byte> out) const override {
+    std::ranges::copy(bytes_.subspan(offset, out.size()), out.begin());
+  }
+
+  ByteSpan bytes_;
+};
+
+// A pack that holds an aligned array is too long an input, so they are read by themselves.
+void DecodeArray(Input input, unsigned from, unsigned share) {
+  const size_t value_size = size_t{1} << input.Choice(4);
+  const bool is_mapped = input.Choice(2) == 0;
+  ByteCursor header(AsBytes(input.Part()));
+  const std::vector<std::byte> body = Exact(input.Rest());
+  const ExactSource source(body, is_mapped);
+  Range room{0, body.size()};
+  std::optional<ChunkedArray> array;
+  if (!Accepts([&] { array.emplace(header, value_size, source, room); })) return;
+  if (array->size() * value_size > kLargestOutput) return;
+  CompareWithPart(array->size(), value_size, PartOf(array->size(), from, share),
+                  [&](Range wanted, std::span<std::byte> out) {
+                    CodecScratch scratch;
+                    ArrayGather gather;
+                    Buffer values;
+                    gather.Add(*array, wanted);
+                    gather.Finish(scratch, values);
+                    Require(values.size() == out.size(), "a range has its size");
+                    std::ranges::copy(values.bytes(), out.begin());
+                  });
+}
+
+// That list twice, as the chunks of an aligned array. A raw one is given no dictionary.
+std::string AlignedSeed(const Chunk& chunk, unsigned number) {
+  const bool has_dictionary = static_cast<EncodingId>(chunk.bytes.bytes()[0]) != EncodingId::kRaw;
+  const auto dtype = static_cast<DType>(3 + 2 * (BitWidth(chunk.value_size) - 1));
+  const size_t size = chunk.bytes.size() + (has_dictionary ? 3 : 0) + kSealSize;
+  Buffer header;
+  Buffer body;
+  ArrayHeader{2 * chunk.count, 2 * size, static_cast<uint16_t>(size), 0, has_dictionary}.AppendTo(
+      header);
+  if (has_dictionary)
+    EncodeArray({dtype, chunk.dictionary.bytes()}, {Codec::kNone}, 1, header, body);
+  for (const uint64_t place : {0, 1}) {
+    const size_t start = body.size();
+    body.Append(chunk.bytes.bytes());
+    if (has_dictionary) body.Append(std::array<std::byte, 3>{});
+    Seal(start, place, body);
+  }
+  const auto count = static_cast<uint32_t>(chunk.count);
+  const std::array ends = {count, 2 * count};
+  if (has_dictionary)
+    EncodeArray({DType::kUInt32, std::as_bytes(std::span(ends))}, {Codec::kNone}, 1, header, body);
+  std::string seed = Seed({kArray, 9 * number, 90, BitWidth(chunk.value_size) - 1, number % 2},
+                          {TextOf(header), TextOf(body)});
+  const ExactSource source(body.bytes(), true);
+  ByteCursor in(header.bytes());
+  Range room{0, body.size()};
+  CodecScratch scratch;
+  Buffer values;
+  ChunkedArray(in, chunk.value_size, source, room).Read({count, 2 * chunk.count}, scratch, values);
+  Require(TextOf(values) == TextOf(chunk.values), "a seed is a sound array");
+  return seed;
 }
 
 void DecodeBuffer(std::string_view bytes, unsigned from, unsigned share) {
@@ -110,6 +184,7 @@ void Run(Input input) {
   const unsigned second = input.Choice(256);
   switch (mode) {
     case kChunk: return DecodeChunk(input, first, second);
+    case kArray: return DecodeArray(input, first, second);
     case kBuffer: return DecodeBuffer(input.Rest(), first, second);
     case kEncode: return Encode(input, first, second);
     default: DecodeStream(Exact(input.Rest()), StreamFormat::kNvcomp22);
@@ -128,6 +203,8 @@ Strings Seeds() {
       seeds.push_back(
           Seed({kChunk, 9 * i, 90, BitWidth(chunk.value_size) - 1, last % 256, last / 256},
                {TextOf(chunk.bytes), TextOf(chunk.dictionary)}));
+      if (encoding->id == EncodingId::kRaw || encoding->id == EncodingId::kSplit)
+        seeds.push_back(AlignedSeed(chunk, i));
     }
     const unsigned type = kind >= Kind::kDecimals ? 10 + i % 2 : i % 8;
     const auto dtype = static_cast<DType>(2 + type);
