@@ -112,6 +112,16 @@ def field(number, content):
     return varint(number << 3 | 2) + varint(len(content)) + content
 
 
+def open_outputs(process, folder):
+    links = []
+    for path in Path(f"/proc/{process.pid}/fd").iterdir():
+        try:
+            links.append(os.readlink(path))
+        except FileNotFoundError:
+            continue
+    return sum(link.startswith(str(folder)) for link in links)
+
+
 def reads_during(action):
     """The bytes and the calls that this process reads with while `action` runs."""
 

@@ -9,6 +9,7 @@
 #include "dataset/side_indexes.h"
 #include "dataset/table.h"
 #include "io/paths.h"
+#include "report/report.h"
 #include "tests/cpp/faulty_system.h"
 #include "tests/cpp/support.h"
 
@@ -127,6 +128,10 @@ std::vector<Writer> Writers() {
            },
            {"a.hrp"},
            true},
+          {"Report",
+           [](const TempFolder& folder, const Dataset& source, int /*version*/) {
+             report::WritePage(source, source.table()->InputFiles(), folder / "a.html");
+           }},
           {"Nd4j", [](const TempFolder& folder, const Dataset& /*source*/, int version) {
              const std::vector<int32_t> values(9, version);
              SaveNd4j(folder / "a", std::as_bytes(std::span(values)), DType::kInt32,

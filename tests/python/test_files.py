@@ -1,16 +1,19 @@
 """Finding files, telling what they are, and the index cache."""
 
+import gzip
 import io
 import os
+import signal
 import subprocess
 import sys
 import tarfile
+import time
 import zipfile
 
 import pytest
 
 import headrace as hr
-from support import rows, run_python, write
+from support import open_outputs, rows, run_python, write
 
 
 def ids(paths):
@@ -141,14 +144,22 @@ def test_a_cache_that_cannot_be_written_is_done_without(shards, monkeypatch):
 
 
 def test_processes_that_index_at_once_all_work_even_if_one_is_killed(tmp_path, cache):
-    path = write(tmp_path / "a", ({"id": i} for i in range(300_000)))
-    code = "import sys, headrace as hr; print(flush=True); print(hr.open(sys.argv[1])[-1]['id'])"
+    records = write(tmp_path / "a", ({"id": i, "pad": bytes(100_000)} for i in range(100)))
+    path = tmp_path / "a.gz"
+    path.write_bytes(gzip.compress(records.read_bytes()) * 50)  # about a second's work
+    code = "import sys, headrace as hr; print(hr.open(sys.argv[1])[-1]['id'])"
     command = [sys.executable, "-c", code, path]
-    processes = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(4)]
-    processes[0].stdout.readline()
-    processes[0].kill()
-    outputs = [process.communicate()[0].strip() for process in processes]
-    assert outputs[1:] == [b"299999"] * 3
+    victim = subprocess.Popen(command)
+    while not open_outputs(victim, f"{cache}/"):
+        assert victim.poll() is None
+        time.sleep(0.001)
+    victim.send_signal(signal.SIGSTOP)
+    others = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]
+    while others[0].poll() is None and not open_outputs(others[0], f"{cache}/"):
+        time.sleep(0.001)
+    victim.kill()
+    assert victim.wait() == -signal.SIGKILL
+    assert [process.communicate()[0].strip() for process in others] == [b"99"] * 3
     assert [index.suffix for index in cache.iterdir()] == [".hri"]
 
 

@@ -6,14 +6,13 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import headrace as hr
 from headrace.compat import mxnet as mx
-from support import cli, rows, run_python, write
+from support import cli, open_outputs, rows, run_python, write
 
 
 def contents(folder):
@@ -35,16 +34,6 @@ def large(tmp_path_factory):
     random = np.random.default_rng(0)
     path = tmp_path_factory.mktemp("large") / "a.tfrecord"
     return write(path, ({"x": random.bytes(4000)} for _ in range(10_000)))
-
-
-def open_outputs(process, folder):
-    links = []
-    for path in Path(f"/proc/{process.pid}/fd").iterdir():
-        try:
-            links.append(os.readlink(path))
-        except FileNotFoundError:
-            continue
-    return sum(link.startswith(str(folder)) for link in links)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])

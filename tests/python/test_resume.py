@@ -153,15 +153,18 @@ def test_a_loader_pickles_with_its_state_and_workers_share_out_its_steps(dataset
         assert [b["id"].tolist() for b in worker._iterate(number, 3)] == expected[number::3]
 
 
-def test_resuming_late_reads_no_more_than_resuming_early(dataset):
-    loader = hr.mix([dataset], [1], length=10**9).batches(100, shuffle=True)
+def test_resuming_late_reads_no_more_than_resuming_early(tmp_path):
+    # Mapped reads would not be counted. No replay of the last step would ever end.
+    dataset = hr.open(write(tmp_path / "a.tfrecord", records(50)), mmap=False)
+    loader = hr.mix([dataset], [1], length=10**13).batches(100, shuffle=True)
 
     def resume(step):
         loader.load_state_dict({**loader.state_dict(), "position": 100 * step})
         batch = next(iter(loader))
         assert (batch.step, batch.indices.tolist()) == (step, loader[step].indices.tolist())
 
-    assert all(reads_during(lambda s=step: resume(s))[1] < 50_000 for step in (10, 10**6))
+    for step in (10, 10**6, 10**10):
+        assert 100 < reads_during(lambda s=step: resume(s))[1] < 50_000
 
 
 def fingerprint(dataset):
