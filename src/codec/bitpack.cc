@@ -206,7 +206,7 @@ void UnpackSixteens(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTRI
   const auto low = hn::IndicesFromVec(d, words);
   const auto high = hn::IndicesFromVec(d, hn::Min(hn::Add(words, hn::Set(d, 1)), hn::Set(d, 15)));
   const auto down = hn::And(starts, hn::Set(d, 31));
-  const auto up = hn::Sub(hn::Set(d, 32), down);
+  const auto up = hn::Sub(hn::Set(d, 32), down);  // on x86, a shift by 32 gives 0
   const auto mask = hn::Set(d, static_cast<uint32_t>(LowBits(frame.width)));
   const auto bytes_of = [&](size_t codes) HWY_ATTR {
     return hn::FirstN(bytes_tag, CeilDiv(skip + codes * frame.width, 8));

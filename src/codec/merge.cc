@@ -155,7 +155,7 @@ template <class T>
 void MergeByFlagsKernel(const std::byte* flags, size_t first, const T* clear, const T* set, T* out,
                         size_t count) {
 #if HWY_TARGET != HWY_SCALAR
-  if (count >= kMergeMargin) return MergeVectors(flags, first, clear, set, out, count);
+  if (count >= kLanes<uint32_t>) return MergeVectors(flags, first, clear, set, out, count);
 #endif
   for (size_t i = 0; i < count; ++i)
     out[i] = FlagsAt(flags, first + i) % 2 != 0 ? *set++ : *clear++;

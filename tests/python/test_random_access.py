@@ -129,3 +129,37 @@ def test_a_sandbox_that_refuses_to_gather_is_asked_once(tmp_path):
             print(dataset.take(range(0, 4000, 2))["id"].sum())"""
     path = write(tmp_path / "a.tfrecord", ({"id": i} for i in range(4000)))
     assert run_python(code, path) == "3998000\n" * 2
+
+
+@pytest.fixture
+def blobs(tmp_path):
+    """A pack of values on both sides of the size from which they are read, and not mapped."""
+    random = np.random.default_rng(0)
+    values = [random.bytes(size) for size in random.choice([0, 9, 5000, 17_000, 200_000], 60)]
+    return hr.convert(({"x": value} for value in values), tmp_path / "a.hrp")[0], values
+
+
+@pytest.mark.parametrize("mmap", [True, False])
+def test_long_and_short_values_of_a_pack_come_in_order_though_it_is_replaced(blobs, mmap):
+    path, values = blobs
+    dataset = hr.open(path, mmap=mmap)
+    hr.convert([{"x": b"other"}], path)
+    order = np.random.default_rng(1).integers(len(values), size=200)
+    taken = []
+    size, _ = reads_during(lambda: taken.extend(dataset.take(order)["x"].tolist()))
+    assert taken == [values[i] for i in order]
+    assert size > sum(len(value) for value in taken if len(value) > 16_384)
+
+
+def test_a_long_value_of_a_mapped_pack_is_checked_at_every_read(blobs):
+    path, values = blobs
+    row = max(range(len(values)), key=lambda i: len(values[i]))
+    dataset = hr.open(path)
+    assert dataset[row]["x"] == values[row]
+    stored = path.read_bytes()
+    at = max(stored.find(values[row][start : start + 16]) for start in (100_000, 100_100))
+    with path.open("r+b") as file:
+        file.seek(at)
+        file.write(bytes([stored[at] ^ 1]))
+    with pytest.raises(hr.DataError, match=f"byte {at // 4096 * 4096}: chunk CRC"):
+        dataset[row]
