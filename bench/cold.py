@@ -17,7 +17,7 @@ from contest import contest
 from measure import Table, megabytes, times
 from readers import Ours, PlainRead
 
-ROUNDS = 3
+ROUNDS = 7
 # So early in an epoch few rows are in pages that others brought in, as in data beyond memory.
 START = 0.02
 LONGEST_ROUND = 20.0

@@ -117,7 +117,7 @@ def beside_other_formats(folder: Path) -> tuple[list[Goal], Table]:
     ours, bits = results["pack"], bits_a_token(pack)
 
     def goal(peer: str, reader: str, target: float) -> Goal:
-        work = f"Shuffled `tokens`, from a pack of {bits:.1f} bits a token"
+        work = f"Shuffled `tokens`, from a pack of {bits:.2f} bits a token"
         return Goal(work, ours, peer, results[reader], target, allowed=bits <= MOST_BITS)
 
     best = fastest(results, stores)

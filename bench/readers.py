@@ -3,6 +3,7 @@
 import itertools
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -83,6 +84,7 @@ class TfData(Reader):
     """One iterator serves all passes. With a new one for each, tf.data often stays on one core."""
 
     def start(self) -> None:
+        sys.modules["jax"] = None  # which TensorFlow would import, and be charged the memory of
         import tensorflow as tf
 
         features = tf_features(self.workload)
