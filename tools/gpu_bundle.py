@@ -107,7 +107,8 @@ def main(build: Path, bundle: Path, with_nvcomp: bool) -> None:
     with tempfile.TemporaryDirectory() as stage:
         add_programs(build, Path(stage))
         add_python(build, Path(stage))
-        pack(Path(stage), bundle / "headrace.tar.xz", preset=3)
+        # This window reaches from each program to the library whose code it repeats.
+        pack(Path(stage), bundle / "headrace.tar.xz", preset=9)
 
     # The other archives never change, and are kept.
     corpus = os.environ.get("HEADRACE_CORPUS")
