@@ -54,10 +54,15 @@ struct Column {
 
 // Where in training a loader's batch belongs: enough to seed its augmentation.
 struct Step {
+  // A seed for each row's own randomness. It depends only on the loader's seed, the epoch and the
+  // row's number, so it is the same for any batch size, rank and resume point.
+  [[nodiscard]] std::vector<uint64_t> Seeds() const;
+
   uint64_t epoch = 0;
   uint64_t number = 0;            // within the epoch
   std::vector<uint64_t> indices;  // of its rows in the data set
   size_t repeats = 0;             // so many rows at its end only pad the last step
+  uint64_t seed = 0;              // the loader's
 };
 
 // Copies share their columns, and each column may outlive the batch and its data set.

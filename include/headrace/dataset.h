@@ -114,9 +114,12 @@ class Dataset {
 
   // A lazy view of the runs of `length` values that start every `stride` (by default `length`) in
   // the joined rows of a column of numbers; the tail is dropped. It has that column, of a fixed
-  // shape, and "document_starts": where in the window rows begin. Throws UsageError.
+  // shape, and "document_starts": where in the window documents begin. Each row is a document,
+  // unless `document` names a column: then each run of rows with one value there is. Throws
+  // UsageError.
   [[nodiscard]] Dataset Windows(std::string_view column, uint64_t length,
-                                std::optional<uint64_t> stride = {}) const;
+                                std::optional<uint64_t> stride = {},
+                                std::optional<std::string_view> document = {}) const;
 
   // The same rows, read now and kept as a pack: in "ram", or at a path, which has a "/" or a ".".
   // Processes that name the same path build it once. A cache there of other rows, or of files that

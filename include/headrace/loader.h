@@ -62,6 +62,10 @@ class Loader {
   // Throws UsageError.
   Loader(const Dataset& dataset, const LoaderOptions& options);
 
+  // A loader that shares this one's state, and takes the rows of another rank. It serves programs
+  // that learn their rank only after they have made the loader. Throws UsageError.
+  [[nodiscard]] Loader ForRank(uint64_t rank, uint64_t world_size) const;
+
   // Steps in a whole epoch, the same on all ranks.
   [[nodiscard]] uint64_t size() const;
 
@@ -84,7 +88,7 @@ class Loader {
   // kind of order.
   void LoadState(const LoaderState& state);
 
-  // Advice, such as that this order is slow on this data.
+  // Advice so far, such as that this order is slow on this data. The list only grows.
   [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] unsigned threads() const;
 
@@ -94,7 +98,13 @@ class Loader {
 
  private:
   struct Impl;
+
+  // `options` with this loader's rank and world size.
+  [[nodiscard]] LoaderOptions Placed(LoaderOptions options) const;
+
   std::shared_ptr<Impl> impl_;
+  uint64_t rank_ = 0;
+  uint64_t world_size_ = 1;
 };
 
 }  // namespace headrace

@@ -2,7 +2,8 @@
 
 import operator
 import os
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -23,6 +24,12 @@ def path_list(paths: Paths) -> list[str]:
 def name_list(columns: Iterable[str] | None) -> list[str] | None:
     if columns is None:
         return None
+    if isinstance(columns, Mapping):
+        warnings.warn(
+            "columns only picks columns, so the values of this mapping neither rename nor cast "
+            "them; give a list of names, and any types in schema",
+            stacklevel=4,
+        )
     names = [columns] if isinstance(columns, str) else list(columns)
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"columns must be a list of names, got {names!r}")

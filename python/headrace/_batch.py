@@ -15,12 +15,15 @@ class Batch(Mapping[str, Any]):
     Attributes:
         num_rows: How many rows there are; `len` counts the columns.
         indices: From a loader, the rows' numbers in the data set; otherwise None.
+        seeds: From a loader, a uint64 for each row, to seed a transform's randomness with. It
+            depends only on the loader's seed, the epoch and the row's number. Otherwise None.
         epoch: From a loader, the epoch; otherwise None.
         step: From a loader, the batch's number within the epoch; otherwise None.
         repeats: So many rows at the end only pad the last step (`remainder="pad"`).
     """
 
     indices: np.ndarray[Any, np.dtype[np.int64]] | None
+    seeds: np.ndarray[Any, np.dtype[np.uint64]] | None
     epoch: int | None
     step: int | None
     repeats: int
@@ -31,7 +34,8 @@ class Batch(Mapping[str, Any]):
         self._core = core
         self._columns = core.columns()
         self.num_rows = core.num_rows
-        self.indices, self.epoch, self.step, self.repeats = core.step() or (None, None, None, 0)
+        step = core.step() or (None, None, None, None, 0)
+        self.indices, self.seeds, self.epoch, self.step, self.repeats = step
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._columns:

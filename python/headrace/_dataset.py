@@ -88,17 +88,24 @@ class Dataset(Rows[dict[str, Any]]):
         """A lazy data set of those rows, given as numbers or as a bool for each row."""
         return Dataset(self._core.select(row_numbers(indices, len(self))))
 
-    def windows(self, column: str, length: int, stride: int | None = None) -> "Dataset":
+    def windows(
+        self, column: str, length: int, stride: int | None = None, *, document: str | None = None
+    ) -> "Dataset":
         """A lazy data set of fixed-length windows over the column's joined rows.
 
         A window starts every `stride` values, by default `length`, and the tail is dropped. Each
-        has that column, and `document_starts`: the places in the window where a row begins.
+        has that column, and `document_starts`: the places in the window where a document begins.
+        Each row is a document, unless `document` names a column of numbers. Then each run of rows
+        with one value there is a document, as the sentences of a Megatron file are.
         """
         if not isinstance(column, str):
             raise TypeError(f"column must be a name, got {type(column).__name__}")
         length = whole_number("length", length, least=1)
         stride = length if stride is None else whole_number("stride", stride, least=1)
-        return Dataset(self._core.windows(column, length, stride))
+        core = self._core.windows(column, length, stride, choice("document", document) or None)
+        for message in core.warnings()[len(self._core.warnings()) :]:
+            warnings.warn(message, stacklevel=2)
+        return Dataset(core)
 
     def cache(self, memory: Path) -> "Dataset":
         """Reads every row now, and gives a compressed copy: in "ram", or mapped from a path.
@@ -170,8 +177,6 @@ class Dataset(Rows[dict[str, Any]]):
             _core.Remainder[remainder],
             block_size,
         )
-        for message in core.warnings():
-            warnings.warn(message, stacklevel=2)
         return Loader(core, transform)
 
 

@@ -1,4 +1,6 @@
+import copy
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, SupportsIndex
 
@@ -24,6 +26,8 @@ class Loader:
             raise TypeError("use Dataset.batches(batch_size), or headrace.torch.Loader")
         self._core = core
         self._transform = transform
+        self._warnings_given: set[str] = set()
+        self._warn(stacklevel=4)
 
     def __len__(self) -> int:
         """The steps in a whole epoch, the same on every rank."""
@@ -40,11 +44,24 @@ class Loader:
     def _iterate(self, skip: int = 0, stride: int = 1) -> Iterator[Any]:
         """Only the steps number skip, skip + stride, ... of the next pass."""
         stream = self._core.iterate(skip, stride)
+        self._warn(stacklevel=4)
         if self._transform is None:
             return _counted(stream)
         from headrace._transforms import transformed  # slow to import
 
         return transformed(stream, self._transform, self._core.threads)
+
+    def _for_rank(self, rank: int, world_size: int, transform: Transform | None) -> "Loader":
+        """A loader that shares this one's state, and takes the rows of that rank."""
+        other = copy.copy(self)
+        other._core, other._transform = self._core.for_rank(rank, world_size), transform
+        return other
+
+    def _warn(self, stacklevel: int) -> None:
+        for message in self._core.warnings():
+            if message not in self._warnings_given:
+                self._warnings_given.add(message)
+                warnings.warn(message, stacklevel=stacklevel)
 
     @property
     def epoch(self) -> int:

@@ -55,6 +55,8 @@ class RecordWriter:
             "output_buffer_size": output_buffer_size,
         }
         count = whole_number("shards", shards, least=1)
+        if not format and (warning := _core.warn_of_record_file_name(self._path)):
+            warnings.warn(warning, stacklevel=2)
         self._core = _core.Writer(
             located(path, storage_options), choice("format", format), options, count, self._atomic
         )

@@ -34,6 +34,7 @@ void BindArrays(nb::module_& module);
 void BindArrow(nb::module_& module);
 void BindCluster(nb::module_& module);
 void BindColumns(nb::module_& module);
+void BindComparisons(nb::module_& module);
 void BindCompressedBuffer(nb::module_& module);
 void BindConvert(nb::module_& module);
 void BindCuda(nb::module_& module);

@@ -104,13 +104,26 @@ std::vector<nb::dict> RowDicts(const Batch& batch) {
   return rows;
 }
 
+nb::object ToArray(std::span<const uint64_t> numbers, DType dtype) {
+  const auto values = std::make_shared<Buffer>();
+  values->Append(std::as_bytes(numbers));
+  return Array(values, *values, dtype, {numbers.size()});
+}
+
 nb::object StepOf(const Batch& batch) {
   if (!batch.step) return nb::none();
-  const auto indices = std::make_shared<Column>(Feature{DType::kInt64});
-  indices->values.Append(std::as_bytes(std::span(batch.step->indices)));
-  indices->rows = batch.num_rows;
-  return nb::make_tuple(WrapColumn(indices), batch.step->epoch, batch.step->number,
-                        batch.step->repeats);
+  const Step& step = *batch.step;
+  return nb::make_tuple(ToArray(step.indices, DType::kInt64), ToArray(step.Seeds(), DType::kUInt64),
+                        step.epoch, step.number, step.repeats);
+}
+
+// The step of `empty`, with `row` of the data set as its one repeat.
+Batch Refilled(const Dataset& dataset, const Batch& empty, uint64_t row) {
+  Batch batch = dataset.Take({&row, 1});
+  batch.step = empty.step.value();
+  batch.step->indices = {row};
+  batch.step->repeats = 1;
+  return batch;
 }
 
 }  // namespace
@@ -156,6 +169,7 @@ void BindDataset(nb::module_& module) {
       .def(
           "scan", [](const Dataset& dataset) { return std::make_unique<Stream>(dataset.Scan()); },
           WithoutGil())
+      .def("refill", Refilled, WithoutGil())
       .def("splits", &Dataset::Splits, WithoutGil())
       .def("damage", &Dataset::damage, WithoutGil())
       .def("slice", &Dataset::Slice, WithoutGil())
@@ -167,10 +181,11 @@ void BindDataset(nb::module_& module) {
           WithoutGil())
       .def(
           "windows",
-          [](const Dataset& dataset, const std::string& column, uint64_t length, uint64_t stride) {
-            return dataset.Windows(column, length, stride);
+          [](const Dataset& dataset, const std::string& column, uint64_t length, uint64_t stride,
+             const std::optional<std::string>& document) {
+            return dataset.Windows(column, length, stride, document);
           },
-          WithoutGil())
+          "column"_a, "length"_a, "stride"_a, "document"_a.none(), WithoutGil())
       .def(
           "cache",
           [](const Dataset& dataset, const std::filesystem::path& memory) {

@@ -36,6 +36,7 @@ void BindLoader(nb::module_& module) {
              new (loader) Loader(dataset, {batch_size, shuffle, seed, epoch, rank, world_size,
                                            remainder, block_size});
            })
+      .def("for_rank", &Loader::ForRank)
       .def("__len__", &Loader::size, WithoutGil())
       .def("read", &Loader::operator[], WithoutGil())
       .def(

@@ -52,6 +52,7 @@ NB_MODULE(_core, module) {
   BindColumns(module);
   BindCompressedBuffer(module);
   BindCuda(module);
+  BindComparisons(module);
   BindDataset(module);
   BindArrow(module);
   BindCluster(module);

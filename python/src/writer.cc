@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "column/types.h"
+#include "dataset/formats.h"
 #include "headrace/error.h"
 #include "headrace/example.h"
 #include "headrace/record_writer.h"
@@ -150,6 +151,7 @@ class Writer {
 }  // namespace
 
 void BindWriter(nb::module_& module) {
+  module.def("warn_of_record_file_name", WarnOfRecordFileName);
   nb::class_<Writer>(module, "Writer")
       .def(nb::init<const std::filesystem::path&, const std::string&, const nb::dict&, uint64_t,
                     bool>())

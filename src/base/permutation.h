@@ -12,6 +12,13 @@ constexpr uint64_t Mix(uint64_t x) {
   return x ^ (x >> 31);
 }
 
+// The seed of one row's randomness in one epoch. Rows of an epoch never share one. Users' results
+// depend on it, so it must never change.
+constexpr uint64_t RowSeed(uint64_t seed, uint64_t epoch, uint64_t row) {
+  constexpr uint64_t kStep = 0x9e3779b97f4a7c15;  // SplitMix64's
+  return Mix(Mix(Mix(seed + kStep) + epoch) + (row + 1) * kStep);
+}
+
 // A pseudo-random order of [0, size) that is computed per position, in constant memory. It is a
 // pure function of its three arguments on every machine; users' results depend on that, so it
 // must never change.

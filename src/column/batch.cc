@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/permutation.h"
 #include "base/text.h"
 #include "column/builder.h"
 #include "column/padding.h"
@@ -16,6 +17,12 @@ Column FillRow(Feature type, const Default& fill) {
   } catch (const DataError& error) {
     throw UsageError("the fill value does not fit: " + error.problem());
   }
+}
+
+std::vector<uint64_t> Step::Seeds() const {
+  std::vector<uint64_t> seeds = indices;
+  for (uint64_t& row : seeds) row = RowSeed(seed, epoch, row);
+  return seeds;
 }
 
 Column::Column(Feature feature) : type(std::move(feature)), offsets(Layout(type).levels) {

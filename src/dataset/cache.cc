@@ -77,6 +77,8 @@ std::shared_ptr<const Table> OpenCurrent(const Table& table, const std::filesyst
 }
 
 void WriteCache(Sink& sink, const Table& table, PackMetadata metadata) {
+  if (std::string omission = table.traits().omission; !omission.empty())
+    metadata[std::string(kCacheOmission)] = std::move(omission);
   ProgressMeter meter("caching", ProgressUnit::kRows);
   WritePackTo(sink, *Metered(table, meter), std::move(metadata), {}, table.fingerprint());
 }

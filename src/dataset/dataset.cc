@@ -73,10 +73,11 @@ Dataset Dataset::WithColumns(std::optional<std::vector<std::string>> columns,
   return Dataset(table_->WithColumns(std::move(columns), std::move(*schema)));
 }
 
-Dataset Dataset::Windows(std::string_view column, uint64_t length,
-                         std::optional<uint64_t> stride) const {
-  return Dataset(
-      WindowRows(table_, FindField(schema(), column), {length, stride.value_or(length)}));
+Dataset Dataset::Windows(std::string_view column, uint64_t length, std::optional<uint64_t> stride,
+                         std::optional<std::string_view> document) const {
+  WindowFields fields{FindField(schema(), column)};
+  if (document) fields.document = FindField(schema(), *document);
+  return Dataset(WindowRows(table_, fields, {length, stride.value_or(length)}));
 }
 
 Dataset Dataset::Cache(const std::string& memory) const {

@@ -21,6 +21,7 @@ class DerivedTable : public Table {
   [[nodiscard]] std::vector<std::filesystem::path> InputFiles() const override {
     return base_->InputFiles();
   }
+  [[nodiscard]] Traits traits() const override { return base_->traits(); }
   [[nodiscard]] bool NeedsPass() const override { return base_->NeedsPass(); }
   [[nodiscard]] std::optional<int> device() const override { return base_->device(); }
   [[nodiscard]] uint64_t fingerprint() const override { return base_->fingerprint(); }

@@ -186,6 +186,14 @@ const Format* FormatByName(const std::filesystem::path& path) {
   return extension.empty() || format == kFormats.end() ? nullptr : format;
 }
 
+std::string WarnOfRecordFileName(const std::filesystem::path& path) {
+  const Format* named = FormatByName(path);
+  if (named == nullptr || named->open == OpenRecords) return {};
+  return fmt::format(
+      R"({} is named as a {} file, but RecordWriter writes a TFRecord there; use headrace.convert, or say format="tfrecord")",
+      Printable(path.filename().native()), named->name);
+}
+
 const Format& FindFormat(std::string_view name) {
   const auto* format = std::ranges::find(kFormats, name, &Format::name);
   if (format == kFormats.end()) {

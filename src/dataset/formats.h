@@ -56,6 +56,10 @@ const Format& FindFormat(std::string_view name);
 // The one that a file's extension stands for, before any .gz; or null.
 const Format* FormatByName(const std::filesystem::path& path);
 
+// A warning for a RecordWriter that is given `path` and no format, if the name stands for a format
+// that it does not write; else empty.
+std::string WarnOfRecordFileName(const std::filesystem::path& path);
+
 // The one to write. Throws UsageError, also for options that do not go with it.
 const Format& FormatToWrite(const std::filesystem::path& path, const ConvertOptions& options);
 

@@ -54,6 +54,7 @@ class ImageTable final : public Table {
   explicit ImageTable(Opening opening) : opening_(std::move(opening)) {
     ProgressMeter meter("listing", ProgressUnit::kRows);
     for (const fs::path& folder : opening_.class_folders) AddFolder(folder, folder, 0, meter);
+    if (!opening_.class_folders.empty()) CheckListing();
     for (const auto& list : opening_.files) {
       const fs::path root = opening_.options.image_root.empty() ? list->path().parent_path()
                                                                 : opening_.options.image_root;
@@ -184,6 +185,19 @@ class ImageTable final : public Table {
     const ImageTable& table_;
     Buffer bytes_;
   };
+
+  // The folders are listed anew for a copy of the data set, where one more image would shift rows
+  // and labels.
+  void CheckListing() {
+    uint64_t hash = 0;
+    for (const ImageFile& image : images_) hash = HashBytes(AsBytes(WithoutTags(image.path)), hash);
+    if (opening_.listing.value_or(hash) != hash) {
+      throw DataError({opening_.class_folders[0]},
+                      "images have been added, removed or renamed since the data set was opened; "
+                      "open it again");
+    }
+    opening_.listing = hash;
+  }
 
   // Each folder that holds images is the next class.
   void AddFolder(const fs::path& folder, const fs::path& root, int depth, ProgressMeter& meter) {

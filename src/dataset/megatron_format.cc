@@ -8,6 +8,7 @@
 #include "base/partition.h"
 #include "base/text.h"
 #include "column/by_column.h"
+#include "dataset/megatron_sets.h"
 #include "dataset/megatron_sidecar.h"
 #include "io/paths.h"
 #include "io/read_plan.h"
@@ -52,7 +53,11 @@ class MegatronTable final : public Table {
     return std::make_unique<Reader>(*this);
   }
   [[nodiscard]] PackMetadata metadata() const override {
-    return {{std::string(kMegatronSetsKey), fmt::format("{} {}", rows(), documents_.total())}};
+    return {{std::string(MegatronSets::kKey), fmt::format("{} {}", rows(), documents_.total())}};
+  }
+
+  [[nodiscard]] Traits traits() const override {
+    return {.has_sentences = MegatronSets(metadata()).has_sentences()};
   }
 
   // These files have no checksums, and are too large to read through.

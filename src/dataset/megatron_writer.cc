@@ -1,35 +1,17 @@
 // Writing Megatron sets. megatron_format.cc reads them.
 #include <algorithm>
-#include <sstream>
 
 #include "base/partition.h"
 #include "base/text.h"
 #include "column/builder.h"
 #include "dataset/batches.h"
 #include "dataset/megatron_format.h"
+#include "dataset/megatron_sets.h"
 #include "dataset/side_indexes.h"
 #include "records/megatron.h"
 
 namespace headrace {
 namespace {
-
-// What kMegatronSetsKey says. There are none unless the rows are whole sets.
-struct Sets {
-  explicit Sets(PackMetadata metadata) {
-    std::istringstream in(metadata[std::string(kMegatronSetsKey)]);
-    for (uint64_t own_rows = 0, own_documents = 0; in >> own_rows >> own_documents;) {
-      rows.Add(own_rows);
-      documents.Add(own_documents);
-    }
-  }
-
-  [[nodiscard]] uint64_t DocumentsBeforeSetOf(uint64_t row) const {
-    return row < rows.total() ? documents[rows.Find(row)].begin : 0;
-  }
-
-  Partition rows;
-  Partition documents;
-};
 
 // The one column that is not `document` or `mode`.
 const Field& FindTokens(const Schema& schema) {
@@ -71,7 +53,7 @@ void WriteMegatron(const Table& table, const std::filesystem::path& path,
   };
   const bool has_documents = has("document");
   const bool has_modes = has("mode");
-  const Sets sets(has_documents ? table.metadata() : PackMetadata());
+  const MegatronSets sets(has_documents ? table.metadata() : PackMetadata());
   // In whole sets, a number that no row has is an empty document.
   const uint64_t all_documents = sets.documents.total();
   const DType dtype = *MegatronIndexWriter::StoredAs(tokens.type.dtype);

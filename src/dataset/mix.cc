@@ -103,6 +103,21 @@ class MixTable final : public DerivedTable {
     return FingerprintOfView(0, ViewKind::kMix, all);
   }
 
+  [[nodiscard]] Traits traits() const override {
+    Traits all;
+    for (size_t i = 0; i < sources_.size() && all.omission.empty(); ++i) {
+      const uint64_t taken = numbers_[i];
+      if (taken == 0) continue;
+      all.omission = sources_[i]->traits().omission;
+      if (taken >= sources_[i]->rows()) continue;
+      all.omission = fmt::format(
+          "this mix takes the same {} of the {} of data set {} in every epoch, so the others are "
+          "never seen; raise its length, or make a mix with another seed for each epoch",
+          taken, Counted(sources_[i]->rows(), "row"), i);
+    }
+    return all;
+  }
+
   [[nodiscard]] uint64_t RunRows() const override {
     uint64_t longest = 1;
     for (const auto& source : sources_) longest = std::max(longest, source->RunRows());

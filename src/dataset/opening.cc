@@ -115,6 +115,7 @@ void Opening::AppendTo(Buffer& out) const {
   AppendVarint(options.threads, out);
   append_list(extents, [&](const Extent& extent) { extent.AppendTo(out); });
   for (const auto& file : files) append_text(Stamp(*file));
+  if (!class_folders.empty()) out.AppendValue(listing.value_or(0));
   AppendSized(pack_in_ram ? ByteSpan(pack_in_ram->memory(), pack_in_ram->size()) : ByteSpan(), out);
 }
 
@@ -150,6 +151,7 @@ Opening Opening::Read(ByteCursor& in) {
       throw DataError({file->name()},
                       "the file has changed since the data set was opened; open it again");
   }
+  if (!opening.class_folders.empty()) opening.listing = in.Read<uint64_t>("a hash");
   if (const ByteSpan pack = in.Sized("a pack"); !pack.empty()) {
     RamSink sink;
     sink.Write(pack);

@@ -50,6 +50,7 @@ struct Opening {
   std::shared_ptr<const Source> pack_in_ram;  // in place of `files`; AppendTo() copies it whole
 
   std::vector<std::filesystem::path> class_folders;  // in place of `files`
+  std::optional<uint64_t> listing;  // a hash of their images' paths, once they have been listed
   std::filesystem::path tfds_folder;
   Declarations declarations;
   std::vector<uint64_t> declared_records;  // for each file, or for none

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "column/cast.h"
 #include "dataset/batches.h"
+#include "dataset/megatron_sets.h"
 #include "pack/reader.h"
 #include "pack/salvage.h"
 #include "pack/writer.h"
@@ -102,13 +103,19 @@ class PackTable final : public Table {
   [[nodiscard]] PackMetadata metadata() const override {
     // Of each key that all the packs have, the values joined by spaces.
     PackMetadata kept = packs_->files()[0].footer.metadata;
-    kept.erase(std::string(kCacheKey));  // a copy of a cache is no cache
+    // A copy of a cache is no cache.
+    for (const std::string_view key : {kCacheKey, kCacheOmission}) kept.erase(std::string(key));
     for (const PackFile& pack : std::span(packs_->files()).subspan(1)) {
       const PackMetadata& own = pack.footer.metadata;
       std::erase_if(kept, [&](const auto& entry) { return !own.contains(entry.first); });
       for (auto& [key, value] : kept) value += ' ' + own.at(key);
     }
     return kept;
+  }
+
+  [[nodiscard]] Traits traits() const override {
+    PackMetadata first = packs_->files()[0].footer.metadata;
+    return {first[std::string(kCacheOmission)], MegatronSets(metadata()).has_sentences()};
   }
 
   [[nodiscard]] uint64_t fingerprint() const override {

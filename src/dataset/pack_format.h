@@ -7,6 +7,8 @@ namespace headrace {
 
 // The metadata that marks a pack as a cache, and says of what.
 inline constexpr std::string_view kCacheKey = "cache.key";
+// The metadata in which a cache keeps its source's Traits::omission.
+inline constexpr std::string_view kCacheOmission = "cache.omission";
 
 bool IsPack(const FileSource& file, ByteSpan head);
 std::shared_ptr<const Table> OpenPacks(Opening opening);

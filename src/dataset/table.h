@@ -62,6 +62,14 @@ struct BatchLimits {
   ProgressMeter* progress = nullptr;  // if set, Stream() tells it of the bytes read
 };
 
+// What users of a table should know of its rows. A view inherits its base's traits.
+struct Traits {
+  // If a mix leaves the same rows of a source out of every epoch, the warning that says so.
+  std::string omission{};
+  // Whether several consecutive rows may be the sentences of one document.
+  bool has_sentences = false;
+};
+
 namespace internal {
 
 // Immutable, apart from what it finds out on first use. Safe on many threads.
@@ -89,6 +97,8 @@ class Table : public std::enable_shared_from_this<Table> {
   [[nodiscard]] virtual std::vector<std::string> warnings() const;
   // What is true of exactly these rows in this order, and a pack of them should keep.
   [[nodiscard]] virtual PackMetadata metadata() const { return {}; }
+
+  [[nodiscard]] virtual Traits traits() const { return {}; }
 
   // The GPU that its rows are cached on, and that its batches go to.
   [[nodiscard]] virtual std::optional<int> device() const { return std::nullopt; }

@@ -173,9 +173,11 @@ std::shared_ptr<const Table> ApplyViews(std::shared_ptr<const Table> base, ByteC
       base = SliceRows(base, numbers[0], numbers[1], static_cast<int64_t>(numbers[2]));
     } else if (kind == ViewKind::kShuffle && numbers.size() == 1) {
       base = ShuffleRows(base, numbers[0]);
-    } else if (kind == ViewKind::kWindows && numbers.size() == 5 &&
-               numbers[0] < base->schema()->size()) {
-      base = WindowRows(base, numbers[0], {numbers[1], numbers[2], numbers[3], numbers[4]});
+    } else if (kind == ViewKind::kWindows && numbers.size() == 6 &&
+               numbers[0] < base->schema()->size() && numbers[5] <= base->schema()->size()) {
+      const auto document = numbers[5] > 0 ? std::optional(numbers[5] - 1) : std::nullopt;
+      base = WindowRows(base, {numbers[0], document},
+                        {numbers[1], numbers[2], numbers[3], numbers[4]});
     } else if (kind == ViewKind::kMix && numbers.size() >= 2) {
       base = ReadMix(base, numbers, in);
     } else if (kind == ViewKind::kCast) {

@@ -1,8 +1,10 @@
 #include "dataset/windows.h"
 
 #include "base/fingerprint.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "cuda/gather.h"
+#include "dataset/batches.h"
 #include "dataset/derived_table.h"
 #include "dataset/lists.h"
 #include "dataset/views.h"
@@ -12,10 +14,34 @@ namespace {
 
 constexpr std::string_view kStartsColumn = "document_starts";
 
+// Marks each row whose value in the column `field` equals that of the last row before it that has
+// any values to join. `lengths` has a part for each row, as long as its list.
+std::vector<bool> FindContinuations(const Table& table, size_t field, const Partition& lengths) {
+  const Field& document = (*table.schema())[field];
+  const size_t size = SizeOf(document.type.dtype);
+  const std::shared_ptr<const Table> alone = table.WithColumns(std::nullopt, {document});
+  ProgressMeter meter("finding documents", ProgressUnit::kRows, lengths.parts());
+  BatchStream batches = Prefetch(ReadInOrder(*alone, 2 << 20), *alone);
+  std::vector<bool> continues(lengths.parts());
+  std::string previous;
+  uint64_t row = 0;
+  while (const std::optional<Batch> batch = batches.Next()) {
+    const std::string_view values = AsText(batch->columns[0]->values.bytes());
+    for (size_t i = 0; i < batch->num_rows && row < lengths.parts(); ++i, ++row) {
+      if (lengths[row].size() == 0) continue;
+      continues[row] = values.substr(i * size, size) == previous;
+      previous = values.substr(i * size, size);
+    }
+    meter.Advance(batch->num_rows);
+  }
+  return continues;
+}
+
 class WindowReader final : public TableReader {
  public:
-  WindowReader(const ListColumn& lists, const WindowMap& map, const Schema& schema)
-      : lists_(lists), map_(map), schema_(schema) {}
+  WindowReader(const ListColumn& lists, const WindowMap& map, const std::vector<bool>& continues,
+               const Schema& schema)
+      : lists_(lists), map_(map), continues_(continues), schema_(schema) {}
 
   void Read(std::span<const uint64_t> windows,
             std::span<const std::shared_ptr<Column>> columns) override {
@@ -44,7 +70,8 @@ class WindowReader final : public TableReader {
     for (const uint64_t window : windows) {
       map_.ForEachPart(window, [&](uint64_t row, Range values, uint64_t place) {
         parts_.push_back({row, values});
-        if (values.begin == 0) starts.values.AppendValue(place);
+        if (values.begin == 0 && (continues_.empty() || !continues_[row]))
+          starts.values.AppendValue(place);
       });
       starts.offsets[0].AppendValue(starts.Values<int64_t>().size());
     }
@@ -54,15 +81,19 @@ class WindowReader final : public TableReader {
 
   ListColumn::Reader lists_;
   const WindowMap& map_;
+  const std::vector<bool>& continues_;  // empty if each row is a document
   const Schema& schema_;
   std::vector<RowPart> parts_;
 };
 
 class WindowTable final : public DerivedTable {
  public:
-  WindowTable(std::shared_ptr<const Table> from, size_t field, const WindowOptions& options)
-      : DerivedTable(std::move(from)), field_(field), options_(options), lists_(base(), field) {
-    const Field& joined = (*base()->schema())[field];
+  WindowTable(std::shared_ptr<const Table> from, WindowFields fields, const WindowOptions& options)
+      : DerivedTable(std::move(from)),
+        fields_(fields),
+        options_(options),
+        lists_(base(), fields.values) {
+    const Field& joined = (*base()->schema())[fields.values];
     schema_ = std::make_shared<const Schema>(
         Schema{{joined.name, {joined.type.dtype, {static_cast<int64_t>(options.length)}}},
                {std::string(kStartsColumn), {DType::kInt64, {kRagged}}}});
@@ -71,7 +102,19 @@ class WindowTable final : public DerivedTable {
   [[nodiscard]] uint64_t rows() const override { return map().size(); }
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override { return schema_; }
   [[nodiscard]] std::unique_ptr<TableReader> NewReader() const override {
-    return std::make_unique<WindowReader>(lists_, map(), *schema_);
+    return std::make_unique<WindowReader>(lists_, map(), continues(), *schema_);
+  }
+
+  [[nodiscard]] Traits traits() const override { return {.omission = base()->traits().omission}; }
+
+  [[nodiscard]] std::vector<std::string> warnings() const override {
+    std::vector<std::string> all = base()->warnings();
+    if (!fields_.document && base()->traits().has_sentences) {
+      all.push_back(fmt::format(
+          R"(the rows of this Megatron data are sentences, so {} marks each as a document; for the true documents, give windows document="document")",
+          kStartsColumn));
+    }
+    return all;
   }
 
   [[nodiscard]] uint64_t RunRows() const override {
@@ -88,9 +131,12 @@ class WindowTable final : public DerivedTable {
       Range own;
       if (windows.size() > 0) {
         own = {map().Rows(windows.begin).begin, map().Rows(windows.end - 1).end};
+        // Only the row before it tells whether the first row begins a document.
+        if (const uint64_t start = map().rows()[own.begin].begin; fields_.document && start > 0)
+          own.begin = map().rows().Find(start - 1);
         options.skip = map().Values(windows.begin).begin - map().rows()[own.begin].begin;
       }
-      pieces.push_back(WindowRows(SliceRows(base(), own.begin, own.size(), 1), field_, options));
+      pieces.push_back(WindowRows(SliceRows(base(), own.begin, own.size(), 1), fields_, options));
     }
     return pieces;
   }
@@ -105,7 +151,8 @@ class WindowTable final : public DerivedTable {
   void SaveViews(Buffer& out) const override {
     base()->SaveViews(out);
     SaveView(ViewKind::kWindows,
-             std::array{field_, options_.length, options_.stride, options_.skip, options_.most},
+             std::array{fields_.values, options_.length, options_.stride, options_.skip,
+                        options_.most, fields_.document ? *fields_.document + 1 : 0},
              out);
   }
 
@@ -114,18 +161,26 @@ class WindowTable final : public DerivedTable {
     return map_.Get([&] { return WindowMap(lists_.MeasureRows(), options_); });
   }
 
-  uint64_t field_;
+  [[nodiscard]] const std::vector<bool>& continues() const {
+    return continues_.Get([&] {
+      return fields_.document ? FindContinuations(*base(), *fields_.document, map().rows())
+                              : std::vector<bool>();
+    });
+  }
+
+  WindowFields fields_;
   WindowOptions options_;
   ListColumn lists_;
   std::shared_ptr<const Schema> schema_;
   Lazy<WindowMap> map_;
+  Lazy<std::vector<bool>> continues_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Table> WindowRows(std::shared_ptr<const Table> base, size_t field,
+std::shared_ptr<const Table> WindowRows(std::shared_ptr<const Table> base, WindowFields fields,
                                         const WindowOptions& options) {
-  const auto& [name, type] = base->schema()->at(field);
+  const auto& [name, type] = base->schema()->at(fields.values);
   if (!IsNumber(type.dtype) || type.shape.size() > 1) {
     throw UsageError(fmt::format("windows need a list of numbers in each row, but column {} is {}",
                                  Quoted(name), ToString(type)));
@@ -137,7 +192,14 @@ std::shared_ptr<const Table> WindowRows(std::shared_ptr<const Table> base, size_
     throw UsageError(fmt::format("length must be from 1 to 2^31, got {}", options.length));
   }
   if (options.stride == 0) throw UsageError("stride must be at least 1, got 0");
-  return std::make_shared<WindowTable>(std::move(base), field, options);
+  if (fields.document) {
+    const Field& document = base->schema()->at(*fields.document);
+    if (!IsNumber(document.type.dtype) || !document.type.shape.empty() || document.type.nullable) {
+      throw UsageError(fmt::format("documents need one number in every row, but column {} is {}",
+                                   Quoted(document.name), ToString(document.type)));
+    }
+  }
+  return std::make_shared<WindowTable>(std::move(base), fields, options);
 }
 
 }  // namespace headrace

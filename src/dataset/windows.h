@@ -5,8 +5,14 @@
 
 namespace headrace {
 
-// As Dataset::Windows(), over column number `field`. Throws UsageError.
-std::shared_ptr<const Table> WindowRows(std::shared_ptr<const Table> base, size_t field,
+// The columns that windows read, by their numbers in the base's schema.
+struct WindowFields {
+  size_t values = 0;
+  std::optional<size_t> document{};  // without it, each row is a document
+};
+
+// Implements Dataset::Windows(). Throws UsageError.
+std::shared_ptr<const Table> WindowRows(std::shared_ptr<const Table> base, WindowFields fields,
                                         const WindowOptions& options);
 
 }  // namespace headrace

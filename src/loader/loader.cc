@@ -14,20 +14,7 @@ std::string_view OrderName(bool shuffle, bool in_blocks) {
   return in_blocks ? "shuffles blocks" : "shuffles all rows";
 }
 
-}  // namespace
-
-struct Loader::Impl {
-  Impl(Dataset source, const LoaderOptions& options)
-      : dataset(std::move(source)), progress(options) {}
-
-  [[nodiscard]] const std::shared_ptr<const Table>& table() const { return dataset.table(); }
-
-  const Dataset dataset;
-  SharedProgress progress;
-};
-
-Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
-    : impl_(std::make_shared<Impl>(dataset, options)) {
+void CheckOptions(const LoaderOptions& options) {
   if (options.batch_size == 0) throw UsageError("batch_size must be at least 1");
   if (options.rank >= options.world_size) {
     throw UsageError(
@@ -41,14 +28,49 @@ Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
   }
 }
 
+}  // namespace
+
+struct Loader::Impl {
+  Impl(Dataset source, const LoaderOptions& options)
+      : dataset(std::move(source)), progress(options), first_epoch(options.epoch) {}
+
+  [[nodiscard]] const std::shared_ptr<const Table>& table() const { return dataset.table(); }
+
+  const Dataset dataset;
+  SharedProgress progress;
+  uint64_t first_epoch;
+  std::atomic<bool> has_second_epoch = false;  // a pass over another epoch has begun
+};
+
+Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
+    : impl_(std::make_shared<Impl>(dataset, options)),
+      rank_(options.rank),
+      world_size_(options.world_size) {
+  CheckOptions(options);
+}
+
+LoaderOptions Loader::Placed(LoaderOptions options) const {
+  options.rank = rank_;
+  options.world_size = world_size_;
+  return options;
+}
+
+Loader Loader::ForRank(uint64_t rank, uint64_t world_size) const {
+  Loader other = *this;
+  other.rank_ = rank;
+  other.world_size_ = world_size;
+  CheckOptions(other.Placed(impl_->progress.Now().options));
+  return other;
+}
+
 uint64_t Loader::size() const {
-  return Schedule(impl_->progress.Now().options, impl_->table()->rows()).size();
+  return Schedule(Placed(impl_->progress.Now().options), impl_->table()->rows()).size();
 }
 
 Batch Loader::operator[](uint64_t step) const {
   Progress next = impl_->progress.Now();
   next.options.epoch = next.epoch();
-  const Schedule schedule(next.options, impl_->table()->rows());
+  const Schedule schedule(Placed(next.options), impl_->table()->rows());
   if (step >= schedule.size()) {
     throw IndexError(fmt::format("step {} is out of range for {}", static_cast<int64_t>(step),
                                  Counted(schedule.size(), "step")));
@@ -66,7 +88,9 @@ BatchStream Loader::Iterate() {
 
 UncountedPass Loader::IterateUncounted(uint64_t skip, uint64_t stride) {
   if (stride == 0) throw UsageError("stride must be at least 1");
-  const Progress from = impl_->progress.Update([](Progress& now) { now.StartPass(); });
+  Progress from = impl_->progress.Update([](Progress& now) { now.StartPass(); });
+  from.options = Placed(from.options);
+  if (from.options.epoch != impl_->first_epoch) impl_->has_second_epoch = true;
   const auto pass = std::make_shared<Pass>(
       impl_->table(), from, skip, stride, std::shared_ptr<SharedProgress>(impl_, &impl_->progress));
   return {BatchStream([pass] { return pass->Next(); }), [pass] { pass->Count(); }};
@@ -121,9 +145,16 @@ void Loader::LoadState(const LoaderState& state) {
 
 std::vector<std::string> Loader::warnings() const {
   const LoaderOptions options = impl_->progress.Now().options;
-  if (!options.shuffle || options.block_size || impl_->table()->RunRows() == 1) return {};
-  return {
-      R"(shuffling compressed files is slow, since each row costs the inflating of those before it; use shuffle="blocks", cache() the data set, or convert it to a pack)"};
+  std::vector<std::string> warnings;
+  if (options.shuffle && !options.block_size && impl_->table()->RunRows() > 1) {
+    warnings.emplace_back(
+        R"(shuffling compressed files is slow, since each row costs the inflating of those before it; use shuffle="blocks", cache() the data set, or convert it to a pack)");
+  }
+  if (impl_->has_second_epoch) {
+    if (std::string omission = impl_->table()->traits().omission; !omission.empty())
+      warnings.push_back(std::move(omission));
+  }
+  return warnings;
 }
 
 unsigned Loader::threads() const { return impl_->table()->opening().threads(); }
@@ -131,14 +162,14 @@ unsigned Loader::threads() const { return impl_->table()->opening().threads(); }
 std::string Loader::Serialize() const {
   // A copy made during a pass goes on from there.
   const Progress now = impl_->progress.Now();
-  const LoaderOptions& options = now.options;
+  const LoaderOptions options = Placed(now.options);
   Buffer out;
   AppendText(impl_->dataset.Serialize(), out);
   for (const uint64_t number : std::initializer_list<uint64_t>{
            options.batch_size, options.shuffle, options.seed, options.epoch, options.rank,
            options.world_size, static_cast<uint64_t>(options.remainder),
            options.block_size.has_value(), options.block_size.value_or(0), now.position,
-           now.resumes || now.passes > 0, now.all_taken}) {
+           now.resumes || now.passes > 0, now.all_taken, impl_->first_epoch}) {
     AppendVarint(number, out);
   }
   Seal(0, 0, out);
@@ -163,6 +194,7 @@ Loader Loader::Deserialize(std::string_view serialized) {
   if (saved.position > 0 && saved.position > dataset.size())
     throw DataError("a serialized loader's position is past the end of its data");
   loader.impl_->progress.Update([&](Progress& now) { now = saved; });
+  loader.impl_->first_epoch = number();
   return loader;
 }
 

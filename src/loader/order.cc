@@ -58,7 +58,7 @@ uint64_t Schedule::FirstPosition(uint64_t index) const {
 
 Step Schedule::operator[](uint64_t index) const {
   const Range positions = Positions(index);
-  Step step{options_.epoch, CeilDiv(positions.begin, global_size_), {}};
+  Step step{options_.epoch, CeilDiv(positions.begin, global_size_), {}, 0, options_.seed};
   step.indices.reserve(std::min(options_.batch_size, rows_));
   for (uint64_t position = FirstPosition(index); position < positions.end;
        position += options_.world_size) {

@@ -1,7 +1,6 @@
 #include "loader/pass.h"
 
-#include <numeric>
-
+#include "base/partition.h"
 #include "dataset/batches.h"
 #include "loader/lanes.h"
 
@@ -28,10 +27,11 @@ std::optional<BatchStream> ReadUnindexed(const Table& table, const LoaderOptions
   const auto numbered = [stream, options, next = uint64_t{0}]() mutable -> Task<Batch> {
     Task<Batch> read = stream();
     if (!read) return {};
-    return [read, epoch = options.epoch, size = options.batch_size, number = next++] {
+    return [read, options, number = next++] {
       Batch batch = read();
-      batch.step = {epoch, number, std::vector<uint64_t>(batch.num_rows)};
-      std::iota(batch.step->indices.begin(), batch.step->indices.end(), number * size);
+      const uint64_t first = number * options.batch_size;
+      batch.step = {options.epoch, number, RowsOf({first, first + batch.num_rows}), 0,
+                    options.seed};
       return batch;
     };
   };

@@ -1,6 +1,7 @@
 """Data sets, batches and columns as Python objects."""
 
 import gc
+import operator
 import pickle
 
 import numpy as np
@@ -144,3 +145,54 @@ def test_lists_of_nulls_keep_their_shape(tmp_path):
     row = {"fixed": [None, None], "nested": [[None], [None]]}
     dataset = hr.open(hr.convert([row, {**row, "nested": []}], tmp_path / "a.hrp"))
     assert dataset[0] == row
+
+
+def test_bytes_compare_by_row_and_a_missing_row_equals_nothing(batch):
+    names = batch["name"]
+    for other in (b"a", "a", np.bytes_(b"a"), [b"a", None, b"b"]):
+        assert (names == other).tolist() == (other == names).tolist() == [True, False, False]
+        assert (names != other).tolist() == [False, True, True]
+    assert (names == b"").tolist() == [False, False, True]
+    assert (names == names).tolist() == [True, False, True]
+    assert (np.array([b"a", b"", b"c"]) == names).tolist() == [True, False, False]
+    assert (batch["tags"].values == b"yz").tolist() == [False, False, True]
+    with pytest.raises(ValueError, match="cannot compare 3 rows with 1 value"):
+        names == [b"a"]  # noqa: B015
+
+
+def test_masked_numbers_compare_by_row_and_a_missing_row_equals_nothing(batch, tmp_path):
+    scores = batch["score"]
+    assert (scores == 0).tolist() == [False] * 3  # though it stores 0 where a row is missing
+    assert (scores == 2).tolist() == (np.float32(2) == scores).tolist() == [False, False, True]
+    assert (scores != 2).tolist() == [True, True, False]
+    assert (scores == scores).tolist() == (scores <= scores).tolist() == [True, False, True]
+    assert (scores < 1).tolist() == (np.ones(3) > scores).tolist() == [True, False, False]
+    pairs = hr.open(write(tmp_path / "b", [{"pair": [0, 1]}, {}, {"pair": [1, 1]}])).take([0, 1, 2])
+    assert (pairs["pair"] == [0, 1]).tolist() == [[True, True], [False, False], [False, True]]
+
+
+@pytest.mark.parametrize("compare", [operator.eq, operator.ne])
+@pytest.mark.parametrize(
+    ("name", "other"), [("ids", [4]), ("tags", b"x"), ("name", 1), ("name", None), ("score", None)]
+)
+def test_a_comparison_with_no_answer_for_each_row_raises(batch, compare, name, other):
+    with pytest.raises(TypeError, match=r"headrace\.(Ragged|Bytes|Masked)"):
+        compare(batch[name], other)
+    assert {batch[name]: 1}[batch[name]] == 1
+
+
+@pytest.mark.parametrize("convert", [np.stack, np.asarray, np.mean, lambda x: np.stack([x, x])[0]])
+def test_numpy_gets_the_numbers_of_a_masked_or_an_error_but_no_objects(dataset, batch, convert):
+    with pytest.raises(ValueError, match=r"row 1 .* is missing.* filled\(value\)"):
+        convert(batch["score"])
+    whole = convert(dataset.take([0, 2])["score"])
+    assert (whole.dtype, whole.mean()) == (np.float32, 1.25)
+    assert np.array(batch["score"], object).tolist() == list(batch["score"]) == [0.5, None, 2]
+
+
+def test_a_mapping_for_columns_warns_that_it_renames_nothing(tmp_path):
+    path, renaming = write(tmp_path / "a.tfrecord", ROWS), {"id": "row_id"}
+    with pytest.warns(UserWarning, match="neither rename nor cast"):
+        assert list(hr.open(path, columns=renaming).schema) == ["id"]
+    with pytest.warns(UserWarning, match="neither rename nor cast"):
+        hr.convert(path, tmp_path / "a.hrp", columns=renaming)

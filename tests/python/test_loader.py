@@ -182,3 +182,21 @@ def test_a_mask_matches_the_padding(path):
     np.testing.assert_array_equal(mask, ids.padded(5, fill=-1, side="left") != -1)
     with pytest.raises(ValueError, match="the longest row has 3"):
         ids.mask(2)
+
+
+def test_a_rows_seed_depends_only_on_the_seed_the_epoch_and_the_row(path):
+    def seeds(dataset, batch_size=700, world_size=1, **options):
+        by_row = np.zeros(20_000, np.uint64)
+        for rank in range(world_size):
+            for batch in dataset.batches(batch_size, rank=rank, world_size=world_size, **options):
+                by_row[batch.indices] = batch.seeds
+        return by_row
+
+    unindexed = seeds(hr.open(path, schema={"id": hr.Feature(int)}), seed=3, epoch=2)
+    dataset = hr.open(path)
+    for shuffle in (False, True, "blocks"):
+        assert (seeds(dataset, 333, 3, seed=3, epoch=2, shuffle=shuffle) == unindexed).all()
+    others = [seeds(dataset, seed=seed, epoch=epoch) for seed, epoch in [(2, 3), (3, 3), (0, 0)]]
+    assert len(np.unique([unindexed, *others])) == 80_000
+    assert unindexed[:2].tolist() == [15601526074628112667, 14412608106436921874]
+    assert dataset.take([0]).seeds is None

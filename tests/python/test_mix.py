@@ -114,3 +114,20 @@ def test_a_wrong_mix_says_why(sources, tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             hr.mix(datasets, weights)
+
+
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[5:], lambda x: x.cache("ram")])
+def test_a_second_epoch_over_a_mix_that_leaves_rows_out_warns_once(sources, view):
+    loader = view(hr.mix(sources[:2], [1, 1], length=100)).batches(10, shuffle=True)
+    list(loader)
+    with pytest.warns(UserWarning, match="same 50 of the 700 rows of data set 0 in every epoch"):
+        list(pickle.loads(pickle.dumps(loader)))
+    with pytest.warns(UserWarning, match="raise its length"):
+        list(loader)
+    assert len(list(loader)) == len(loader)  # a warning would be an error here
+
+
+def test_a_mix_that_takes_every_row_or_is_made_for_its_epoch_does_not_warn(sources):
+    whole = hr.mix(sources, [0, 1, 1], length=600).batches(100)
+    assert [len(list(whole)) for _ in range(2)] == [6, 6]
+    assert len(list(hr.mix(sources, [1, 1, 1], seed=4).batches(510, epoch=4))) == 2

@@ -235,3 +235,19 @@ def test_a_list_can_be_converted_again_beside_its_output(pictures):
 def test_class_folders_of_one_name_are_warned_of(pictures):
     with pytest.warns(UserWarning, match='two class folders are named "cat"'):
         hr.open([pictures, pictures])
+
+
+@pytest.mark.parametrize("change", ["add", "remove", "rename"])
+def test_a_pickled_class_folder_refuses_a_listing_that_has_changed(tmp_path, change):
+    for name in ("cat/1.jpg", "cat/2.jpg", "dog/1.jpg"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(name.encode())
+    dataset = hr.open(tmp_path)
+    pickled = pickle.dumps(dataset[1:])
+    assert rows(pickle.loads(pickled)) == rows(dataset)[1:]
+    if change != "remove":
+        (tmp_path / "cat/0.jpg").write_bytes(b"new")
+    if change != "add":
+        (tmp_path / "cat/2.jpg").unlink()
+    with pytest.raises(hr.DataError, match="added, removed or renamed since"):
+        pickle.loads(pickled)

@@ -192,3 +192,27 @@ def test_a_wrong_call_says_what_is_wrong(tmp_path, arguments, error, message):
     path = write(tmp_path / "a", [{"tokens": [1, 2], "text": b"a", "document_starts": [0]}])
     with pytest.raises(error, match=message):
         hr.open(path).windows(*arguments)
+
+
+@pytest.mark.parametrize("through_pack", [False, True])
+def test_windows_over_sentences_warn_and_offer_the_true_documents(
+    tmp_path, documents, through_pack
+):
+    sentences = [
+        {"document": number, "tokens": np.array(part, "int32")}
+        for number, document in enumerate(documents)
+        for part in ([], document[:3], [], document[3:40], document[40:])
+    ]
+    dataset = hr.open(hr.convert(sentences, tmp_path / "a.bin"))
+    if through_pack:
+        dataset = hr.open(hr.convert(dataset, tmp_path / "a.hrp"))
+    with pytest.warns(UserWarning, match='are sentences.* document="document"'):
+        by_row = dataset[:-1].windows("tokens", 17, 11)
+    assert rows(by_row) == reference([each["tokens"].tolist() for each in sentences], 17, 11)
+
+    windows = dataset.windows("tokens", 17, 11, document="document")
+    assert rows(windows) == reference(documents, 17, 11)
+    pieces = [pickle.loads(pickle.dumps(piece)) for piece in windows.splits(97)]
+    assert [row for piece in pieces for row in rows(piece)] == rows(windows)
+    with pytest.raises(ValueError, match='one number in every row, but column "tokens"'):
+        dataset.windows("tokens", 17, document="tokens")

@@ -157,3 +157,11 @@ def test_examples_that_end_up_raw_and_leftover_shards_are_warned_of(tmp_path):
 def test_a_url_that_fsspec_would_take_for_a_glob_is_refused(tmp_path):
     with pytest.raises(ValueError, match="cannot write to a URL that has"):
         hr.convert([{"x": 1}], f"memory://{tmp_path.name}/x?.hrp")
+
+
+@pytest.mark.parametrize("name", ["x.hrp", "x.PARQUET", "x.jsonl.gz", "x.bin", "x.npy"])
+def test_a_record_writer_warns_of_a_name_that_promises_another_format(tmp_path, name):
+    with pytest.warns(UserWarning, match="writes a TFRecord there; use headrace.convert"):
+        write(tmp_path / name, [b"a"])
+    write(tmp_path / name, [b"b"], format="tfrecord")
+    assert list(hr.records(tmp_path / name)) == [b"b"]
