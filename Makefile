@@ -103,6 +103,8 @@ test-peers: peer-programs $(VENV)/.peers $(VENV)/.frameworks $(MXNET_VENV)/.read
 	$(BIN)/pytest -q tests/peers
 # A process for each file: it is not safe to fork once JAX or TensorFlow has started threads.
 	for file in tests/frameworks/test_*.py; do $(BIN)/pytest -q $$file || exit; done
+	@tools/apt-install iproute2 util-linux
+	tools/loopback-only $(BIN)/pytest -q tests/trainers
 
 test-loopback: build $(VENV)/.loopback
 	@tools/apt-install iproute2 util-linux default-jre-headless procps

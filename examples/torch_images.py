@@ -24,10 +24,11 @@ def decode(batch: hr.Batch) -> dict[str, np.ndarray]:
 
 
 def decode_and_shift(batch: hr.Batch) -> dict[str, np.ndarray]:
-    # Seeded by the batch's place, so a resumed job augments as an unbroken one would.
-    shift = np.random.default_rng([batch.epoch, *batch.indices]).integers(-1, 2, size=2)
     decoded = decode(batch)
-    return {**decoded, "image": np.roll(decoded["image"], shift, axis=(2, 3))}
+    # Each row has its own seed, so a resumed job augments as an unbroken one would.
+    for image, seed in zip(decoded["image"], batch.seeds, strict=True):
+        image[:] = np.roll(image, np.random.default_rng(seed).integers(-1, 2, size=2), axis=(1, 2))
+    return decoded
 
 
 # MXNet stores labels as float32. The cast is checked.

@@ -1,18 +1,19 @@
 """Batches as PyTorch tensors, on any number of ranks: see docs/training.md."""
 
-import os
 import warnings
+import weakref
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
-import numpy as np
 import torch
-import torch.distributed
-from torch.utils.data import IterableDataset, get_worker_info
+from torch.utils.data import IterableDataset, SequentialSampler, get_worker_info
 
 import headrace as hr
+from headrace import _accelerate, _lightning
 from headrace._arguments import flag
-from headrace._tensors import Batch, Masked, Ragged, as_tensors, convert, is_on_gpu
+from headrace._place import PlaceFinder
+from headrace._tensors import Batch, Masked, Ragged, as_tensors
+from headrace._torch_steps import RankSteps
 from headrace._torch_workers import Notes, WorkerPass
 
 __all__ = ["Batch", "Loader", "Masked", "Ragged", "as_tensors"]
@@ -23,8 +24,11 @@ _State = dict[str, Any]
 class Loader(IterableDataset[Any]):  # type: ignore[misc]
     """`Dataset.batches` for PyTorch. Iterate over it directly: it needs no `DataLoader`.
 
-    In one, with `batch_size=None`, it gives the same batches with any number of workers. Then call
-    `set_epoch` before each pass, and leave saving state to a `StatefulDataLoader`.
+    Lightning and Accelerate take it as it is, and so does a Transformers `Trainer` from its
+    `get_train_dataloader`: see docs/lightning.md and docs/transformers.md.
+
+    In a `DataLoader`, with `batch_size=None`, it gives the same batches with any number of workers.
+    Then call `set_epoch` before each pass, and leave saving state to a `StatefulDataLoader`.
 
     Args:
         dataset: The rows.
@@ -32,8 +36,8 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         shuffle: True, False or "blocks", as for `Dataset.batches`.
         seed: Must be the same on all ranks.
         epoch: The first epoch.
-        rank: By default, that in `torch.distributed`, or else 0.
-        world_size: By default, that of `torch.distributed`, or else 1.
+        rank: By default, the rank in `torch.distributed` when the loader is used, or else 0.
+        world_size: By default, the size of that process group, or else 1.
         drop_last: Drops a short last step.
         remainder: By default a short last step is kept, and a rank that it leaves no row gets one
             repeat, which `Batch.repeats` counts. Otherwise as for `Dataset.batches`.
@@ -42,6 +46,9 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         pin_memory: Copies tensors to page-locked memory, ahead of the consumer.
         block_size: As for `Dataset.batches`.
     """
+
+    # `accelerate.skip_first_batches` copies this to a DataLoader, which refuses its default.
+    prefetch_factor = None
 
     def __init__(
         self,
@@ -67,49 +74,87 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
             if remainder not in (None, "drop"):
                 raise ValueError(f"drop_last=True contradicts remainder={remainder!r}")
             remainder = "drop"
-        rank, world_size = _place(rank, world_size)
-        self._prepare = _Prepare(
-            dataset if remainder is None else None, rank, world_size, transform, _gpu(pin_memory)
-        )
-        # Wrapping arrays takes less time than handing them to another thread.
-        self._prepares_ahead = transform is not None or self._prepare.gpu is not None
+        if flag("pin_memory", pin_memory) and not torch.cuda.is_available():
+            warnings.warn("pin_memory=True does nothing, as PyTorch finds no GPU", stacklevel=2)
+            pin_memory = False
+        self._place = PlaceFinder(rank, world_size)
+        # This loader holds the state. Each use reads through a copy for the rank of that moment.
         self._loader = dataset.batches(
             batch_size,
             shuffle=shuffle,
             seed=seed,
             epoch=epoch,
-            rank=rank,
-            world_size=world_size,
+            rank=0 if rank is None else rank,
+            world_size=1 if world_size is None else world_size,
             remainder=remainder or "keep",
-            transform=self._prepare if self._prepares_ahead else None,
             block_size=block_size,
         )
-        self._layout = {
-            "batch_size": int(batch_size),
-            "world_size": int(world_size),
-            "seed": int(seed),
-        }
+        self._dataset, self._batch_size, self._seed = dataset, int(batch_size), int(seed)
+        self._remainder, self._transform, self._pins = remainder, transform, pin_memory
+        self._dealt = _accelerate.DealtPasses()
+        self._skippable: weakref.ref[_accelerate.SkippableSteps] | None = None
         self._loaded: _State | None = None  # whose seed holds for later epochs too
         self._resumes = False  # the next pass starts at that state
         self._worker_start: _State | None = None  # in a worker, where its latest pass started
         self._notes = Notes()
         self._announce()
 
+    def __getstate__(self) -> dict[str, Any]:
+        _accelerate.follow_trainer(self)  # a spawned worker will not see the trainer
+        return {**vars(self), "_skippable": None}
+
     def __len__(self) -> int:
         """The steps in a whole epoch, the same on every rank."""
-        return len(self._loader)
+        # Trainers ask this first, as they set a loader up.
+        _lightning.connect_wrapper(self)
+        _accelerate.connect_wrapper(self)
+        if (dealer := _accelerate.find_dealer()) is not None:
+            dealer.check(self)
+        return len(self._steps())
 
     def __getitem__(self, step: SupportsIndex) -> Any:
         """That step of the current epoch."""
-        return self._finish(self._loader[step])
+        return self._steps()[step]
 
     def __iter__(self) -> Iterator[Any]:
+        steps = self._steps()
+        _accelerate.follow_trainer(self)
+        _accelerate.check_evaluation(self, steps.place.world_size)
         if (worker := get_worker_info()) is not None:
-            return self._share_of_pass(worker.id, worker.num_workers)
-        batches = self._iterate()
-        self._resumes = False
-        self._announce()
-        return batches
+            return self._share_of_pass(steps, worker.id, worker.num_workers)
+        self._dealt.note_pass()
+        return self._pass(steps)
+
+    @property
+    def dataset(self) -> hr.Dataset:
+        """The rows that the loader was given."""
+        return self._dataset
+
+    @property
+    def batch_size(self) -> int:
+        """The rows in each rank's batch."""
+        return self._batch_size
+
+    @property
+    def sampler(self) -> SequentialSampler:
+        """The numbers of the steps. Its `set_epoch` is the loader's, and Lightning calls that."""
+        sampler = SequentialSampler(self)
+        sampler.set_epoch = self.set_epoch
+        return sampler
+
+    @property
+    def batch_sampler(self) -> _accelerate.SkippableSteps:
+        """With `collate_fn`, it lets `accelerate.skip_first_batches` skip steps unread."""
+        steps = self._skippable() if self._skippable is not None else None
+        if steps is None:
+            steps = _accelerate.SkippableSteps(self)
+            self._skippable = weakref.ref(steps)
+        return steps
+
+    @property
+    def collate_fn(self) -> Callable[[list[Any]], Any]:
+        """Gives the batch of the step that `batch_sampler` has reached."""
+        return self.batch_sampler.collate
 
     @property
     def epoch(self) -> int:
@@ -119,6 +164,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
     def set_epoch(self, epoch: int) -> None:
         """Makes `epoch` the current one, for persistent `DataLoader` workers too."""
         before = self.epoch
+        epoch = 0 if _lightning.wants_one_order() else self._dealt.epoch_to_set(self, epoch)
         self._loader.set_epoch(epoch)
         if self._notes.ended and self._resumes:  # workers have used up the state that was loaded
             self._loader.load_state_dict({**self._loader.state_dict(), "position": 0})
@@ -135,28 +181,51 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
                 "DataLoader workers are reading this loader, so it cannot know what was consumed; "
                 "iterate over it directly, or save the state of a StatefulDataLoader"
             )
-        return self._loader.state_dict()
+        state = self._loader.state_dict()
+        self._dealt.check_state(state["position"])
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from `state`, on any world size and batch size."""
         self._loader.load_state_dict(state)
         self._loaded, self._resumes = self._loader.state_dict(), True
+        self._dealt.note_choice()
         self._announce()
 
-    def _iterate(self, skip: int = 0, stride: int = 1) -> Iterator[Any]:
-        return map(self._finish, self._loader._iterate(skip, stride))
+    def _steps(self) -> RankSteps:
+        refill = self._dataset if self._remainder is None else None
+        return RankSteps(self._loader, self._place.find(), refill, self._transform, self._pins)
 
-    def _finish(self, item: Any) -> Any:
-        if not self._prepares_ahead:
-            item = self._prepare(item)
-        return convert(item.result, item.batch, pin=False) if isinstance(item, _OnGpu) else item
+    def _pass(self, steps: RankSteps) -> Iterator[Any]:
+        """A pass begins with its first batch: Lightning sets the epoch after it calls `iter`."""
+        batches = steps.iterate()
+        self._resumes = False
+        self._announce()
+        yield from batches
+
+    def _seek(self, step: int) -> None:
+        """Makes the next pass start at that step of the current epoch."""
+        state = {**self._loader.state_dict(), "epoch": self.epoch}
+        position = min(step * self._batch_size * self._place.find().world_size, state["rows"])
+        if self._resumes and state["position"] not in (0, position):
+            raise ValueError(
+                f"this headrace.torch.Loader has loaded a state at row {state['position']} of its "
+                f"epoch, but is asked to skip to row {position}; do one or the other"
+            )
+        self.load_state_dict({**state, "position": position})
+
+    def _rows_in_epoch(self, world_size: int = 1) -> int:
+        """The rows that so many ranks get together, with the repeats that `remainder` asks for."""
+        if self._remainder not in ("drop", "pad"):
+            return len(self._dataset)
+        return len(self._loader._for_rank(0, world_size, None)) * self._batch_size * world_size
 
     def _announce(self) -> None:
         if get_worker_info() is None:
             self._notes.write([self.epoch, self._loaded, self._resumes])
 
-    def _share_of_pass(self, worker: int, workers: int) -> WorkerPass:
-        if self._prepare.gpu is not None:
+    def _share_of_pass(self, steps: RankSteps, worker: int, workers: int) -> WorkerPass:
+        if self._pins:
             raise ValueError("workers cannot pin memory; give pin_memory=True to the DataLoader")
         # No worker knows if the consumer finished a pass, so the parent says where each starts.
         # A new worker has a fresh copy of this object, and a persistent one must catch up.
@@ -166,73 +235,16 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         start = loaded or self._loader.state_dict()
         self._worker_start = start if resumes else {**start, "epoch": epoch, "position": 0}
         self._loader.load_state_dict(self._worker_start)
-        self._notes.began.fill_(1)
         if worker == 0 and self._notes.ended and start["shuffle"]:
             warnings.warn(
                 f"this pass repeats the order of epoch {epoch}; with DataLoader workers, call "
                 "set_epoch on the headrace.torch.Loader before each pass",
                 stacklevel=2,
             )
-        return WorkerPass(self._iterate, self._notes, worker, {**self._layout, "workers": workers})
-
-
-def _place(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    if rank is not None and world_size is not None:
-        return rank, world_size
-    if rank is not None or world_size is not None:
-        raise ValueError("give both rank and world_size, or neither")
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return torch.distributed.get_rank(), torch.distributed.get_world_size()
-    if (launched := os.environ.get("WORLD_SIZE", "1")) != "1":
-        raise RuntimeError(
-            f"WORLD_SIZE is {launched!r}, so every rank would read every row; call "
-            "torch.distributed.init_process_group first, or give rank and world_size"
-        )
-    return 0, 1
-
-
-def _gpu(pin_memory: bool) -> int | None:
-    """The GPU to pin for. Another thread would pick the first, on every rank."""
-    if not flag("pin_memory", pin_memory):
-        return None
-    if torch.cuda.is_available():
-        return int(torch.cuda.current_device())
-    warnings.warn("pin_memory=True does nothing, as PyTorch finds no GPU", stacklevel=3)
-    return None
-
-
-class _OnGpu(NamedTuple):
-    """It becomes tensors on the consumer's thread, so that the consumer's stream waits for it."""
-
-    result: Any
-    batch: hr.Batch
-
-
-class _Prepare:
-    """Turns a batch into what the consumer gets. With `refill`, an empty one gets a row from it."""
-
-    def __init__(
-        self,
-        refill: hr.Dataset | None,
-        rank: int,
-        world_size: int,
-        transform: Callable[[hr.Batch], Any] | None,
-        gpu: int | None,
-    ) -> None:
-        self.refill, self.rank, self.world_size = refill, rank, world_size
-        self.transform, self.gpu = transform, gpu
-
-    def __call__(self, batch: hr.Batch) -> Any:
-        if batch.num_rows == 0 and self.refill is not None:
-            empty = batch
-            row = ((empty.epoch or 0) * self.world_size + self.rank) % len(self.refill)
-            batch = self.refill.take([row])
-            batch.indices, batch.repeats = np.array([row], np.int64), 1
-            batch.epoch, batch.step = empty.epoch, empty.step
-        result = batch if self.transform is None else self.transform(batch)
-        if is_on_gpu(batch):
-            return _OnGpu(result, batch)
-        if self.gpu is None:
-            return convert(result, batch, pin=False)
-        with torch.cuda.device(self.gpu):
-            return convert(result, batch, pin=True)
+        layout = {
+            "batch_size": self._batch_size,
+            "world_size": int(steps.place.world_size),
+            "seed": self._seed,
+            "workers": workers,
+        }
+        return WorkerPass(steps.iterate, self._notes, worker, layout)

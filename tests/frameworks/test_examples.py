@@ -6,8 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 
+import headrace as hr
+from headrace.torch import Loader
 from support import corpus, write
 
 ROOT = Path(__file__).parents[2]
@@ -71,3 +75,24 @@ def test_the_guide_runs_and_then_resumes_on_other_ranks(tmp_path):
     assert re.findall(r"epoch (\d)", torchrun(2, "train.py", cwd=tmp_path)) == ["0", "1", "2"]
     # The last checkpoint is from the middle of the last epoch.
     assert re.findall(r"epoch (\d)", torchrun(1, "train.py", cwd=tmp_path)) == ["2"]
+
+
+def test_the_guides_augmentation_repeats_to_the_bit_beside_a_model_that_draws(tmp_path):
+    page = (ROOT / "docs/training.md").read_text()
+    names = {"torch": torch}
+    exec(re.search(r"```python\n([^`]*def augment_all.*?)```", page, re.DOTALL)[1], names)
+    pixels = np.random.default_rng(0).integers(0, 256, (48, 3, 12, 12), np.uint8)
+    path = hr.convert([{"image": image} for image in pixels], tmp_path / "a.hrp")
+
+    def images(threads, batch_size, world_size, epoch=1):
+        by_row = torch.zeros(pixels.shape, dtype=torch.uint8)
+        options = {"epoch": epoch, "world_size": world_size, "transform": names["augment_all"]}
+        for rank in range(world_size):
+            dataset = hr.open(path, threads=threads)
+            for batch in Loader(dataset, batch_size, shuffle=True, rank=rank, **options):
+                by_row[batch.indices] = batch["image"]
+                torch.rand(9)  # as dropout would
+        return by_row
+
+    assert torch.equal(images(1, 48, 1), images(8, 2, 3))
+    assert (images(1, 48, 1) != images(1, 48, 1, epoch=2)).flatten(1).any(1).all()

@@ -2,7 +2,10 @@
 
 import collections
 import contextlib
+import dataclasses
 import gc
+import operator
+import pickle
 import threading
 
 import numpy as np
@@ -95,8 +98,8 @@ def test_a_batch_on_a_gpu_becomes_tensors_on_the_consumers_thread(numbered, monk
         threads.append(threading.current_thread())
         return result
 
-    monkeypatch.setattr("headrace.torch.is_on_gpu", lambda batch: True)
-    monkeypatch.setattr("headrace.torch.convert", convert)
+    monkeypatch.setattr("headrace._torch_steps.is_on_gpu", lambda batch: True)
+    monkeypatch.setattr("headrace._torch_steps.convert", convert)
     assert list(Loader(numbered(8), 4, transform=lambda batch: batch.step)) == [0, 1]
     assert threads == [threading.current_thread()] * 2
 
@@ -160,3 +163,37 @@ def test_a_cache_on_a_gpu_gives_tensors_there(numbered):
             assert batch["list"].padded().tolist() == expected["list"].padded().tolist()
             assert batch["list"].mask().tolist() == expected["list"].mask().tolist()
     assert dataset.cache("cuda").__getitems__([7])[0]["id"] == 7
+
+
+@pytest.mark.parametrize("device", ["meta", *["cuda"] * torch.cuda.is_available()])
+@pytest.mark.parametrize("dtype", ["int32"])
+def test_a_batch_moves_whole_to_a_device_even_one_on_a_gpu(every_kind, device):
+    Box = dataclasses.make_dataclass("Box", ["item"], frozen=True)
+
+    def transform(batch):
+        return {**batch, "more": [Pair(batch["scalar"], {"box": Box(torch.ones(1))})]}
+
+    batch = Loader(every_kind, 2, epoch=3, transform=transform)[0]
+    moved = batch.to(device, non_blocking=True)
+    masked, ragged, (pair,) = moved["masked"], moved["ragged"], moved["more"]
+    tensors = [moved["scalar"], masked.values, masked.valid, masked.filled(1), masked == 1]
+    tensors += [ragged.values, ragged.offsets, ragged.lengths, ragged.padded(), ragged.mask()]
+    tensors += [pair.first, pair.second["box"].item, pickle.loads(pickle.dumps(ragged)).values]
+    assert {tensor.device.type for tensor in tensors} == {device}
+    assert (moved["bytes"], moved.epoch, moved.num_rows) == (batch["bytes"], 3, 2)
+    assert moved.seeds is batch.seeds
+    assert batch["ragged"].padded().is_cpu
+    if device == "cuda":
+        assert ragged.padded().tolist() == ragged.to("cpu").padded().tolist() != []
+
+
+@pytest.mark.parametrize("dtype", ["int32"])
+def test_columns_of_tensors_compare_by_row_or_raise(every_kind):
+    batch = Loader(every_kind, 2)[0]
+    masked = batch["masked"]
+    assert (masked == 0).tolist() == (masked < 1).tolist() == [False, False]
+    assert (masked == masked).tolist() == (batch["scalar"] == masked).tolist() == [True, False]
+    assert (masked != 1).tolist() == [False, True]
+    for compare in (operator.eq, operator.ne):
+        with pytest.raises(TypeError, match="cannot be compared"):
+            compare(batch["ragged"], 1)

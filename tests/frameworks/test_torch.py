@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
 import headrace as hr
+from headrace._torch_workers import Notes
 from headrace.torch import Loader
 from support import plain, run_python, write
 
@@ -87,7 +88,7 @@ def test_a_rank_gets_an_empty_batch_only_if_it_asks(numbered):
     assert sizes(drop_last=True) == [[]] * 4
 
 
-def test_a_wrong_call_says_what_to_do(numbered, monkeypatch):
+def test_a_wrong_call_says_what_to_do(numbered):
     dataset = numbered(3)
     with pytest.raises(ValueError, match="both rank and world_size"):
         Loader(dataset, 1, world_size=2)
@@ -95,9 +96,51 @@ def test_a_wrong_call_says_what_to_do(numbered, monkeypatch):
         Loader(dataset, 1, drop_last=True, remainder="pad")
     with pytest.raises(TypeError, match="got str"):
         Loader("train.tfrecord", 1)
+
+
+@pytest.mark.parametrize("use", [len, iter, lambda loader: loader[0]])
+def test_torchruns_variables_raise_at_the_first_use_without_a_group(numbered, monkeypatch, use):
     monkeypatch.setenv("WORLD_SIZE", "2")
-    with pytest.raises(RuntimeError, match="init_process_group"):
-        Loader(dataset, 1)
+    loader = pickle.loads(pickle.dumps(Loader(numbered(3), 1)))
+    with pytest.raises(RuntimeError, match=r"headrace.*init_process_group"):
+        use(loader)
+    assert len(Loader(numbered(3), 1, rank=1, world_size=3)) == 1
+
+
+@pytest.mark.parametrize("name", ["SLURM_NTASKS", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"])
+def test_several_tasks_with_no_group_warn_once(numbered, monkeypatch, name):
+    monkeypatch.setenv(name, "4")
+    loader = Loader(numbered(3), 1)
+    with pytest.warns(UserWarning, match=f"{name} is '4'.*headrace.*every task every row"):
+        assert len(loader) == 3
+    assert ids(loader) == ids(Loader(numbered(3), 1, rank=0, world_size=1)) == [[0], [1], [2]]
+    monkeypatch.setenv(name, "1")
+    assert len(Loader(numbered(3), 1)) == 3
+
+
+def test_the_place_is_found_at_use_outlasts_the_group_and_is_not_pickled(numbered, monkeypatch):
+    dataset = numbered(6)
+    loader, alone = Loader(dataset, 2), Loader(dataset, 2, rank=0, world_size=1)
+    assert (len(loader), loader.dataset, loader.batch_size) == (3, dataset, 2)
+    with monkeypatch.context() as group:
+        for name, value in [("is_initialized", True), ("get_rank", 1), ("get_world_size", 3)]:
+            group.setattr(torch.distributed, name, lambda value=value: value)
+        assert (ids(loader), len(alone)) == ([[1, 4]], 3)
+        pickled = pickle.dumps(loader)
+    assert (len(loader), len(pickle.loads(pickled))) == (1, 3)
+
+
+def test_an_epoch_set_through_the_sampler_reaches_a_pass_that_has_not_begun(numbered):
+    loader = Loader(numbered(30), 4, shuffle=True)
+    batches = iter(loader)
+    loader.sampler.set_epoch(5)
+    assert ids(batches) == ids(loader.dataset.batches(4, shuffle=True, epoch=5))
+
+
+def test_a_repeated_row_has_the_seed_of_that_row(numbered):
+    (batch,) = Loader(numbered(3), 2, seed=7, rank=3, world_size=4)
+    assert (batch.repeats, batch.indices.tolist()) == (1, [0])
+    assert batch.seeds == numbered(3).batches(1, seed=7)[0].seeds
 
 
 def test_state_moves_to_other_ranks_and_into_workers_and_copies(numbered):
@@ -193,3 +236,14 @@ def test_the_state_of_workers_is_refused_on_another_world_size_or_seed(numbered,
 def test_importing_headrace_imports_no_framework():
     code = "import sys, headrace; print({'torch', 'jax', 'pyarrow'} & set(sys.modules))"
     assert run_python(code) == "set()\n"
+
+
+def test_the_late_end_of_an_abandoned_pass_is_not_taken_for_the_next_ones():
+    notes = Notes()
+    notes.write("epoch 0")
+    abandoned = notes.begin()
+    notes.write("epoch 1")
+    notes.end(abandoned)
+    assert not notes.ended
+    notes.end(notes.begin())
+    assert notes.ended

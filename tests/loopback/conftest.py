@@ -1,16 +1,5 @@
-"""These tests start servers and cloud clients, so they run only where loopback is all there is."""
-
-import socket
-
-import pytest
-
-# With some modules loaded, the kernel gives each namespace these. They lead nowhere.
-IDLE_TUNNELS = {"erspan0", "gre0", "gretap0", "ip6_vti0", "ip6gre0", "ip6tnl0", "ip_vti0", "sit0"}
+from namespace import refuse_any_network
 
 
 def pytest_configure():
-    if others := {name for _, name in socket.if_nameindex()} - {"lo", "tunl0", *IDLE_TUNNELS}:
-        raise pytest.UsageError(
-            f"this machine's network is in reach ({', '.join(sorted(others))}); "
-            "run these tests with `make test-loopback`, or through tools/loopback-only"
-        )
+    refuse_any_network()

@@ -14,6 +14,8 @@ from support import cli, write
 ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# These pages need the frameworks, and run in tests/frameworks and tests/trainers.
+TRAINING = {"training.md", "lightning.md", "transformers.md"}
 # What the C++ samples take for granted.
 CPP_SETTING = """
 #include <headrace/headrace.h>
@@ -59,8 +61,7 @@ def data(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("data")
-# training.md needs the frameworks, and runs in tests/frameworks.
-@pytest.mark.parametrize("page", [p for p in PAGES if samples("python", p) and p != "training.md"])
+@pytest.mark.parametrize("page", [p for p in PAGES if samples("python", p) and p not in TRAINING])
 def test_the_python_samples_run_in_order(page):
     if page == "gpu.md" and not hr.cuda.is_available():
         pytest.skip("there is no GPU")
