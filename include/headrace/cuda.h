@@ -57,8 +57,8 @@ struct Column {
   // Waits for the values.
   [[nodiscard]] headrace::Column ToHost() const;
 
-  headrace::Column outline;  // its type, rows, validity and offsets on the host, with no values
-  Array validity{};          // has no memory unless the type is nullable
+  headrace::Column skeleton;  // its type, rows, validity and offsets on the host, with no values
+  Array validity{};           // has no memory unless the type is nullable
   std::vector<Array> offsets{};
   Array values{};  // of (rows, *shape), or below offsets (items, *the fixed dimensions)
 };

@@ -1,7 +1,7 @@
 // Data sets and batches on their way to Arrow, or to another process.
 #include "python/src/arrow.h"
 
-#include "column/arrow_types.h"
+#include "arrow/types.h"
 #include "column/serialize.h"
 #include "column/whole.h"
 #include "headrace/arrow.h"

@@ -3,8 +3,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "arrow/types.h"
 #include "base/progress.h"
-#include "column/arrow_types.h"
 #include "dataset/arrow_spool.h"
 #include "dataset/formats.h"
 #include "python/src/arrow.h"

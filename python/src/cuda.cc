@@ -96,7 +96,7 @@ nb::object ToNumpy(const cuda::Array& array) {
 // The items of a column at one depth: its rows, or the items of their lists.
 struct DeviceLevel {
   [[nodiscard]] size_t size() const {
-    return depth == 0 ? column->outline.rows : column->outline.Offsets(depth).size() - 1;
+    return depth == 0 ? column->skeleton.rows : column->skeleton.Offsets(depth).size() - 1;
   }
 
   // One that the host makes, with a value for each item.
@@ -106,11 +106,11 @@ struct DeviceLevel {
     return cuda::UploadArray(std::as_bytes(std::span(values)), dtype, {size()});
   }
   [[nodiscard]] cuda::Array Valid() const {
-    if (depth == 0 && column->outline.type.nullable) return column->validity;
+    if (depth == 0 && column->skeleton.type.nullable) return column->validity;
     return Send(std::vector<uint8_t>(size(), 1), DType::kBool);
   }
   [[nodiscard]] cuda::Array Lengths() const {
-    const std::span<const int64_t> offsets = column->outline.Offsets(depth);
+    const std::span<const int64_t> offsets = column->skeleton.Offsets(depth);
     std::vector<int64_t> lengths(size());
     std::ranges::transform(offsets.subspan(1), offsets, lengths.begin(), std::minus());
     return Send(lengths, DType::kInt64);
@@ -135,7 +135,8 @@ struct DeviceRagged : DeviceLevel {};
 
 nb::object Wrap(const DeviceLevel& level) {
   if (level.depth < level.column->offsets.size()) return nb::cast(DeviceRagged{level});
-  if (level.depth == 0 && level.column->outline.type.nullable) return nb::cast(DeviceMasked{level});
+  if (level.depth == 0 && level.column->skeleton.type.nullable)
+    return nb::cast(DeviceMasked{level});
   return nb::cast(level.column->values, nb::rv_policy::copy);
 }
 

@@ -42,17 +42,15 @@ class PyArrow final : public ParquetLibrary {
   void Read(const std::shared_ptr<const Source>& file, const ColumnFilter& wanted,
             const Visit& visit) const override {
     // A failed read is thrown again as itself, and not as what pyarrow makes of it.
-    const auto fault = std::make_shared<std::exception_ptr>();
+    const auto fault = std::make_shared<DeferredError>();
     const auto read = [file, fault](uint64_t offset, uint64_t size) {
       Buffer scratch;
       ByteSpan bytes;
-      try {
+      fault->Capture<Error>([&] {
         const ReleaseGil release;
         bytes = file->View(offset, size, scratch);
-      } catch (const Error&) {
-        *fault = std::current_exception();
-        throw;
-      }
+      });
+      fault->Rethrow();
       return ToBytes(bytes);
     };
     const auto wants = [&](const std::string& name) { return wanted(name); };
@@ -69,7 +67,7 @@ class PyArrow final : public ParquetLibrary {
         }
       });
     } catch (const DataError&) {
-      if (*fault) std::rethrow_exception(*fault);
+      fault->Rethrow();
       throw;
     }
   }

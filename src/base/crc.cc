@@ -12,17 +12,17 @@ void CheckCrc(uint32_t computed, uint32_t stored, std::string_view what) {
                               computed, stored));
 }
 
-void Seal(size_t start, uint64_t seed, Buffer& out) {
+void AppendChecksum(size_t start, uint64_t seed, Buffer& out) {
   out.AppendValue(Crc32c(out.bytes().subspan(start), static_cast<uint32_t>(seed + 1)));
 }
 
-ByteSpan Unseal(ByteSpan block, uint64_t seed, std::string_view what) {
-  if (block.size() < kSealSize) {
+ByteSpan StripChecksum(ByteSpan block, uint64_t seed, std::string_view what) {
+  if (block.size() < kChecksumSize) {
     throw DataError(fmt::format("{} has no room for its CRC; the file is damaged", what));
   }
-  const ByteSpan content = block.first(block.size() - kSealSize);
+  const ByteSpan content = block.first(block.size() - kChecksumSize);
   CheckCrc(Crc32c(content, static_cast<uint32_t>(seed + 1)),
-           Load<uint32_t>(block.last(kSealSize).data()), what);
+           Load<uint32_t>(block.last(kChecksumSize).data()), what);
   return content;
 }
 

@@ -15,12 +15,12 @@ void CheckCrc(uint32_t computed, uint32_t stored, std::string_view what);
 
 // Our own formats end each block with its CRC. `seed` is the block's number among its kind, so
 // that a whole block in another's place fails the check too.
-inline constexpr size_t kSealSize = sizeof(uint32_t);
+inline constexpr size_t kChecksumSize = sizeof(uint32_t);
 
 // Seals the bytes of `out` from `start` on.
-void Seal(size_t start, uint64_t seed, Buffer& out);
+void AppendChecksum(size_t start, uint64_t seed, Buffer& out);
 
 // Checks a sealed block and returns its content.
-ByteSpan Unseal(ByteSpan block, uint64_t seed, std::string_view what);
+ByteSpan StripChecksum(ByteSpan block, uint64_t seed, std::string_view what);
 
 }  // namespace headrace

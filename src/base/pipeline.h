@@ -7,7 +7,6 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -16,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/deferred_error.h"
 #include "base/threads.h"
 #include "headrace/error.h"
 
@@ -75,7 +75,7 @@ class Pipeline {
         lock.unlock();
         state.room.notify_one();
         ended_ = !result.value;
-        if (result.error) std::rethrow_exception(result.error);
+        result.error.Rethrow();
         return std::move(result.value);
       }
       if (consumer_works_ && state.CanStart()) {
@@ -92,7 +92,7 @@ class Pipeline {
   struct Slot {
     bool ready = false;
     std::optional<T> value;
-    std::exception_ptr error;
+    DeferredError error;
   };
 
   struct State {
@@ -122,11 +122,7 @@ class Pipeline {
     template <class Step>
     static void Unlocked(std::unique_lock<std::mutex>& lock, Slot& result, Step step) {
       lock.unlock();
-      try {
-        step();
-      } catch (const std::exception&) {
-        result.error = std::current_exception();
-      }
+      result.error.Capture(step);
       lock.lock();
     }
 

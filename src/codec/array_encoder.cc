@@ -105,13 +105,13 @@ class ArrayEncoder {
 
     const uint64_t step = CeilDiv(kTaskBytes, chunk_values_ * array_.value_size);
     const uint64_t tasks = CeilDiv(chunks(), step);
-    Pipeline<Piece> pieces = InParallel(
+    Pipeline<EncodedChunks> pieces = InParallel(
         NumberedTasks(
             tasks,
             [&](uint64_t i) { return Encode({i * step, std::min(chunks(), (i + 1) * step)}); }),
         static_cast<unsigned>(std::min<uint64_t>(threads, tasks)));
     EncodingSet uses = 0;
-    while (const std::optional<Piece> piece = pieces.Next()) {
+    while (const std::optional<EncodedChunks> piece = pieces.Next()) {
       for (const size_t end_in_piece : piece->ends) {
         const uint64_t end = header.chunks_size + end_in_piece;
         std::memcpy(body.data() + entry, &end, header.entry_size);
@@ -133,7 +133,7 @@ class ArrayEncoder {
   };
 
   // Consecutive sealed chunks.
-  struct Piece {
+  struct EncodedChunks {
     Buffer chunks;
     std::vector<size_t> ends;
     EncodingSet uses = 0;
@@ -210,7 +210,7 @@ class ArrayEncoder {
     const double without = EstimatedCost();
     const auto count = static_cast<double>(array_.count());
     if (without < 2.5 * count) return;
-    ListSurvey survey(array_);
+    ListStatistics survey(array_);
     std::optional<Dictionary> dictionary =
         Dictionary::Count(survey, std::min<uint64_t>(survey.count / 2, kMaxDictionarySize));
     if (!dictionary) return;
@@ -307,13 +307,13 @@ class ArrayEncoder {
     return plan.uses;
   }
 
-  [[nodiscard]] Piece Encode(Range numbers) const {
-    Piece piece;
+  [[nodiscard]] EncodedChunks Encode(Range numbers) const {
+    EncodedChunks piece;
     Habit habit;
     for (uint64_t number = numbers.begin; number < numbers.end; ++number) {
       const size_t start = piece.chunks.size();
       piece.uses |= AppendList(Chunk(number, chunk_values_), habit, piece.chunks);
-      Seal(start, number, piece.chunks);
+      AppendChecksum(start, number, piece.chunks);
       piece.ends.push_back(piece.chunks.size());
     }
     return piece;
@@ -331,7 +331,7 @@ class ArrayEncoder {
     uint64_t padding = 0;
     for (size_t done = 0; done < array_.count(); done = ends.back()) {
       const size_t start = body.size();
-      const size_t room = (ends.empty() ? first_size : kDiskPage) - kSealSize;
+      const size_t room = (ends.empty() ? first_size : kDiskPage) - kChecksumSize;
       const auto next = [&](size_t count) {
         return List{array_.bytes.subspan(done * array_.value_size, count * array_.value_size),
                     array_.value_size, array_.is_signed};
@@ -354,7 +354,7 @@ class ArrayEncoder {
         body.Resize(body_start);
         return std::nullopt;
       }
-      Seal(start, ends.size(), body);
+      AppendChecksum(start, ends.size(), body);
       ends.push_back(static_cast<uint32_t>(done + count));
       uses |= own;
     }
@@ -382,7 +382,7 @@ class ArrayEncoder {
       rest = rest.subspan(taken);
       const size_t spare = rest.empty() ? 0 : size - kMaxChunkOverhead - taken;
       std::memset(body.Extend(spare), 0, spare);
-      Seal(start, number, body);
+      AppendChecksum(start, number, body);
     }
     ArrayHeader{array_.count(), body.size() - body_start, static_cast<uint16_t>(first_size), 0}
         .AppendTo(header_out);

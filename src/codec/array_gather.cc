@@ -32,7 +32,7 @@ void ArrayGather::Finish(CodecScratch& scratch, Buffer& out) {
       continue;
     }
     while (values.size() > 0) {
-      steps_.push_back({array, array->TakePiece(values, scratch)});
+      steps_.push_back({array, array->TakePart(values, scratch)});
       if (steps_.size() == kMostSteps) RunSteps(scratch, out);
     }
   }
@@ -44,7 +44,7 @@ void ArrayGather::ReadInRuns(Part part, CodecScratch& scratch, Buffer& out) {
   constexpr uint64_t kLongestRun = 128 << 10;  // so that it is still in the L2 cache when decoded
   run_.clear();
   while (part.values.size() > 0) {
-    const ChunkedArray::Piece piece = part.array->TakePiece(part.values, scratch);
+    const ChunkedArray::ChunkPart piece = part.array->TakePart(part.values, scratch);
     if (!run_.empty() && (piece.place.begin != run_.back().place.end ||
                           piece.place.end - run_.front().place.begin > kLongestRun)) {
       part.array->ReadUnmapped(run_, scratch, out);
@@ -67,7 +67,7 @@ void ArrayGather::RunSteps(CodecScratch& scratch, Buffer& out) {
     if (const size_t soon = i - kHeadLead + kRestLead; soon < steps_.size())
       steps_[soon].array->PrefetchRest(steps_[soon].piece);
     if (const size_t now = i - kHeadLead; now < steps_.size())
-      steps_[now].array->ReadPiece(steps_[now].piece, scratch, out);
+      steps_[now].array->ReadPart(steps_[now].piece, scratch, out);
   }
   steps_.clear();
 }

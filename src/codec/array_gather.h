@@ -26,7 +26,7 @@ class ArrayGather {
   };
   struct Step {
     const ChunkedArray* array;
-    ChunkedArray::Piece piece;
+    ChunkedArray::ChunkPart piece;
   };
 
   void RunSteps(CodecScratch& scratch, Buffer& out);
@@ -34,7 +34,7 @@ class ArrayGather {
 
   std::vector<Part> parts_;
   std::vector<Step> steps_;
-  std::vector<ChunkedArray::Piece> run_;
+  std::vector<ChunkedArray::ChunkPart> run_;
 };
 
 }  // namespace headrace

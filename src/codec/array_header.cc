@@ -28,7 +28,7 @@ ArrayHeader ArrayHeader::Read(ByteCursor& in, bool may_be_aligned) {
   if (header.chunk_values == 0 || (header.is_aligned() && !may_be_aligned) ||
       header.entry_size > 8 || dictionaries > 1 ||
       std::max(header.values, header.chunks_size) >= kTooLarge ||
-      header.chunks() > header.chunks_size / (kSealSize + 1)) {
+      header.chunks() > header.chunks_size / (kChecksumSize + 1)) {
     throw DataError(fmt::format("the header of an array of {} in {} makes no sense",
                                 Counted(header.values, "value"),
                                 Counted(header.chunks_size, "byte")));

@@ -24,13 +24,13 @@ size_t BufferHeader::SizeFrom(ByteSpan start) {
   }
   const size_t array_end = kFixedSize + 8 * static_cast<size_t>(start[7]) + ArrayHeader::kSize;
   const bool has_dictionary = start.size() >= array_end && start[array_end - 1] == std::byte{1};
-  return array_end + (has_dictionary ? ArrayHeader::kSize : 0) + kSealSize;
+  return array_end + (has_dictionary ? ArrayHeader::kSize : 0) + kChecksumSize;
 }
 
 BufferHeader BufferHeader::Read(ByteSpan start) {
   BufferHeader header{{}, {}, SizeFrom(start)};
   ByteCursor in(
-      Unseal(ByteCursor(start).Take(header.size, "a buffer's header"), 0, "buffer header"));
+      StripChecksum(ByteCursor(start).Take(header.size, "a buffer's header"), 0, "buffer header"));
   in.Take(kBufferMagic.size() + 1, "");
   BufferDescriptor& descriptor = header.descriptor;
   descriptor.dtype = in.Read<DType>("");
@@ -63,7 +63,7 @@ Buffer BufferHeader::Write(const BufferDescriptor& descriptor, ByteSpan array_he
   out.AppendValue(static_cast<uint8_t>(descriptor.shape.size()));
   out.Append(std::as_bytes(std::span(descriptor.shape)));
   out.Append(array_header);
-  Seal(0, 0, out);
+  AppendChecksum(0, 0, out);
   return out;
 }
 
@@ -71,7 +71,7 @@ uint64_t MaxBufferSize(uint64_t input_size, DType dtype, const CascadedOptions& 
   const size_t value_size = SizeOf(dtype);
   const ArrayHeader array = ArrayHeader::For(CeilDiv(input_size, value_size), value_size,
                                              options.chunk_size / value_size);
-  return kFixedSize + 8 + ArrayHeader::kSize + kSealSize + array.directory_size() + input_size +
+  return kFixedSize + 8 + ArrayHeader::kSize + kChecksumSize + array.directory_size() + input_size +
          array.chunks() * kMaxChunkOverhead;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "codec/encodings/layers.h"
-#include "codec/survey.h"
+#include "codec/list_statistics.h"
 #include "headrace/error.h"
 
 namespace headrace {
@@ -13,7 +13,7 @@ constexpr unsigned kMaxLayers = 7;
 struct Cascade {
   [[nodiscard]] Plan Leaf(const List& list) const {
     if (!options.use_bp || list.bytes.empty()) return planner.Best(list, SetOf({EncodingId::kRaw}));
-    ListSurvey survey(list);
+    ListStatistics survey(list);
     return kPackedEncoding.plan(survey, 0, UINT64_MAX, planner);
   }
 

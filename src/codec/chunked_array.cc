@@ -101,14 +101,15 @@ std::span<const uint32_t> ChunkedArray::Ends(CodecScratch& scratch) const {
 }
 
 // All of the chunk from `value` on, where `held` is all of it.
-ChunkedArray::Piece ChunkedArray::RestOfAligned(uint64_t chunk, Range held, uint64_t value) const {
+ChunkedArray::ChunkPart ChunkedArray::RestOfAligned(uint64_t chunk, Range held,
+                                                    uint64_t value) const {
   const uint64_t end = header_.chunk_values + chunk * kDiskPage;
   const Range place{chunks_start_ + (chunk == 0 ? 0 : end - kDiskPage),
                     chunks_start_ + std::min(end, header_.chunks_size)};
   return {chunk, place, held.size(), {value - held.begin, held.size()}};
 }
 
-ChunkedArray::Piece ChunkedArray::FindRaw(uint64_t value) const {
+ChunkedArray::ChunkPart ChunkedArray::FindRaw(uint64_t value) const {
   const uint64_t in_first = RawCapacity(header_.chunk_values, value_size_);
   if (value < in_first) return RestOfAligned(0, {0, std::min(in_first, size())}, value);
   const uint64_t in_each = RawCapacity(kDiskPage, value_size_);
@@ -117,7 +118,7 @@ ChunkedArray::Piece ChunkedArray::FindRaw(uint64_t value) const {
                        value);
 }
 
-ChunkedArray::Piece ChunkedArray::FindByEnds(uint64_t value, CodecScratch& scratch) const {
+ChunkedArray::ChunkPart ChunkedArray::FindByEnds(uint64_t value, CodecScratch& scratch) const {
   const std::span<const uint32_t> ends = Ends(scratch);
   // Chunks hold about equally many, so it is nearly always among a few that share a cache line.
   constexpr size_t kNear = 16;
@@ -146,7 +147,7 @@ Range ChunkedArray::ChunkBytes(uint64_t chunk, CodecScratch& scratch) const {
     if (chunk > 0) range.begin |= static_cast<uint64_t>(bytes[i]) << (8 * i);
     range.end |= static_cast<uint64_t>(bytes.last(size)[i]) << (8 * i);
   }
-  if (range.begin > range.end || range.size() < kSealSize || range.end > header_.chunks_size) {
+  if (range.begin > range.end || range.size() < kChecksumSize || range.end > header_.chunks_size) {
     throw DataError({source_->name(), directory_start_ + chunk * size},
                     "a chunk's directory entry is out of range; the file is damaged");
   }
@@ -171,7 +172,7 @@ void ChunkedArray::PlanDirectory(Range values, ReadPlan& plan) const {
 void ChunkedArray::PlanChunks(Range values, CodecScratch& scratch, ReadPlan& plan) const {
   if (values.begin >= values.end || values.end > size()) return;
   Range last{values.end - 1, values.end};
-  plan.Add(*source_, {TakePiece(values, scratch).place.begin, TakePiece(last, scratch).place.end});
+  plan.Add(*source_, {TakePart(values, scratch).place.begin, TakePart(last, scratch).place.end});
 }
 
 void ChunkedArray::PlanAll(ReadPlan& plan) const {
@@ -187,12 +188,12 @@ void ChunkedArray::ThrowOutOfRange(Range values) const {
 void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const {
   CheckRange(values);
   // The output grows only as fast as chunks prove sound, whatever the header claims.
-  while (values.size() > 0) ReadPiece(TakePiece(values, scratch), scratch, out);
+  while (values.size() > 0) ReadPart(TakePart(values, scratch), scratch, out);
 }
 
 void ChunkedArray::Decode(Range values, CodecScratch& scratch, std::byte* out) const {
   while (values.size() > 0) {
-    const Piece piece = TakePiece(values, scratch);
+    const ChunkPart piece = TakePart(values, scratch);
     const List entries = Entries(scratch);
     try {
       ListDecoder::DecodeChunk(CheckedList(piece, scratch),
@@ -205,9 +206,9 @@ void ChunkedArray::Decode(Range values, CodecScratch& scratch, std::byte* out) c
   }
 }
 
-ChunkedArray::Piece ChunkedArray::TakePiece(Range& values, CodecScratch& scratch) const {
+ChunkedArray::ChunkPart ChunkedArray::TakePart(Range& values, CodecScratch& scratch) const {
   if (header_.is_aligned()) {
-    Piece piece = ends_ ? FindByEnds(values.begin, scratch) : FindRaw(values.begin);
+    ChunkPart piece = ends_ ? FindByEnds(values.begin, scratch) : FindRaw(values.begin);
     piece.wanted.end = std::min(piece.wanted.end, piece.wanted.begin + values.size());
     values.begin += piece.wanted.size();
     return piece;
@@ -220,17 +221,17 @@ ChunkedArray::Piece ChunkedArray::TakePiece(Range& values, CodecScratch& scratch
   return {chunk, ChunkBytes(chunk, scratch), count, wanted};
 }
 
-void ChunkedArray::PrefetchAddress(const Piece& piece) const {
+void ChunkedArray::PrefetchAddress(const ChunkPart& piece) const {
   if (source_->memory() != nullptr) Prefetch({source_->memory() + piece.place.begin, 1}, {0, 1});
 }
 
-void ChunkedArray::PrefetchHead(const Piece& piece) const {
+void ChunkedArray::PrefetchHead(const ChunkPart& piece) const {
   if (source_->memory() == nullptr) return;
   const ByteSpan chunk(source_->memory() + piece.place.begin, piece.place.size());
   Prefetch(chunk, {0, kHeadSize});
 }
 
-void ChunkedArray::PrefetchRest(const Piece& piece) const {
+void ChunkedArray::PrefetchRest(const ChunkPart& piece) const {
   if (source_->memory() == nullptr) return;
   const ByteSpan chunk(source_->memory() + piece.place.begin, piece.place.size());
   if (!checked_.Has(piece.chunk)) {
@@ -250,17 +251,17 @@ List ChunkedArray::Entries(CodecScratch& scratch) const {
   return {dictionary_->decoded.Get(decode).bytes(), value_size_, false};
 }
 
-ByteSpan ChunkedArray::CheckedList(const Piece& piece, CodecScratch& scratch) const {
+ByteSpan ChunkedArray::CheckedList(const ChunkPart& piece, CodecScratch& scratch) const {
   const bool stays_put = source_->memory() != nullptr;
   const ByteSpan sealed = source_->View(piece.place.begin, piece.place.size(), scratch.fetched);
   if (!stays_put || !checked_.Has(piece.chunk)) {
-    Unseal(sealed, piece.chunk, "chunk");
+    StripChecksum(sealed, piece.chunk, "chunk");
     if (stays_put) checked_.Add(piece.chunk);
   }
-  return sealed.first(sealed.size() - kSealSize);
+  return sealed.first(sealed.size() - kChecksumSize);
 }
 
-void ChunkedArray::AppendFrom(ByteSpan list, const Piece& piece, const List& entries,
+void ChunkedArray::AppendFrom(ByteSpan list, const ChunkPart& piece, const List& entries,
                               CodecScratch& scratch, Buffer& out) const {
   const size_t size = piece.wanted.size() * value_size_;
   if (header_.is_aligned() && list.size() > piece.count * value_size_ &&
@@ -271,7 +272,7 @@ void ChunkedArray::AppendFrom(ByteSpan list, const Piece& piece, const List& ent
                            entries, scratch, header_.is_aligned());
 }
 
-void ChunkedArray::ReadPiece(const Piece& piece, CodecScratch& scratch, Buffer& out) const {
+void ChunkedArray::ReadPart(const ChunkPart& piece, CodecScratch& scratch, Buffer& out) const {
   const List entries = Entries(scratch);
   try {
     AppendFrom(CheckedList(piece, scratch), piece, entries, scratch, out);
@@ -289,16 +290,16 @@ bool ChunkedArray::PrefersRuns(Range values) const {
           &source_->Unmapped() != source_);
 }
 
-void ChunkedArray::ReadUnmapped(std::span<const Piece> pieces, CodecScratch& scratch,
+void ChunkedArray::ReadUnmapped(std::span<const ChunkPart> pieces, CodecScratch& scratch,
                                 Buffer& out) const {
   const List entries = Entries(scratch);
   const uint64_t start = pieces.front().place.begin;
   const ByteSpan chunks =
       source_->Unmapped().View(start, pieces.back().place.end - start, scratch.fetched);
-  for (const Piece& piece : pieces) {
+  for (const ChunkPart& piece : pieces) {
     try {
       const ByteSpan sealed = chunks.subspan(piece.place.begin - start, piece.place.size());
-      AppendFrom(Unseal(sealed, piece.chunk, "chunk"), piece, entries, scratch, out);
+      AppendFrom(StripChecksum(sealed, piece.chunk, "chunk"), piece, entries, scratch, out);
     } catch (const DataError& error) {
       throw error.Within({name(), piece.place.begin});
     }

@@ -44,7 +44,7 @@ class ChunkedArray {
   void Decode(Range values, CodecScratch& scratch, std::byte* out) const;
 
   // The steps of that, for ArrayGather.
-  struct Piece {
+  struct ChunkPart {
     uint64_t chunk;
     Range place;   // of the chunk, in the source
     size_t count;  // of its values
@@ -55,15 +55,15 @@ class ChunkedArray {
       ThrowOutOfRange(values);
   }
   // Takes those in one chunk off the front of `values`, which are in range and not empty.
-  Piece TakePiece(Range& values, CodecScratch& scratch) const;
-  void PrefetchAddress(const Piece& piece) const;
-  void PrefetchHead(const Piece& piece) const;
-  void PrefetchRest(const Piece& piece) const;
-  void ReadPiece(const Piece& piece, CodecScratch& scratch, Buffer& out) const;
+  ChunkPart TakePart(Range& values, CodecScratch& scratch) const;
+  void PrefetchAddress(const ChunkPart& piece) const;
+  void PrefetchHead(const ChunkPart& piece) const;
+  void PrefetchRest(const ChunkPart& piece) const;
+  void ReadPart(const ChunkPart& piece, CodecScratch& scratch, Buffer& out) const;
   // Whether those values are read sooner by runs of pieces, each with ReadUnmapped().
   [[nodiscard]] bool PrefersRuns(Range values) const;
   // For pieces whose chunks lie end to end: one positioned read, even if the source is mapped.
-  void ReadUnmapped(std::span<const Piece> pieces, CodecScratch& scratch, Buffer& out) const;
+  void ReadUnmapped(std::span<const ChunkPart> pieces, CodecScratch& scratch, Buffer& out) const;
 
  private:
   struct Table;
@@ -72,14 +72,14 @@ class ChunkedArray {
                Range& room);
 
   [[nodiscard]] std::span<const uint32_t> Ends(CodecScratch& scratch) const;
-  [[nodiscard]] Piece FindByEnds(uint64_t value, CodecScratch& scratch) const;
-  [[nodiscard]] Piece FindRaw(uint64_t value) const;
-  [[nodiscard]] Piece RestOfAligned(uint64_t chunk, Range held, uint64_t value) const;
+  [[nodiscard]] ChunkPart FindByEnds(uint64_t value, CodecScratch& scratch) const;
+  [[nodiscard]] ChunkPart FindRaw(uint64_t value) const;
+  [[nodiscard]] ChunkPart RestOfAligned(uint64_t chunk, Range held, uint64_t value) const;
   [[nodiscard]] Range ChunkBytes(uint64_t chunk, CodecScratch& scratch) const;
   [[nodiscard]] List Entries(CodecScratch& scratch) const;
   // The chunk without its seal. These throw errors that have no location yet.
-  [[nodiscard]] ByteSpan CheckedList(const Piece& piece, CodecScratch& scratch) const;
-  void AppendFrom(ByteSpan list, const Piece& piece, const List& entries, CodecScratch& scratch,
+  [[nodiscard]] ByteSpan CheckedList(const ChunkPart& piece, CodecScratch& scratch) const;
+  void AppendFrom(ByteSpan list, const ChunkPart& piece, const List& entries, CodecScratch& scratch,
                   Buffer& out) const;
   [[noreturn]] void ThrowOutOfRange(Range values) const;
 

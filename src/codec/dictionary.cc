@@ -35,7 +35,7 @@ void SortByDigit(std::vector<Entry>& entries, Digit digit) {
 
 }  // namespace
 
-Dictionary::Dictionary(const ListSurvey& array)
+Dictionary::Dictionary(const ListStatistics& array)
     : value_size_(array.list.value_size),
       least_(array.least()),
       width_(array.width()),
@@ -49,7 +49,7 @@ Dictionary::Dictionary(const ListSurvey& array)
   }
 }
 
-std::optional<Dictionary> Dictionary::Count(const ListSurvey& array, size_t most) {
+std::optional<Dictionary> Dictionary::Count(const ListStatistics& array, size_t most) {
   if (array.count > UINT32_MAX) return std::nullopt;
   Dictionary dictionary(array);
   const bool fits = VisitUnsigned(array.list.value_size, [&]<class T>(T) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "codec/survey.h"
+#include "codec/list_statistics.h"
 
 namespace headrace {
 
@@ -11,7 +11,7 @@ namespace headrace {
 class Dictionary {
  public:
   // Gives nothing, and is quick about it, if there are over `most` distinct values.
-  static std::optional<Dictionary> Count(const ListSurvey& array, size_t most);
+  static std::optional<Dictionary> Count(const ListStatistics& array, size_t most);
 
   // How many values it lists.
   [[nodiscard]] size_t size() const { return size_; }
@@ -33,7 +33,7 @@ class Dictionary {
   void Rank(const List& values, std::byte* ranks) const;
 
  private:
-  explicit Dictionary(const ListSurvey& array);
+  explicit Dictionary(const ListStatistics& array);
 
   template <class T>
   bool CountHashed(std::span<const T> values, size_t most);

@@ -81,23 +81,23 @@ struct ListSlice {
 struct Plan {
   explicit operator bool() const { return static_cast<bool>(write); }
 
-  // Bits, as estimated from a sample, plus the tolls of its encodings.
+  // Bits, as estimated from a sample, plus the penalties of its encodings.
   uint64_t cost = UINT64_MAX;
   EncodingSet uses = 0;
   std::function<void(Buffer& out)> write{};
 };
 
-class ListDecoder;  // codec/decoder.h
-class Planner;      // codec/planner.h
-class ListSurvey;   // codec/survey.h
+class ListDecoder;     // codec/decoder.h
+class Planner;         // codec/planner.h
+class ListStatistics;  // codec/list_statistics.h
 
 struct Encoding {
   EncodingId id;
   std::string_view name;
   // The percentage that it must save to be worth its time when decoding.
-  unsigned toll;
+  unsigned decode_penalty;
   // May give up if it cannot cost under `to_beat`. The lists within may use `allowed`.
-  Plan (*plan)(ListSurvey& list, EncodingSet allowed, uint64_t to_beat, Planner& planner);
+  Plan (*plan)(ListStatistics& list, EncodingSet allowed, uint64_t to_beat, Planner& planner);
   // Reads what follows the id. Safe on any bytes: throws DataError.
   void (*decode)(ListDecoder& decoder, const ListSlice& part);
 };

@@ -1,13 +1,13 @@
 #include "codec/planner.h"
 
-#include "codec/survey.h"
+#include "codec/list_statistics.h"
 
 namespace headrace {
 
 Plan Planner::Best(const List& list, EncodingSet allowed) {
   using enum EncodingId;
   if (list.bytes.empty()) return {0, 0, [](Buffer& /*out*/) {}};
-  ListSurvey survey(list);
+  ListStatistics survey(list);
   if (survey.range() == 0) allowed &= SetOf({kRaw, kPacked, kZstd});
   EncodingSet here = allowed & shortlist;
   if ((allowed & SetOf({kRuns})) != 0 && survey.runs() <= survey.count / 4) {
@@ -17,7 +17,7 @@ Plan Planner::Best(const List& list, EncodingSet allowed) {
   for (const Encoding* encoding : Encodings()) {
     if ((here & SetOf({encoding->id})) == 0) continue;
     Plan plan = encoding->plan(survey, allowed, best.cost, *this);
-    if (plan) plan.cost += plan.cost * encoding->toll / 100;
+    if (plan) plan.cost += plan.cost * encoding->decode_penalty / 100;
     if (plan.cost < best.cost) best = std::move(plan);
   }
   return best;

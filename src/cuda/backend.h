@@ -39,7 +39,7 @@ void Decompress(const Span* streams, const Span* outputs, BatchResult* results, 
                 const DecompressOptions& options, Stream stream);
 
 // Some values of one chunk, and where they go.
-struct Piece {
+struct ChunkSlice {
   const ChunkTable* table;
   uint64_t chunk;
   void* to;
@@ -47,8 +47,8 @@ struct Piece {
   uint32_t end;
 };
 
-// Decodes chunks that Check() has passed. The pieces and tables lie in device memory.
-void DecodePieces(const Piece* pieces, uint64_t count, Stream stream);
+// Decodes chunks that Check() has passed. The slices and tables lie in device memory.
+void DecodeSlices(const ChunkSlice* slices, uint64_t count, Stream stream);
 // Values `first` to `end` of one such `table`, of which `array` is the host's copy.
 void DecodeRange(const ChunkTable& array, const ChunkTable* table, uint64_t first, uint64_t end,
                  void* to, Stream stream);

@@ -1,8 +1,8 @@
 // Decoding one chunk of either format by one warp. Any bytes are safe.
 #pragma once
 
+#include "cuda/checksum.cuh"
 #include "cuda/layers.cuh"
-#include "cuda/seal.cuh"
 
 namespace headrace::cuda {
 
@@ -161,18 +161,19 @@ HEADRACE_DEVICE Range FindChunk(const ChunkTable& table, uint64_t chunk) {
 HEADRACE_DEVICE Status DecodeChunk(const ChunkTable& table, uint64_t chunk, Output out, bool verify,
                                    Arena arena) {
   const auto [start, end] = FindChunk(table, chunk);
-  if (end > table.chunks_size || start > end || end - start <= kSealBytes) return Status::kDamaged;
+  if (end > table.chunks_size || start > end || end - start <= kChecksumBytes)
+    return Status::kDamaged;
   if (chunk + 1 == table.chunks && end != table.chunks_size) return Status::kDamaged;
   const uint8_t* bytes = table.first_chunk() + start;
   if (!CanStage(end - start, arena)) return kNoRoom;
-  const auto size = static_cast<uint32_t>(end - start) - kSealBytes;
-  Cursor in = Stage(bytes, size + kSealBytes, arena);
-  in.end -= kSealBytes;
+  const auto size = static_cast<uint32_t>(end - start) - kChecksumBytes;
+  Cursor in = Stage(bytes, size + kChecksumBytes, arena);
+  in.end -= kChecksumBytes;
   if (verify) {
     const auto word_at = [&](uint32_t round) {
       return arena.After(round).Load<uint32_t>(in.at + 4 * Lane());
     };
-    if (SealOf(size, chunk, word_at) != arena.Load<uint32_t>(in.end)) return Status::kDamaged;
+    if (ChecksumOf(size, chunk, word_at) != arena.Load<uint32_t>(in.end)) return Status::kDamaged;
   }
   const uint64_t left = table.count - chunk * table.chunk_values;
   const uint32_t count =

@@ -8,12 +8,12 @@ namespace headrace::cuda {
 namespace {
 
 Array PadRows(const Column& column, const Feature& padded, backend::Padding padding) {
-  std::vector<uint64_t> shape = {column.outline.rows};
+  std::vector<uint64_t> shape = {column.skeleton.rows};
   shape.insert(shape.end(), padded.shape.begin(), padded.shape.end());
   Array array = NewArray(padded.dtype, std::move(shape));
   padding.values = column.values.bytes.data;
   padding.to = array.bytes.data;
-  padding.rows = column.outline.rows;
+  padding.rows = column.skeleton.rows;
   padding.width = Layout(padded).width;
   padding.value_size = ValueSize(padded.dtype);
   backend::Pad(padding, nullptr);
@@ -23,12 +23,12 @@ Array PadRows(const Column& column, const Feature& padded, backend::Padding padd
 }  // namespace
 
 headrace::Column Column::ToHost() const {
-  headrace::Column column(outline.type);
-  column.rows = outline.rows;
-  column.validity.Append(outline.validity.bytes());
+  headrace::Column column(skeleton.type);
+  column.rows = skeleton.rows;
+  column.validity.Append(skeleton.validity.bytes());
   for (size_t level = 0; level < offsets.size(); ++level) {
     column.offsets[level].Clear();
-    column.offsets[level].Append(outline.offsets[level].bytes());
+    column.offsets[level].Append(skeleton.offsets[level].bytes());
   }
   column.values.Resize(values.bytes.size);
   values.CopyToHost(column.values.As<std::byte>());
@@ -37,26 +37,26 @@ headrace::Column Column::ToHost() const {
 
 // The kernel follows a fresh copy of the offsets, since users can write to those on the device.
 Array Padded(const Column& column, const PadOptions& options) {
-  const Feature type = PaddedType(column.outline, options);
+  const Feature type = PaddedType(column.skeleton, options);
   const Buffer fill = FillRow({type.dtype}, options.fill).values;
   const OnDevice on(column.values.device());
-  const std::shared_ptr<Memory> offsets = Upload(column.outline.offsets[0].bytes());
+  const std::shared_ptr<Memory> offsets = Upload(column.skeleton.offsets[0].bytes());
   backend::Padding padding{.offsets = offsets->data<int64_t>(),
-                           .item = Layout(column.outline.type).width,
+                           .item = Layout(column.skeleton.type).width,
                            .left = options.left};
   std::memcpy(&padding.fill_value, fill.data(), fill.size());
   return PadRows(column, type, padding);
 }
 
 Array Mask(const Column& column, const PadOptions& options) {
-  const headrace::Column mask = headrace::Mask(column.outline, options);
+  const headrace::Column mask = headrace::Mask(column.skeleton, options);
   const OnDevice on(column.values.device());
   return UploadArray(mask.values.bytes(), DType::kBool,
                      {mask.rows, static_cast<uint64_t>(mask.type.shape[0])});
 }
 
 Array Filled(const Column& column, const Default& fill) {
-  const Feature& type = column.outline.type;
+  const Feature& type = column.skeleton.type;
   if (!type.nullable || !column.offsets.empty()) {
     throw UsageError(fmt::format(
         "on a GPU only a nullable column of a fixed shape can be filled, not {}", ToString(type)));

@@ -37,7 +37,7 @@ CompressedBuffer CompressedBuffer::CompressOnDevice(ByteSpan values, DType dtype
   Download(flat.data() + kFlatHeaderBytes - kArrayHeaderBytes, array_header);
   const Buffer header =
       BufferHeader::Write({Codec::kCascaded, dtype, std::move(shape)}, array_header);
-  const uint64_t body_size = result.size - kFlatHeaderBytes - kSealBytes;
+  const uint64_t body_size = result.size - kFlatHeaderBytes - kChecksumBytes;
   auto bytes = std::make_shared<Memory>(header.size() + body_size, Lifetime::kLong);
   backend::Copy(bytes->data(), header.data(), header.size(), nullptr);
   backend::Copy(bytes->data() + header.size(), flat.data() + result.size - body_size, body_size,

@@ -43,7 +43,8 @@ HEADRACE_DEVICE BatchResult ReadHeader(Span stream, const Span* output, StreamFo
   } else {
     BufferLayout layout;
     if (!ReadBufferHeader(bytes, bytes, stream.size, layout) ||
-        SealOf(bytes, layout.header_size, 0) != LoadBytes(bytes + layout.header_size, kSealBytes) ||
+        ChecksumOf(bytes, layout.header_size, 0) !=
+            LoadBytes(bytes + layout.header_size, kChecksumBytes) ||
         !HasShapeOf(bytes, layout.values.count))
       return kDamaged;
     value_size = layout.values.value_size;
@@ -81,7 +82,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
   if (HasFailed(results)) return;
   const auto* bytes = static_cast<const uint8_t*>(stream.data);
   const uint8_t* header = bytes + 8 + 8 * bytes[7];
-  const uint8_t* body = header + kArrayHeaderBytes + kSealBytes;
+  const uint8_t* body = header + kArrayHeaderBytes + kChecksumBytes;
   uint64_t left = stream.size;
   ChunkTable table;
   ReadArrayHeader(header, ValueSize(static_cast<DType>(bytes[5])), body, left, table);
@@ -134,10 +135,10 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce)
   Report(ShareBlock(kWarps, kSharedBytes, work), results);
 }
 
-// Chunks of arrays that stay in device memory: those of `pieces`, or else a range of one `table`.
+// Chunks of arrays that stay in device memory: those of `slices`, or else a range of one `table`.
 struct Job {
-  [[nodiscard]] HEADRACE_DEVICE Piece operator[](uint64_t i) const {
-    if (pieces != nullptr) return pieces[i];
+  [[nodiscard]] HEADRACE_DEVICE ChunkSlice operator[](uint64_t i) const {
+    if (slices != nullptr) return slices[i];
     const uint64_t start = (first_chunk + i) * table->chunk_values;
     const uint64_t from = start < first ? first : start;
     const uint64_t left = end > start ? end - start : 0;
@@ -148,7 +149,7 @@ struct Job {
   }
 
   uint64_t count = 0;
-  const Piece* pieces = nullptr;
+  const ChunkSlice* slices = nullptr;
   const ChunkTable* table = nullptr;
   uint64_t first_chunk = 0;
   uint64_t first = 0;
@@ -166,9 +167,9 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce) ResidentKernel(Job jo
         for (uint32_t turn = warp; turn < kWarps; turn += warps) {
           i = uint64_t{blockIdx.x} * kWarps + turn;
           if (i >= job.count) break;
-          const Piece piece = job[i];
-          const ChunkTable table = *piece.table;
-          const Status outcome = DecodeChunk(table, piece.chunk, {piece.first, piece.end, piece.to},
+          const ChunkSlice slice = job[i];
+          const ChunkTable table = *slice.table;
+          const Status outcome = DecodeChunk(table, slice.chunk, {slice.first, slice.end, slice.to},
                                              job.fault != nullptr, arena);
           if (outcome != Status::kOk) return outcome;
         }
@@ -223,8 +224,8 @@ void Decompress(const Span* streams, const Span* outputs, BatchResult* results, 
   }
 }
 
-void DecodePieces(const Piece* pieces, uint64_t count, Stream stream) {
-  Run({count, pieces}, stream);
+void DecodeSlices(const ChunkSlice* slices, uint64_t count, Stream stream) {
+  Run({count, slices}, stream);
 }
 
 void DecodeRange(const ChunkTable& array, const ChunkTable* table, uint64_t first, uint64_t end,

@@ -1,9 +1,9 @@
 // The compressing kernels, whose blocks are single warps. Our format takes three passes, so that
 // any number of warps can share a buffer with no temporary memory: the chunks are measured into
 // the directory, that is added up, and they are written. An nvCOMP stream is one warp's work.
+#include "cuda/checksum.cuh"
 #include "cuda/encoder.cuh"
 #include "cuda/launch.cuh"
-#include "cuda/seal.cuh"
 
 namespace headrace::cuda::backend {
 namespace {
@@ -48,7 +48,7 @@ struct Draft {
         status(batch.Admit(input)) {
     const uint64_t chunk_size = batch.options.cascaded.chunk_size;
     table.chunks = (input.size + chunk_size - 1) / chunk_size;
-    table.entry_size = (71 - __clzll((input.size + (1 + kSealBytes) * table.chunks) | 1)) / 8;
+    table.entry_size = (71 - __clzll((input.size + (1 + kChecksumBytes) * table.chunks) | 1)) / 8;
     table.directory = bytes() + kDirectory;
     if (status == Status::kOk && Entry(table.chunks) > output.size)
       status = Status::kOutputTooSmall;
@@ -61,7 +61,7 @@ struct Draft {
     return kDirectory + chunk * table.entry_size;
   }
 
-  static constexpr uint32_t kDirectory = kFlatHeaderBytes + kSealBytes;
+  static constexpr uint32_t kDirectory = kFlatHeaderBytes + kChecksumBytes;
 
   Span input;
   Span output;
@@ -69,11 +69,11 @@ struct Draft {
   ChunkTable table;
 };
 
-HEADRACE_DEVICE void AppendSeal(uint64_t number, Writer& out) {
+HEADRACE_DEVICE void StoreChecksum(uint64_t number, Writer& out) {
   __syncwarp();
-  const uint32_t seal = SealOf(out.bytes, static_cast<uint32_t>(out.end), number);
+  const uint32_t checksum = ChecksumOf(out.bytes, static_cast<uint32_t>(out.end), number);
   __syncwarp();
-  out.Append(seal, kSealBytes);
+  out.Append(checksum, kChecksumBytes);
 }
 
 __global__ void ChunksKernel(Batch batch, bool is_signed, bool only_measure) {
@@ -88,15 +88,15 @@ __global__ void ChunksKernel(Batch batch, bool is_signed, bool only_measure) {
     }
     batch.VisitChunk(draft.input, chunk, [&]<class T>(Items<T> values) {
       const uint32_t raw_size = 1 + values.count * uint32_t{sizeof(T)};
-      if (out.room == raw_size + kSealBytes) return AppendLeaf(values, false, false, out);
+      if (out.room == raw_size + kChecksumBytes) return AppendLeaf(values, false, false, out);
       AppendChain(values, batch.options.cascaded, is_signed, out);
       out.end = out.end < raw_size ? out.end : raw_size;
     });
     if (only_measure) {
-      Writer{draft.bytes(), draft.output.size}.Store(draft.Entry(chunk), out.end + kSealBytes,
+      Writer{draft.bytes(), draft.output.size}.Store(draft.Entry(chunk), out.end + kChecksumBytes,
                                                      table.entry_size);
     } else {
-      AppendSeal(chunk, out);
+      StoreChecksum(chunk, out);
     }
   }
 }
@@ -130,7 +130,7 @@ __global__ void DirectoryKernel(Batch batch) {
   out.Append(batch.options.cascaded.chunk_size / batch.value_size(), 2);
   out.Append(table.entry_size, 1);
   out.Append(0, 1);  // no dictionary
-  AppendSeal(0, out);
+  StoreChecksum(0, out);
   batch.Report({size});
 }
 

@@ -9,8 +9,8 @@ namespace headrace::cuda {
 namespace {
 
 // Appends the validity and offsets of those rows of `from`, and returns where their values are.
-Range AppendOutline(const headrace::Column& from, Range items, uint64_t width,
-                    headrace::Column& to) {
+Range AppendSkeleton(const headrace::Column& from, Range items, uint64_t width,
+                     headrace::Column& to) {
   to.rows += items.size();
   if (from.type.nullable)
     to.validity.Append(from.validity.bytes().subspan(items.begin, items.size()));
@@ -18,23 +18,23 @@ Range AppendOutline(const headrace::Column& from, Range items, uint64_t width,
   return {items.begin * width, items.end * width};
 }
 
-std::vector<uint64_t> ShapeOfValues(const headrace::Column& outline) {
-  const size_t levels = outline.offsets.size();
+std::vector<uint64_t> ShapeOfValues(const headrace::Column& skeleton) {
+  const size_t levels = skeleton.offsets.size();
   std::vector<uint64_t> shape = {
-      levels == 0 ? outline.rows : static_cast<uint64_t>(outline.Offsets(levels - 1).back())};
-  shape.insert(shape.end(), outline.type.shape.begin() + static_cast<ptrdiff_t>(levels),
-               outline.type.shape.end());
+      levels == 0 ? skeleton.rows : static_cast<uint64_t>(skeleton.Offsets(levels - 1).back())};
+  shape.insert(shape.end(), skeleton.type.shape.begin() + static_cast<ptrdiff_t>(levels),
+               skeleton.type.shape.end());
   return shape;
 }
 
 }  // namespace
 
 ColumnStore::ColumnStore(const Feature& type, unsigned threads, unsigned block_bits)
-    : outline_(type), threads_(threads), block_bits_(block_bits) {}
+    : skeleton_(type), threads_(threads), block_bits_(block_bits) {}
 
 void ColumnStore::Append(const headrace::Column& rows) {
-  AppendOutline(rows, {0, rows.rows}, 0, outline_);
-  const size_t block_size = SizeOf(outline_.type.dtype) << block_bits_;
+  AppendSkeleton(rows, {0, rows.rows}, 0, skeleton_);
+  const size_t block_size = SizeOf(skeleton_.type.dtype) << block_bits_;
   for (ByteSpan rest = rows.values.bytes(); !rest.empty();) {
     const size_t taken = std::min(rest.size(), block_size - pending_.size());
     pending_.Append(rest.first(taken));
@@ -49,7 +49,7 @@ void ColumnStore::Finish() {
 }
 
 void ColumnStore::AddBlock() {
-  const DType dtype = outline_.type.dtype;
+  const DType dtype = skeleton_.type.dtype;
   Buffer array_header;
   Buffer body;
   EncodeArray({.dtype = dtype, .values = pending_.bytes(), .for_gpu = true}, {}, threads_,
@@ -62,25 +62,25 @@ void ColumnStore::AddBlock() {
 }
 
 void Gather::AddRows(const ColumnStore& store, std::span<const uint64_t> rows) {
-  headrace::Column outline(store.outline().type);
-  const uint64_t width = Layout(outline.type).width;
+  headrace::Column skeleton(store.skeleton().type);
+  const uint64_t width = Layout(skeleton.type).width;
   stretches_.clear();
   for (const uint64_t row : rows) {
-    const Range values = AppendOutline(store.outline(), {row, row + 1}, width, outline);
+    const Range values = AppendSkeleton(store.skeleton(), {row, row + 1}, width, skeleton);
     if (!stretches_.empty() && stretches_.back().end == values.begin) {
       stretches_.back().end = values.end;
     } else {
       stretches_.push_back(values);
     }
   }
-  AddValues(store, stretches_, std::move(outline));
+  AddValues(store, stretches_, std::move(skeleton));
 }
 
 void Gather::AddValues(const ColumnStore& store, std::span<const Range> values,
-                       headrace::Column outline) {
-  const size_t value_size = SizeOf(outline.type.dtype);
-  const Array array = NewArray(outline.type.dtype, ShapeOfValues(outline));
-  AddColumn(std::move(outline));
+                       headrace::Column skeleton) {
+  const size_t value_size = SizeOf(skeleton.type.dtype);
+  const Array array = NewArray(skeleton.type.dtype, ShapeOfValues(skeleton));
+  AddColumn(std::move(skeleton));
   columns_.back()->values = array;
   std::byte* to = array.memory->data();
   const uint32_t block_values = 1U << store.block_bits_;
@@ -93,7 +93,7 @@ void Gather::AddValues(const ColumnStore& store, std::span<const Range> values,
       const auto count = static_cast<uint32_t>(
           std::min<uint64_t>(rest.size(), std::min(chunk_values - first, block_values - place)));
       upload_.AppendValue(
-          backend::Piece{block.table(), place / chunk_values, to, first, first + count});
+          backend::ChunkSlice{block.table(), place / chunk_values, to, first, first + count});
       to += count * value_size;
       rest.begin += count;
     }
@@ -105,7 +105,7 @@ void Gather::AddColumn(headrace::Column column) {
 }
 
 std::vector<std::shared_ptr<const Column>> Gather::Run() {
-  const size_t pieces = upload_.size() / sizeof(backend::Piece);
+  const size_t slices = upload_.size() / sizeof(backend::ChunkSlice);
   std::vector<std::pair<Array*, size_t>> places;
   const auto send = [&](const Buffer& bytes, DType dtype, Array& array) {
     constexpr size_t kAlignment = 256;  // as of any allocation, which frameworks count on
@@ -116,22 +116,22 @@ std::vector<std::shared_ptr<const Column>> Gather::Run() {
     array = {{nullptr, bytes.size()}, dtype, {bytes.size() / SizeOf(dtype)}};
   };
   for (const std::shared_ptr<Column>& column : columns_) {
-    headrace::Column& outline = column->outline;
+    headrace::Column& skeleton = column->skeleton;
     if (!column->values.memory) {
-      send(std::exchange(outline.values, {}), outline.type.dtype, column->values);
-      column->values.shape = ShapeOfValues(outline);
+      send(std::exchange(skeleton.values, {}), skeleton.type.dtype, column->values);
+      column->values.shape = ShapeOfValues(skeleton);
     }
-    if (outline.type.nullable) send(outline.validity, DType::kBool, column->validity);
-    column->offsets.resize(outline.offsets.size());
-    for (size_t level = 0; level < outline.offsets.size(); ++level)
-      send(outline.offsets[level], DType::kInt64, column->offsets[level]);
+    if (skeleton.type.nullable) send(skeleton.validity, DType::kBool, column->validity);
+    column->offsets.resize(skeleton.offsets.size());
+    for (size_t level = 0; level < skeleton.offsets.size(); ++level)
+      send(skeleton.offsets[level], DType::kInt64, column->offsets[level]);
   }
   const std::shared_ptr<Memory> memory = Upload(upload_.bytes());
   for (const auto& [array, place] : places) {
     array->bytes.data = memory->data() + place;
     array->memory = memory;
   }
-  backend::DecodePieces(memory->data<backend::Piece>(), pieces, nullptr);
+  backend::DecodeSlices(memory->data<backend::ChunkSlice>(), slices, nullptr);
   return {columns_.begin(), columns_.end()};
 }
 

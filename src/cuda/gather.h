@@ -19,14 +19,14 @@ class ColumnStore {
   void Finish();
 
   // Its type, rows, validity and offsets.
-  [[nodiscard]] const headrace::Column& outline() const { return outline_; }
+  [[nodiscard]] const headrace::Column& skeleton() const { return skeleton_; }
 
  private:
   friend class Gather;
 
   void AddBlock();
 
-  headrace::Column outline_;
+  headrace::Column skeleton_;
   unsigned threads_;
   unsigned block_bits_;
   Buffer pending_;
@@ -38,8 +38,9 @@ class Gather {
  public:
   // `rows` are in range.
   void AddRows(const ColumnStore& store, std::span<const uint64_t> rows);
-  // A column of `outline`'s layout, made of those stretches of the store's values.
-  void AddValues(const ColumnStore& store, std::span<const Range> values, headrace::Column outline);
+  // A column of `skeleton`'s layout, made of those stretches of the store's values.
+  void AddValues(const ColumnStore& store, std::span<const Range> values,
+                 headrace::Column skeleton);
   // One that the host has made.
   void AddColumn(headrace::Column column);
 
@@ -48,7 +49,7 @@ class Gather {
 
  private:
   std::vector<std::shared_ptr<Column>> columns_;
-  Buffer upload_;  // the pieces, to which Run() adds what else goes to the device
+  Buffer upload_;  // the slices, to which Run() adds what else goes to the device
   std::vector<Range> stretches_;
 };
 

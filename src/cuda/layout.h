@@ -23,7 +23,7 @@ constexpr uint32_t ValueSize(DType dtype) {
   return dtype > DType::kFloat64 ? 0 : static_cast<uint32_t>(kSizes >> (4 * code) & 15);
 }
 
-constexpr uint32_t kSealBytes = 4;
+constexpr uint32_t kChecksumBytes = 4;
 constexpr uint32_t kMagic = 0x42524889;
 constexpr uint32_t kVersion = 1;
 constexpr uint32_t kMostDimensions = 64;
@@ -70,7 +70,7 @@ constexpr bool ReadArrayHeader(const uint8_t* header, uint32_t value_size, const
   if (table.chunk_values == 0 || table.entry_size - 1 >= 8 || table.chunks_size > left)
     return false;
   table.chunks = table.count == 0 ? 0 : (table.count - 1) / table.chunk_values + 1;
-  if (table.chunks > table.chunks_size / (kSealBytes + 1)) return false;
+  if (table.chunks > table.chunks_size / (kChecksumBytes + 1)) return false;
   if (table.chunks == 0 && table.chunks_size != 0) return false;
   const uint64_t size = table.chunks * table.entry_size + table.chunks_size;
   if (size > left) return false;
@@ -91,10 +91,10 @@ constexpr bool ReadBufferHeader(const uint8_t* header, const uint8_t* buffer, ui
   if (size < layout.header_size || array[19] > 1) return false;
   layout.has_dictionary = array[19] == 1;
   if (layout.has_dictionary) layout.header_size += kArrayHeaderBytes;
-  if (size < layout.header_size + kSealBytes) return false;
+  if (size < layout.header_size + kChecksumBytes) return false;
 
-  const uint8_t* body = buffer + layout.header_size + kSealBytes;
-  uint64_t left = size - layout.header_size - kSealBytes;
+  const uint8_t* body = buffer + layout.header_size + kChecksumBytes;
+  uint64_t left = size - layout.header_size - kChecksumBytes;
   if (layout.has_dictionary) {
     const uint8_t* second = array + kArrayHeaderBytes;
     if (second[19] != 0 || !ReadArrayHeader(second, value_size, body, left, layout.dictionary))

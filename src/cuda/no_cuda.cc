@@ -27,7 +27,7 @@ void ReadHeaders(const Span*, const Span*, BatchResult*, size_t, StreamFormat, S
 void Decompress(const Span*, const Span*, BatchResult*, size_t, const DecompressOptions&, Stream) {
   Refuse();
 }
-void DecodePieces(const Piece*, uint64_t, Stream) { Refuse(); }
+void DecodeSlices(const ChunkSlice*, uint64_t, Stream) { Refuse(); }
 void DecodeRange(const ChunkTable&, const ChunkTable*, uint64_t, uint64_t, void*, Stream) {
   Refuse();
 }

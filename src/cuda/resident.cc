@@ -33,7 +33,7 @@ Resident::Resident(std::shared_ptr<Memory> bytes, ByteSpan header) : bytes_(std:
                         bytes_->span().size, layout)) {
     throw DataError("the buffer's header does not fit its body");
   }
-  header_.Append(header.first(layout.header_size + kSealBytes));
+  header_.Append(header.first(layout.header_size + kChecksumBytes));
   layout_ = layout.values;
 
   if (layout.dictionary.count > std::min(layout.values.count, kMaxDictionarySize))

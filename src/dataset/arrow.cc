@@ -2,8 +2,8 @@
 
 #include <cerrno>
 
-#include "column/arrow_export.h"
-#include "column/arrow_types.h"
+#include "arrow/export.h"
+#include "arrow/types.h"
 #include "dataset/arrow_spool.h"
 #include "dataset/formats.h"
 

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "column/arrow_import.h"
-#include "column/arrow_types.h"
+#include "arrow/import.h"
+#include "arrow/types.h"
 
 namespace headrace {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "arrow/plan.h"
 #include "base/progress.h"
-#include "column/arrow_plan.h"
 #include "dataset/spool.h"
 
 namespace headrace {

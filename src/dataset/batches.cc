@@ -118,7 +118,7 @@ BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run) {
   // A fault comes after the batches before it.
   struct Run {
     std::deque<Batch> batches;
-    std::exception_ptr fault;
+    DeferredError fault;
   };
   const auto next_run = [tasks = std::move(tasks), run]() -> Task<Run> {
     std::vector<Task<Batch>> steps;
@@ -130,11 +130,9 @@ BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run) {
     if (steps.empty()) return {};
     return [steps = std::move(steps)] {
       Run done;
-      try {
+      done.fault.Capture<Error>([&] {
         for (const Task<Batch>& step : steps) done.batches.push_back(step());
-      } catch (const Error&) {
-        done.fault = std::current_exception();
-      }
+      });
       return done;
     };
   };
@@ -150,7 +148,7 @@ BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run) {
       if (!state->runs) return std::nullopt;
       if (current && current->fault) {
         state->runs.reset();
-        std::rethrow_exception(current->fault);
+        current->fault.Rethrow();
       }
       current = state->runs->Next();
       if (!current) state->runs.reset();

@@ -101,12 +101,12 @@ std::string Dataset::Serialize() const {
   AppendRelease(out);
   table_->opening().AppendTo(out);
   table_->SaveViews(out);
-  Seal(0, 0, out);
+  AppendChecksum(0, 0, out);
   return std::string(AsText(out.bytes()));
 }
 
 Dataset Dataset::Deserialize(std::string_view serialized) {
-  ByteCursor in(Unseal(AsBytes(serialized), 0, "a serialized data set's"));
+  ByteCursor in(StripChecksum(AsBytes(serialized), 0, "a serialized data set's"));
   CheckRelease(in, "data set");
   std::shared_ptr<const Table> files = OpenTable(Opening::Read(in));
   return Dataset(ApplyViews(std::move(files), in));

@@ -5,9 +5,9 @@
 #include <cctype>
 #include <string>
 
+#include "array_files/nd4j.h"
 #include "base/bytes.h"
 #include "base/text.h"
-#include "records/nd4j.h"
 
 namespace headrace {
 namespace {

@@ -21,14 +21,14 @@ class GpuReader final : public TableReader {
     for (const auto& store : stores_) gather.AddRows(*store, rows);
   }
 
-  void GatherListParts(size_t field, std::span<const RowPart> parts, Column outline,
+  void GatherListParts(size_t field, std::span<const RowPart> parts, Column skeleton,
                        cuda::Gather& gather) override {
     stretches_.clear();
     for (const auto& [row, values] : parts) {
       const uint64_t start = ValuesOf(field, row).begin;
       stretches_.push_back({start + values.begin, start + values.end});
     }
-    gather.AddValues(*stores_[field], stretches_, std::move(outline));
+    gather.AddValues(*stores_[field], stretches_, std::move(skeleton));
   }
 
   // What needs rows on the host gets them by way of the GPU.
@@ -43,11 +43,11 @@ class GpuReader final : public TableReader {
   }
 
   bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
-    Column outline({stores_[field]->outline().type.dtype});
-    for (const RowPart& part : parts) outline.rows += part.values.size();
+    Column skeleton({stores_[field]->skeleton().type.dtype});
+    for (const RowPart& part : parts) skeleton.rows += part.values.size();
     const cuda::OnDevice on(device_);
     cuda::Gather gather;
-    GatherListParts(field, parts, std::move(outline), gather);
+    GatherListParts(field, parts, std::move(skeleton), gather);
     const cuda::Array array = gather.Run()[0]->values;
     array.CopyToHost({values.Extend(array.bytes.size), array.bytes.size});
     return true;
@@ -56,27 +56,27 @@ class GpuReader final : public TableReader {
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
     std::fill_n(sizes, rows.size(), 0);
     for (size_t field = 0; field < stores_.size(); ++field) {
-      const Column& outline = stores_[field]->outline();
-      for (size_t i = 0; i < rows.size() && !outline.offsets.empty(); ++i) {
+      const Column& skeleton = stores_[field]->skeleton();
+      for (size_t i = 0; i < rows.size() && !skeleton.offsets.empty(); ++i) {
         Range items{rows[i], rows[i] + 1};
-        for (size_t level = 0; level < outline.offsets.size(); ++level) {
+        for (size_t level = 0; level < skeleton.offsets.size(); ++level) {
           sizes[i] += items.size() * sizeof(int64_t);
-          items = ItemsBelow(outline, level, items);
+          items = ItemsBelow(skeleton, level, items);
         }
-        sizes[i] += ValuesOf(field, rows[i]).size() * SizeOf(outline.type.dtype);
+        sizes[i] += ValuesOf(field, rows[i]).size() * SizeOf(skeleton.type.dtype);
       }
     }
   }
 
   bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
     for (const uint64_t row : rows)
-      *lengths++ = stores_[field]->outline().IsValid(row) ? ValuesOf(field, row).size() : 0;
+      *lengths++ = stores_[field]->skeleton().IsValid(row) ? ValuesOf(field, row).size() : 0;
     return true;
   }
 
  private:
   [[nodiscard]] Range ValuesOf(size_t field, uint64_t row) const {
-    return ValuesBelow(stores_[field]->outline(), 0, {row, row + 1});
+    return ValuesBelow(stores_[field]->skeleton(), 0, {row, row + 1});
   }
 
   const Stores& stores_;

@@ -168,7 +168,7 @@ void WriteIndex(const RecordFile& file, const IndexJob& job, const std::function
   } catch (const DataError& error) {
     if (!file.skip_damage) throw;
     writer.emplace(file, job, start()).AddAll(WalkPastDamage(file, sidecar, damage));
-    if (damage.empty()) damage.push_back(file.Doubt(error));
+    if (damage.empty()) damage.push_back(file.MismatchAsDamage(error));
     std::ranges::stable_sort(damage, {}, &Damage::offset);
   }
   writer->Finish(std::move(damage));

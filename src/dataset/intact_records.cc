@@ -77,7 +77,7 @@ RecordSalvager SalvagerFor(const RecordFile& file, const std::optional<Sidecar>&
     }
     if (sidecar) sidecar->CheckSize();
   } catch (const DataError& error) {
-    Damage& lost = damage.emplace_back(file.Doubt(error));
+    Damage& lost = damage.emplace_back(file.MismatchAsDamage(error));
     if (!file.is_compressed() && sidecar->indexed_size() > lost.offset)
       lost.size = sidecar->indexed_size() - lost.offset;
   }

@@ -1,8 +1,8 @@
 #include "dataset/npy_format.h"
 
+#include "array_files/npy.h"
 #include "base/progress.h"
 #include "dataset/spool.h"
-#include "records/npy.h"
 
 namespace headrace {
 namespace {

@@ -78,8 +78,7 @@ class PackTable final : public Table {
     if (opening_.pack_in_ram) files.emplace_back(opening_.pack_in_ram);
     ProgressMeter progress("checking", ProgressUnit::kBytes, opening_.bytes());
     for (const auto& file : opening_.files) {
-      std::shared_ptr<const Source> source = file->Map(file);
-      if (!source) source = file;
+      const std::shared_ptr<const Source> source = PreferMapped(file, true);
       const PackFile& pack = files.emplace_back(
           opening_.options.skip_damage ? SalvagePack(source, opening_.threads(), damage_, &progress)
                                        : PackFile(source));

@@ -44,7 +44,7 @@ Extent Extent::Read(ByteCursor& in) {
 
 bool RecordFile::HasSidecar() const { return !extent && Sidecar::Exists(*source); }
 
-Damage RecordFile::Doubt(const DataError& error) const {
+Damage RecordFile::MismatchAsDamage(const DataError& error) const {
   return {name(), source->size(), 0,
           error.location().file == name() ? error.problem() : error.what()};
 }
@@ -88,7 +88,7 @@ std::unique_ptr<Stream> BlockReader::OpenStream(const RecordFile& file) const {
 }
 
 std::shared_ptr<RecordBlock> BlockReader::Next(BlockLimits limits) {
-  if (fault_) std::rethrow_exception(fault_);
+  fault_.Rethrow();
   std::shared_ptr<RecordBlock> block = blocks_.Lease();
   block->Clear();
   while (finished_.parts() < files_.size()) {
@@ -107,10 +107,10 @@ std::shared_ptr<RecordBlock> BlockReader::Next(BlockLimits limits) {
       file.CheckCount(offsets_.count);
       if (check_end_) check_end_(file, offsets_);
     } catch (const DataError& error) {
-      fault_ = std::make_exception_ptr(error.Within({file.name()}));
+      fault_.Capture([&] { throw error.Within({file.name()}); });
       if (limits.bytes != UINT64_MAX && !block->records.empty()) break;
       block->Unwrap(*file.framing);  // an earlier fault is the one to report
-      std::rethrow_exception(fault_);
+      fault_.Rethrow();
     }
     finished_.Add(std::exchange(offsets_, {}).count);
     scanner_.reset();

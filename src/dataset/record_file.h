@@ -1,12 +1,12 @@
 // Record files, and reading them in order with no index.
 #pragma once
 
-#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 
+#include "base/deferred_error.h"
 #include "base/fingerprint.h"
 #include "base/partition.h"
 #include "base/pool.h"
@@ -59,7 +59,7 @@ struct RecordFile {
   }
 
   // A fault that shows against another file, and so has no bytes of its own.
-  [[nodiscard]] Damage Doubt(const DataError& error) const;
+  [[nodiscard]] Damage MismatchAsDamage(const DataError& error) const;
 
   // Throws DataError if something says how many records there should be, and there are not.
   void CheckCount(uint64_t records) const;
@@ -102,7 +102,7 @@ class BlockReader {
   EndCheck check_end_;
   std::optional<RecordScanner> scanner_;
   OffsetSum offsets_;  // of what it has read
-  std::exception_ptr fault_;
+  DeferredError fault_;
   Partition finished_;  // the records of each file before the scanner's
 };
 

@@ -130,8 +130,8 @@ RecordTable::Reading RecordTable::ReadingFor(const Survey& survey,
                                              const RecordLocator& locate) const {
   Reading how{&KindFor(survey), nullptr, HintsFor(survey)};
   if (how.kind->non_rows != nullptr) how.skipped = how.kind->non_rows(survey);
-  if (!how.skipped.doubt.empty())
-    how.warning = Printable(opening_.files[0]->name()) + ": " + how.skipped.doubt;
+  if (!how.skipped.warning.empty())
+    how.warning = Printable(opening_.files[0]->name()) + ": " + how.skipped.warning;
   if (how.kind->name == "raw" && !KnowsSchema()) {
     if (const std::optional<DataError> misfit = FindMisfit(survey, locate))
       how.warning = fmt::format("the records are read as raw bytes because of {}", misfit->what());

@@ -20,7 +20,7 @@ void TableReader::Gather(std::span<const uint64_t> /*rows*/, cuda::Gather& /*gat
 }
 
 void TableReader::GatherListParts(size_t /*field*/, std::span<const RowPart> /*parts*/,
-                                  Column /*outline*/, cuda::Gather& /*gather*/) {
+                                  Column /*skeleton*/, cuda::Gather& /*gather*/) {
   RefuseGather();
 }
 

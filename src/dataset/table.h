@@ -49,9 +49,9 @@ class TableReader {
   }
 
   // For a table on a GPU, Read() and ReadListParts() to there. The second adds one column, laid out
-  // as `outline`. By default they throw UsageError.
+  // as `skeleton`. By default they throw UsageError.
   virtual void Gather(std::span<const uint64_t> rows, cuda::Gather& gather);
-  virtual void GatherListParts(size_t field, std::span<const RowPart> parts, Column outline,
+  virtual void GatherListParts(size_t field, std::span<const RowPart> parts, Column skeleton,
                                cuda::Gather& gather);
 };
 

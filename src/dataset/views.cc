@@ -46,9 +46,9 @@ class ViewReader final : public TableReader {
   void Gather(std::span<const uint64_t> rows, cuda::Gather& gather) override {
     base_->Gather(Map(rows), gather);
   }
-  void GatherListParts(size_t field, std::span<const RowPart> parts, Column outline,
+  void GatherListParts(size_t field, std::span<const RowPart> parts, Column skeleton,
                        cuda::Gather& gather) override {
-    base_->GatherListParts(field, Map(parts), std::move(outline), gather);
+    base_->GatherListParts(field, Map(parts), std::move(skeleton), gather);
   }
 
  private:

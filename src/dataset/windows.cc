@@ -50,10 +50,10 @@ class WindowReader final : public TableReader {
   }
 
   void Gather(std::span<const uint64_t> windows, cuda::Gather& gather) override {
-    Column outline(schema_[0].type);
+    Column skeleton(schema_[0].type);
     Column starts(schema_[1].type);
-    FindParts(windows, outline, starts);
-    lists_.table().GatherListParts(lists_.field(), parts_, std::move(outline), gather);
+    FindParts(windows, skeleton, starts);
+    lists_.table().GatherListParts(lists_.field(), parts_, std::move(skeleton), gather);
     gather.AddColumn(std::move(starts));
   }
 

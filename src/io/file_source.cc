@@ -228,8 +228,9 @@ const std::byte* FileSource::AddressForKernel() const {
   return mapped ? mapped->memory() : nullptr;
 }
 
-std::shared_ptr<const Source> PreferMapped(const std::shared_ptr<const FileSource>& file) {
-  std::shared_ptr<const Source> mapped = file->Map();
+std::shared_ptr<const Source> PreferMapped(const std::shared_ptr<const FileSource>& file,
+                                           bool keep_file) {
+  std::shared_ptr<const Source> mapped = file->Map(keep_file ? file : nullptr);
   return mapped ? mapped : file;
 }
 

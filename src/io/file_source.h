@@ -83,7 +83,9 @@ class FileSource final : public Source {
   Lazy<std::shared_ptr<const Source>> for_kernel_;
 };
 
-// `file` mapped if it can be, or else as it is.
-std::shared_ptr<const Source> PreferMapped(const std::shared_ptr<const FileSource>& file);
+// Returns `file` mapped if it can be, or else as it is. With `keep_file` the mapping keeps the file
+// open, so that long reads can go through Source::Unmapped().
+std::shared_ptr<const Source> PreferMapped(const std::shared_ptr<const FileSource>& file,
+                                           bool keep_file = false);
 
 }  // namespace headrace

@@ -51,7 +51,7 @@ class ReadPlan {
   bool covers_disks_ = false;
   std::vector<LocalPart> local_;
   std::vector<RemoteObject::Part> wanted_;
-  std::vector<RemoteObject::Pieces> held_;
+  std::vector<RemoteObject::FetchedRanges> held_;
 };
 
 }  // namespace headrace

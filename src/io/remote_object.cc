@@ -14,7 +14,7 @@
 
 namespace headrace {
 
-struct RemoteObject::Piece {
+struct RemoteObject::FetchedRange {
   using Key = std::pair<uintptr_t, uint64_t>;
 
   static Key KeyOf(const RemoteObject* object, uint64_t offset) {
@@ -33,8 +33,8 @@ struct RemoteObject::Piece {
 namespace {
 
 using Part = RemoteObject::Part;
-using Piece = RemoteObject::Piece;
-using Pieces = RemoteObject::Pieces;
+using FetchedRange = RemoteObject::FetchedRange;
+using FetchedRanges = RemoteObject::FetchedRanges;
 
 constexpr uint64_t kCapacity = 256 << 20;
 // Bytes between two parts that are cheaper to fetch than a request is to make.
@@ -49,18 +49,19 @@ struct Least {
   uint64_t following = 0;
 };
 
-// Pieces that do not overlap. One is entered before it is fetched, so that others wait for it.
+// FetchedRanges that do not overlap. One is entered before it is fetched, so that others wait for
+// it.
 class Cache {
  public:
   // Returns pieces that cover `parts`, in order. The caller must fetch those that are also added to
   // `missing`, and then fulfil `arrived`.
-  Pieces Cover(std::span<const Part> parts, Least least, const std::shared_future<bool>& arrived,
-               Pieces& missing) {
-    Pieces covering;
+  FetchedRanges Cover(std::span<const Part> parts, Least least,
+                      const std::shared_future<bool>& arrived, FetchedRanges& missing) {
+    FetchedRanges covering;
     const std::lock_guard lock(mutex_);
     for (const auto& [object, bytes] : parts) {
       for (uint64_t at = bytes.begin; at < bytes.end; at = covering.back()->part.bytes.end) {
-        const Piece* before = Before(object, at);
+        const FetchedRange* before = Before(object, at);
         if (before == nullptr || before->part.bytes.end <= at) {
           const uint64_t streak =
               before != nullptr && before->part.bytes.end == at ? before->streak : 0;
@@ -69,7 +70,7 @@ class Cache {
           const uint64_t end = std::min(std::max(bytes.end, at + size), NextStart(object, at));
           Enter({object, {at, end}}, streak, arrived, missing);
         }
-        const auto place = std::prev(places_.upper_bound(Piece::KeyOf(object, at)))->second;
+        const auto place = std::prev(places_.upper_bound(FetchedRange::KeyOf(object, at)))->second;
         by_use_.splice(by_use_.end(), by_use_, place);
         covering.push_back(*place);
       }
@@ -78,41 +79,44 @@ class Cache {
     return covering;
   }
 
-  void Forget(const Pieces& pieces) {
+  void Forget(const FetchedRanges& pieces) {
     const std::lock_guard lock(mutex_);
     for (const auto& piece : pieces) Erase(places_.find(piece->key()));
   }
 
   void Forget(const RemoteObject* object) {
     const std::lock_guard lock(mutex_);
-    const auto end = places_.upper_bound(Piece::KeyOf(object, UINT64_MAX));
-    for (auto entry = places_.lower_bound(Piece::KeyOf(object, 0)); entry != end;) Erase(entry++);
+    const auto end = places_.upper_bound(FetchedRange::KeyOf(object, UINT64_MAX));
+    for (auto entry = places_.lower_bound(FetchedRange::KeyOf(object, 0)); entry != end;)
+      Erase(entry++);
   }
 
  private:
-  using List = std::list<std::shared_ptr<Piece>>;
-  using Places = std::map<Piece::Key, List::iterator>;
+  using List = std::list<std::shared_ptr<FetchedRange>>;
+  using Places = std::map<FetchedRange::Key, List::iterator>;
 
   // The object's last piece that starts no later than `at`.
-  [[nodiscard]] const Piece* Before(const RemoteObject* object, uint64_t at) const {
-    const auto after = places_.upper_bound(Piece::KeyOf(object, at));
+  [[nodiscard]] const FetchedRange* Before(const RemoteObject* object, uint64_t at) const {
+    const auto after = places_.upper_bound(FetchedRange::KeyOf(object, at));
     if (after == places_.begin()) return nullptr;
-    const Piece& piece = **std::prev(after)->second;
+    const FetchedRange& piece = **std::prev(after)->second;
     return piece.part.object == object ? &piece : nullptr;
   }
 
   [[nodiscard]] uint64_t NextStart(const RemoteObject* object, uint64_t at) const {
-    const auto after = places_.upper_bound(Piece::KeyOf(object, at));
+    const auto after = places_.upper_bound(FetchedRange::KeyOf(object, at));
     const bool is_own = after != places_.end() && (*after->second)->part.object == object;
     return is_own ? after->first.second : object->info().size;
   }
 
-  void Enter(Part rest, uint64_t streak, const std::shared_future<bool>& arrived, Pieces& missing) {
+  void Enter(Part rest, uint64_t streak, const std::shared_future<bool>& arrived,
+             FetchedRanges& missing) {
     while (rest.bytes.size() > 0) {
       const Range bytes{rest.bytes.begin,
                         rest.bytes.begin + std::min(rest.bytes.size(), kLargestRequest)};
       streak += bytes.size();
-      const auto piece = std::make_shared<Piece>(Piece{{rest.object, bytes}, streak, {}, arrived});
+      const auto piece =
+          std::make_shared<FetchedRange>(FetchedRange{{rest.object, bytes}, streak, {}, arrived});
       places_[piece->key()] = by_use_.insert(by_use_.end(), piece);
       size_ += piece->cost();
       missing.push_back(piece);
@@ -126,10 +130,10 @@ class Cache {
     places_.erase(entry);
   }
 
-  // Pieces that somebody holds stay, even beyond the capacity.
+  // FetchedRanges that somebody holds stay, even beyond the capacity.
   void Evict() {
     for (auto place = by_use_.begin(); size_ > kCapacity && place != by_use_.end();) {
-      const std::shared_ptr<Piece>& piece = *place++;
+      const std::shared_ptr<FetchedRange>& piece = *place++;
       if (piece.use_count() == 1) Erase(places_.find(piece->key()));
     }
   }
@@ -140,7 +144,7 @@ class Cache {
   uint64_t size_ = 0;
 };
 
-void Request(const Pieces& pieces) {
+void Request(const FetchedRanges& pieces) {
   std::vector<ObjectRange> ranges;
   for (const auto& piece : pieces)
     ranges.push_back({piece->part.object->info(), piece->part.bytes});
@@ -162,18 +166,18 @@ void Request(const Pieces& pieces) {
   }
 }
 
-bool HasArrived(const std::shared_ptr<Piece>& piece) {
+bool HasArrived(const std::shared_ptr<FetchedRange>& piece) {
   while (piece->arrived.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
     CheckInterrupt();
   return piece->arrived.get();
 }
 
-Pieces Obtain(std::span<const Part> parts, Least least) {
+FetchedRanges Obtain(std::span<const Part> parts, Least least) {
   Cache& cache = PerProcess<Cache>();
   while (true) {
     std::promise<bool> arrived;
-    Pieces missing;
-    Pieces covering;
+    FetchedRanges missing;
+    FetchedRanges covering;
     try {
       covering = cache.Cover(parts, least, arrived.get_future(), missing);
       if (!missing.empty()) Request(missing);
@@ -203,9 +207,10 @@ void RemoteObject::Read(uint64_t offset, std::span<std::byte> out) const {
   }
 }
 
-Pieces RemoteObject::Fetch(std::vector<Part> parts) {
-  std::ranges::sort(parts, {},
-                    [](const Part& part) { return Piece::KeyOf(part.object, part.bytes.begin); });
+FetchedRanges RemoteObject::Fetch(std::vector<Part> parts) {
+  std::ranges::sort(parts, {}, [](const Part& part) {
+    return FetchedRange::KeyOf(part.object, part.bytes.begin);
+  });
   std::vector<Part> merged;
   for (const Part& part : parts) {
     if (merged.empty() || merged.back().object != part.object ||

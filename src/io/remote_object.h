@@ -17,9 +17,9 @@ class RemoteObject {
     const RemoteObject* object;
     Range bytes;  // within the object
   };
-  struct Piece;
+  struct FetchedRange;
   // While they are held, reading them takes no request.
-  using Pieces = std::vector<std::shared_ptr<Piece>>;
+  using FetchedRanges = std::vector<std::shared_ptr<FetchedRange>>;
 
   explicit RemoteObject(ObjectInfo info) : info_(std::move(info)) {}
   RemoteObject(const RemoteObject&) = delete;
@@ -31,7 +31,7 @@ class RemoteObject {
   // These throw IoError, or DataError if an object has changed.
   void Read(uint64_t offset, std::span<std::byte> out) const;
   // In one round of requests, with parts that lie near each other merged.
-  static Pieces Fetch(std::vector<Part> parts);
+  static FetchedRanges Fetch(std::vector<Part> parts);
 
  private:
   ObjectInfo info_;

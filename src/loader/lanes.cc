@@ -24,7 +24,7 @@ struct Round {
   bool has_failed = false;
 };
 
-struct Piece {
+struct LaneRows {
   std::shared_ptr<Round> round;
   std::optional<Batch> batch;  // nothing if it could not be read
 };
@@ -88,7 +88,7 @@ class Lanes {
     return round;
   }
 
-  Task<Piece> NextPiece() {
+  Task<LaneRows> NextPiece() {
     if (!reading_ || started_ == count()) {
       if (planned_ == schedule_.size()) return {};
       reading_ = PlanRound();
@@ -96,8 +96,8 @@ class Lanes {
     }
     return [this, round = reading_, number = started_++] {
       // Even an empty batch takes memory for each column.
-      if (round->rows[number].empty()) return Piece{round, Batch()};
-      Piece piece{round, {}};
+      if (round->rows[number].empty()) return LaneRows{round, Batch()};
+      LaneRows piece{round, {}};
       try {
         piece.batch = readers_[number % readers_.size()].Read(round->rows[number]);
       } catch (const Error&) {
@@ -111,7 +111,7 @@ class Lanes {
 
   bool CollectRound() {
     for (size_t i = 0; i < count(); ++i) {
-      std::optional<Piece> piece = pieces_->Next();
+      std::optional<LaneRows> piece = pieces_->Next();
       if (!piece) return false;
       dealing_ = piece->round;
       dealing_->has_failed = dealing_->has_failed || !piece->batch;
@@ -145,7 +145,7 @@ class Lanes {
   std::shared_ptr<Round> dealing_;
   size_t dealt_ = 0;
 
-  std::optional<Pipeline<Piece>> pieces_;  // last, so that its threads stop first
+  std::optional<Pipeline<LaneRows>> pieces_;  // last, so that its threads stop first
 };
 
 }  // namespace

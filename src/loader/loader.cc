@@ -32,12 +32,12 @@ void CheckOptions(const LoaderOptions& options) {
 
 struct Loader::Impl {
   Impl(Dataset source, const LoaderOptions& options)
-      : dataset(std::move(source)), progress(options), first_epoch(options.epoch) {}
+      : dataset(std::move(source)), resume_state(options), first_epoch(options.epoch) {}
 
   [[nodiscard]] const std::shared_ptr<const Table>& table() const { return dataset.table(); }
 
   const Dataset dataset;
-  SharedProgress progress;
+  SharedResumeState resume_state;
   uint64_t first_epoch;
   std::atomic<bool> has_second_epoch = false;  // a pass over another epoch has begun
 };
@@ -59,16 +59,16 @@ Loader Loader::ForRank(uint64_t rank, uint64_t world_size) const {
   Loader other = *this;
   other.rank_ = rank;
   other.world_size_ = world_size;
-  CheckOptions(other.Placed(impl_->progress.Now().options));
+  CheckOptions(other.Placed(impl_->resume_state.Now().options));
   return other;
 }
 
 uint64_t Loader::size() const {
-  return Schedule(Placed(impl_->progress.Now().options), impl_->table()->rows()).size();
+  return Schedule(Placed(impl_->resume_state.Now().options), impl_->table()->rows()).size();
 }
 
 Batch Loader::operator[](uint64_t step) const {
-  Progress next = impl_->progress.Now();
+  ResumeState next = impl_->resume_state.Now();
   next.options.epoch = next.epoch();
   const Schedule schedule(Placed(next.options), impl_->table()->rows());
   if (step >= schedule.size()) {
@@ -88,22 +88,23 @@ BatchStream Loader::Iterate() {
 
 UncountedPass Loader::IterateUncounted(uint64_t skip, uint64_t stride) {
   if (stride == 0) throw UsageError("stride must be at least 1");
-  Progress from = impl_->progress.Update([](Progress& now) { now.StartPass(); });
+  ResumeState from = impl_->resume_state.Update([](ResumeState& now) { now.StartPass(); });
   from.options = Placed(from.options);
   if (from.options.epoch != impl_->first_epoch) impl_->has_second_epoch = true;
-  const auto pass = std::make_shared<Pass>(
-      impl_->table(), from, skip, stride, std::shared_ptr<SharedProgress>(impl_, &impl_->progress));
+  const auto pass =
+      std::make_shared<Pass>(impl_->table(), from, skip, stride,
+                             std::shared_ptr<SharedResumeState>(impl_, &impl_->resume_state));
   return {BatchStream([pass] { return pass->Next(); }), [pass] { pass->Count(); }};
 }
 
-uint64_t Loader::epoch() const { return impl_->progress.Now().epoch(); }
+uint64_t Loader::epoch() const { return impl_->resume_state.Now().epoch(); }
 
 void Loader::SetEpoch(uint64_t epoch) {
-  impl_->progress.Update([epoch](Progress& now) { now.SetEpoch(epoch); });
+  impl_->resume_state.Update([epoch](ResumeState& now) { now.SetEpoch(epoch); });
 }
 
 LoaderState Loader::state() const {
-  const Progress now = impl_->progress.Now();
+  const ResumeState now = impl_->resume_state.Now();
   const uint64_t rows = impl_->table()->rows();
   return {now.options.shuffle,
           BlockSize(now.options, rows),
@@ -134,7 +135,7 @@ void Loader::LoadState(const LoaderState& state) {
     throw UsageError(fmt::format("the state's position, {}, is past its {}", state.position,
                                  Counted(state.rows, "row")));
   }
-  impl_->progress.Update([&](Progress& now) {
+  impl_->resume_state.Update([&](ResumeState& now) {
     now.StartEpoch(state.epoch);
     now.options.seed = state.seed;
     if (now.options.block_size) now.options.block_size = state.block_size;
@@ -144,7 +145,7 @@ void Loader::LoadState(const LoaderState& state) {
 }
 
 std::vector<std::string> Loader::warnings() const {
-  const LoaderOptions options = impl_->progress.Now().options;
+  const LoaderOptions options = impl_->resume_state.Now().options;
   std::vector<std::string> warnings;
   if (options.shuffle && !options.block_size && impl_->table()->RunRows() > 1) {
     warnings.emplace_back(
@@ -161,7 +162,7 @@ unsigned Loader::threads() const { return impl_->table()->opening().threads(); }
 
 std::string Loader::Serialize() const {
   // A copy made during a pass goes on from there.
-  const Progress now = impl_->progress.Now();
+  const ResumeState now = impl_->resume_state.Now();
   const LoaderOptions options = Placed(now.options);
   Buffer out;
   AppendText(impl_->dataset.Serialize(), out);
@@ -172,12 +173,12 @@ std::string Loader::Serialize() const {
            now.resumes || now.passes > 0, now.all_taken, impl_->first_epoch}) {
     AppendVarint(number, out);
   }
-  Seal(0, 0, out);
+  AppendChecksum(0, 0, out);
   return std::string(AsText(out.bytes()));
 }
 
 Loader Loader::Deserialize(std::string_view serialized) {
-  ByteCursor in(Unseal(AsBytes(serialized), 0, "a serialized loader's"));
+  ByteCursor in(StripChecksum(AsBytes(serialized), 0, "a serialized loader's"));
   const Dataset dataset = Dataset::Deserialize(in.Text("a data set"));
   const auto number = [&] { return in.Varint("a loader's options"); };
   LoaderOptions options{number(),
@@ -190,10 +191,10 @@ Loader Loader::Deserialize(std::string_view serialized) {
   const bool in_blocks = number() != 0;
   if (const uint64_t block_size = number(); in_blocks) options.block_size = block_size;
   Loader loader(dataset, options);
-  const Progress saved{options, number(), number() != 0, number() != 0};
+  const ResumeState saved{options, number(), number() != 0, number() != 0};
   if (saved.position > 0 && saved.position > dataset.size())
     throw DataError("a serialized loader's position is past the end of its data");
-  loader.impl_->progress.Update([&](Progress& now) { now = saved; });
+  loader.impl_->resume_state.Update([&](ResumeState& now) { now = saved; });
   loader.impl_->first_epoch = number();
   return loader;
 }

@@ -44,20 +44,20 @@ std::optional<BatchStream> ReadUnindexed(const Table& table, const LoaderOptions
 
 }  // namespace
 
-Pass::Pass(std::shared_ptr<const Table> table, const Progress& from, uint64_t skip, uint64_t stride,
-           std::shared_ptr<SharedProgress> progress)
-    : table_(std::move(table)), progress_(std::move(progress)), jumps_(from.jumps) {
+Pass::Pass(std::shared_ptr<const Table> table, const ResumeState& from, uint64_t skip,
+           uint64_t stride, std::shared_ptr<SharedResumeState> resume_state)
+    : table_(std::move(table)), resume_state_(std::move(resume_state)), jumps_(from.jumps) {
   if (from.position == 0 && skip == 0 && stride == 1)
     batches_ = ReadUnindexed(*table_, from.options);
   if (!batches_) {
     schedule_.emplace(from.options, table_->rows(), from.position, skip, stride);
     batches_ = ReadSchedule(table_, *schedule_);
   }
-  Report([](Progress& now) { ++now.passes; });
+  Report([](ResumeState& now) { ++now.passes; });
 }
 
 Pass::~Pass() {
-  Report([](Progress& now) { --now.passes; });
+  Report([](ResumeState& now) { --now.passes; });
 }
 
 std::optional<Batch> Pass::Next() {
@@ -72,25 +72,23 @@ std::optional<Batch> Pass::Next() {
     ++given_;
     if (schedule_) mark.is_last = given_ == schedule_->size();
   }
-  Report([&](Progress& /*now*/) { uncounted_.push_back(mark); });
+  Report([&](ResumeState& /*now*/) { uncounted_.push_back(mark); });
   return batch;
 }
 
 // Only the batch after it tells whether one is the last.
 std::optional<Batch> Pass::NextUnindexed(BatchStream& batches, bool& is_last) {
-  if (fault_ahead_) std::rethrow_exception(fault_ahead_);
+  fault_ahead_.Rethrow();
   std::optional<Batch> batch = given_ == 0 ? batches.Next() : std::move(ahead_);
-  try {
+  fault_ahead_.Capture<Error>([&] {
     ahead_ = batches.Next();
     is_last = !ahead_;
-  } catch (const Error&) {
-    fault_ahead_ = std::current_exception();
-  }
+  });
   return batch;
 }
 
 void Pass::Count() {
-  Report([&](Progress& now) {
+  Report([&](ResumeState& now) {
     if (uncounted_.empty()) return;
     const Mark mark = uncounted_.front();
     uncounted_.pop_front();

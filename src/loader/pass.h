@@ -5,15 +5,15 @@
 
 #include "dataset/table.h"
 #include "loader/order.h"
-#include "loader/progress.h"
+#include "loader/resume_state.h"
 
 namespace headrace {
 
 // One pass over an epoch, prepared ahead. See UncountedPass.
 class Pass {
  public:
-  Pass(std::shared_ptr<const Table> table, const Progress& from, uint64_t skip, uint64_t stride,
-       std::shared_ptr<SharedProgress> progress);
+  Pass(std::shared_ptr<const Table> table, const ResumeState& from, uint64_t skip, uint64_t stride,
+       std::shared_ptr<SharedResumeState> resume_state);
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
   ~Pass();
@@ -24,7 +24,7 @@ class Pass {
   void Count();
 
  private:
-  // What taking one result does to the progress.
+  // What taking one result does to the resume_state.
   struct Mark {
     std::optional<uint64_t> position;  // nothing for the end
     bool is_last = false;
@@ -34,20 +34,20 @@ class Pass {
 
   template <class Change>
   void Report(Change change) {
-    progress_->Update([&](Progress& now) {
+    resume_state_->Update([&](ResumeState& now) {
       if (now.jumps == jumps_) change(now);
     });
   }
 
   std::shared_ptr<const Table> table_;
-  std::shared_ptr<SharedProgress> progress_;
+  std::shared_ptr<SharedResumeState> resume_state_;
   uint64_t jumps_;
   std::optional<Schedule> schedule_;    // unless the row count is not known
   std::optional<BatchStream> batches_;  // until it has ended or thrown
   uint64_t given_ = 0;
   std::optional<Batch> ahead_;
-  std::exception_ptr fault_ahead_;
-  std::deque<Mark> uncounted_;  // under the progress's lock
+  DeferredError fault_ahead_;
+  std::deque<Mark> uncounted_;  // under the resume_state's lock
 };
 
 }  // namespace headrace

@@ -52,11 +52,11 @@ struct Parts {
 Buffer Head(const Buffer& descriptor, size_t padding) {
   Buffer head;
   head.Append(AsBytes(kGroupMagic));
-  head.AppendValue<uint64_t>(descriptor.size() + padding + kSealSize);
-  Seal(0, 0, head);
+  head.AppendValue<uint64_t>(descriptor.size() + padding + kChecksumSize);
+  AppendChecksum(0, 0, head);
   head.Append(descriptor.bytes());
   std::memset(head.Extend(padding), 0, padding);
-  Seal(kGroupHeaderSize, 0, head);
+  AppendChecksum(kGroupHeaderSize, 0, head);
   return head;
 }
 
@@ -104,7 +104,7 @@ EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows
 }
 
 Buffer EncodedGroup::HeadAt(uint64_t offset) const {
-  const uint64_t end = offset + kGroupHeaderSize + descriptor.size() + kSealSize;
+  const uint64_t end = offset + kGroupHeaderSize + descriptor.size() + kChecksumSize;
   return Head(descriptor, is_aligned ? CeilDiv(end, kDiskPage) * kDiskPage - end : 0);
 }
 

@@ -56,7 +56,7 @@ FieldMap FieldMap::Choose(const List& values, DType dtype, Buffer& numbers) {
 }
 
 bool FieldMap::TryDivisor(const List& values, Buffer& numbers) {
-  const ListSurvey survey(values);
+  const ListStatistics survey(values);
   encoding_ = EncodingId::kDivisor;
   offset_ = survey.least();
   divisor_ = CommonDivisor(survey);
@@ -98,7 +98,7 @@ bool FieldMap::TryDecimal(const List& values, Buffer& numbers) {
 }
 
 bool FieldMap::TryDictionary(const List& values, uint64_t bits_to_beat, Buffer& numbers) {
-  std::optional<Dictionary> dictionary = Dictionary::Count(ListSurvey(values), kMostEntries);
+  std::optional<Dictionary> dictionary = Dictionary::Count(ListStatistics(values), kMostEntries);
   if (!dictionary) return false;
   const uint64_t bits = values.count() * BitWidth(dictionary->size() - 1) +
                         8 * values.value_size * dictionary->size();

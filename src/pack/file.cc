@@ -12,7 +12,7 @@ uint64_t ReadFooterSize(ByteSpan trailer, uint64_t room) {
     throw DataError("the pack does not end with its trailer; the file is cut short or damaged");
   }
   const auto size = Load<uint64_t>(
-      Unseal(trailer.first(trailer.size() - kPackMagic.size()), 0, "trailer").data());
+      StripChecksum(trailer.first(trailer.size() - kPackMagic.size()), 0, "trailer").data());
   if (size > room) throw DataError(fmt::format("a footer of {} bytes does not fit the file", size));
   return size;
 }
@@ -37,7 +37,7 @@ uint32_t ReadPackVersion(const Source& source) {
     if (source.size() < kPackHeaderSize) throw DataError("the pack is cut short");
     const ByteSpan header = source.View(0, kPackHeaderSize, scratch);
     if (!AsText(header).starts_with(kPackMagic)) throw DataError("this is not a pack");
-    return Load<uint32_t>(Unseal(header, 0, "header").data() + kPackMagic.size());
+    return Load<uint32_t>(StripChecksum(header, 0, "header").data() + kPackMagic.size());
   } catch (const DataError& error) {
     throw error.Within({source.name(), 0});
   }
@@ -58,7 +58,7 @@ PackFooter ReadPackFooter(const Source& source) {
     const uint64_t size =
         ReadFooterSize(source.View(at, kPackTrailerSize, scratch), at - kPackHeaderSize);
     at -= size;
-    ByteCursor in(Unseal(source.View(at, size, scratch), 0, "footer"));
+    ByteCursor in(StripChecksum(source.View(at, size, scratch), 0, "footer"));
     PackFooter footer = PackFooter::Read(in);
 
     uint64_t end = kPackHeaderSize;

@@ -189,11 +189,11 @@ std::vector<StoredPart> EncodePages(std::vector<FieldInput> inputs, uint64_t row
   for (uint64_t first = 0; first < rows; first += page_rows) {
     const Range page{first, std::min(rows, first + page_rows)};
     const size_t start = body.size();
-    const size_t size = layout.TotalSize(page.size()) - kSealSize;
+    const size_t size = layout.TotalSize(page.size()) - kChecksumSize;
     std::byte* bytes = body.Extend(size);
     std::memset(bytes, 0, size + sizeof(uint64_t));
     for (size_t i = 0; i < inputs.size(); ++i) FillPage(inputs[i], plans[i], layout, page, bytes);
-    Seal(start, layout.PageOf(first), body);
+    AppendChecksum(start, layout.PageOf(first), body);
   }
   return parts;
 }

@@ -76,11 +76,11 @@ class PageLayout {
     return CeilDiv(base_bits_, 8) + (row & LowBits(shift_)) * row_size();
   }
   [[nodiscard]] uint64_t page_size() const {
-    return RowOffset(0) + (row_size() << shift_) + kSealSize;
+    return RowOffset(0) + (row_size() << shift_) + kChecksumSize;
   }
   // The last page has only the rows that are left.
   [[nodiscard]] uint64_t TotalSize(uint64_t rows) const {
-    return CeilDiv(rows, rows_per_page()) * (RowOffset(0) + kSealSize) + rows * row_size();
+    return CeilDiv(rows, rows_per_page()) * (RowOffset(0) + kChecksumSize) + rows * row_size();
   }
 
   [[nodiscard]] PageRow Locate(const std::byte* page, uint64_t row) const {

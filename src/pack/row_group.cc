@@ -21,10 +21,10 @@ RowGroup::RowGroup(const Source& source, uint64_t offset) : source_(source) {
 
 RowGroup::RowGroup(const Source& source, Range place, uint64_t rows)
     : RowGroup(source, place.begin) {
-  if (outline_.rows == rows && outline_.size == place.size()) return;
+  if (skeleton_.rows == rows && skeleton_.size == place.size()) return;
   throw DataError({source.name(), place.begin},
                   fmt::format("a row group has {} in {}, but the footer says {} in {}",
-                              Counted(outline_.rows, "row"), Counted(outline_.size, "byte"), rows,
+                              Counted(skeleton_.rows, "row"), Counted(skeleton_.size, "byte"), rows,
                               place.size()));
 }
 
@@ -40,16 +40,16 @@ Schema RowGroup::SchemaAt(const Source& source, uint64_t offset) {
 
 ByteCursor RowGroup::ReadHeader(uint64_t offset, Buffer& scratch) {
   const ByteSpan header =
-      Unseal(source_.View(offset, kGroupHeaderSize, scratch), 0, "row group header");
+      StripChecksum(source_.View(offset, kGroupHeaderSize, scratch), 0, "row group header");
   if (!AsText(header).starts_with(kGroupMagic)) throw DataError("expected a row group here");
   const auto size = Load<uint64_t>(header.data() + kGroupMagic.size());
-  outline_ = {0, kGroupHeaderSize + size, offset};
-  return ByteCursor(
-      Unseal(source_.View(offset + kGroupHeaderSize, size, scratch), 0, "row group descriptor"));
+  skeleton_ = {0, kGroupHeaderSize + size, offset};
+  return ByteCursor(StripChecksum(source_.View(offset + kGroupHeaderSize, size, scratch), 0,
+                                  "row group descriptor"));
 }
 
 std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
-  outline_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
+  skeleton_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
   std::vector<bool> has_strings;
   for (size_t left = in.VarintUpTo(kMaxColumns, "the column count"); left > 0; --left) {
     StoredColumn& column = columns_.emplace_back();
@@ -61,8 +61,8 @@ std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
 }
 
 void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
-  const uint64_t rows = outline_.rows;
-  Range body{outline_.place().end, source_.size()};
+  const uint64_t rows = skeleton_.rows;
+  Range body{skeleton_.place().end, source_.size()};
   layout_ =
       PageLayout(static_cast<unsigned>(in.VarintUpTo(PageLayout::kMaxShift, "the page size")));
   for (size_t i = 0; i < columns_.size(); ++i) {
@@ -103,13 +103,13 @@ void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
   }
   if (std::ranges::count(in.rest(), std::byte{0}) != std::ssize(in.rest()))
     throw DataError("a row group has bytes that no column uses");
-  outline_.size = body.begin - outline_.offset;
+  skeleton_.size = body.begin - skeleton_.offset;
 }
 
 const std::byte* RowGroup::FetchPage(uint64_t page, Buffer& scratch) const {
   const Range place = PlaceOfPage(page);
   try {
-    return Unseal(source_.View(place.begin, place.size(), scratch), page, "page").data();
+    return StripChecksum(source_.View(place.begin, place.size(), scratch), page, "page").data();
   } catch (const DataError& error) {
     throw error.Within({source_.name(), place.begin});
   }

@@ -12,7 +12,7 @@ PackWriter::PackWriter(Sink& sink, const Schema& schema) : sink_(sink) {
   Buffer header;
   header.Append(AsBytes(kPackMagic));
   header.AppendValue(kPackVersion);
-  Seal(0, 0, header);
+  AppendChecksum(0, 0, header);
   sink_.Write(header.bytes());
 }
 
@@ -31,10 +31,10 @@ void PackWriter::Finish(PackMetadata metadata, std::optional<uint64_t> fingerpri
   PackFooter{columns_.columns(), std::move(groups_), std::move(metadata),
              fingerprint.value_or(hash_.value)}
       .AppendTo(tail);
-  Seal(0, 0, tail);
+  AppendChecksum(0, 0, tail);
   const size_t footer_size = tail.size();
   tail.AppendValue<uint64_t>(footer_size);
-  Seal(footer_size, 0, tail);
+  AppendChecksum(footer_size, 0, tail);
   tail.Append(AsBytes(kPackMagic));
   sink_.Write(tail.bytes());
 }

@@ -36,8 +36,8 @@ struct PayloadHints {
 // Records that hold something other than a row.
 struct NonRows {
   std::vector<Range> records{};
-  std::string note{};   // says so, if there are any
-  std::string doubt{};  // if they may be rows after all
+  std::string note{};     // says so, if there are any
+  std::string warning{};  // if they may be rows after all
 };
 
 struct PayloadKind {

@@ -95,7 +95,18 @@ uint64_t Write(ByteSpan payload, Sink& sink) {
 
 }  // namespace
 
-const Framing kFraming = {"recordio", 4, false, Measure, Unwrap, Write, MeasureIntact, PassDamage};
+const Framing kFraming = {.name = "recordio",
+                          .alignment = 4,
+                          .has_checksums = false,
+                          .may_be_compressed = false,
+                          .may_hold_images = true,
+                          .text_index = TextIndex::kMxnet,
+                          .measure = Measure,
+                          .unwrap = Unwrap,
+                          .write = Write,
+                          .guess_start = FindRecord,
+                          .measure_intact = MeasureIntact,
+                          .pass_damage = PassDamage};
 
 bool StartsWithMagic(ByteSpan bytes) {
   return bytes.size() >= 4 && Load<uint32_t>(bytes.data()) == kMagic;

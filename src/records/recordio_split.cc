@@ -9,12 +9,12 @@
 namespace headrace {
 
 struct RecordIOSplit::Impl {
-  struct Piece {
+  struct FileExtent {
     std::shared_ptr<const Source> file;
     Range rest;
   };
 
-  std::deque<Piece> pieces;
+  std::deque<FileExtent> pieces;
   Buffer bytes;
 };
 

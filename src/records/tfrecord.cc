@@ -84,6 +84,17 @@ uint64_t GuessRecord(const Source& file, uint64_t offset) {
   return file.size();
 }
 
-const Framing kFraming = {"tfrecord", 1, true, Measure, Unwrap, Write, MeasureIntact, PassDamage};
+const Framing kFraming = {.name = "tfrecord",
+                          .alignment = 1,
+                          .has_checksums = true,
+                          .may_be_compressed = true,
+                          .may_hold_images = false,
+                          .text_index = TextIndex::kDali,
+                          .measure = Measure,
+                          .unwrap = Unwrap,
+                          .write = Write,
+                          .guess_start = GuessRecord,
+                          .measure_intact = MeasureIntact,
+                          .pass_damage = PassDamage};
 
 }  // namespace headrace::tfrecord

@@ -6,7 +6,7 @@
 #include <array>
 #include <random>
 
-#include "column/arrow_types.h"
+#include "arrow/types.h"
 #include "tests/cpp/support.h"
 #include "tests/cpp/values.h"
 

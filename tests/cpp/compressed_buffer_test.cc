@@ -104,7 +104,7 @@ TEST(CompressedBuffer, EveryFlippedBitAndEveryCutIsAnError) {
 
 TEST(CompressedBuffer, AWrongHeaderUnderARightChecksumIsAnErrorOrData) {
   const std::string bytes(AsText(Sample(Kind::kFewDistinct, 5000).bytes()));
-  const size_t size = BufferHeader::SizeFrom(AsBytes(bytes)) - kSealSize;
+  const size_t size = BufferHeader::SizeFrom(AsBytes(bytes)) - kChecksumSize;
   size_t refused = 0;
   for (size_t trial = 0; trial < 256 * size; ++trial) {
     std::string forged = bytes;

@@ -253,7 +253,7 @@ TEST_F(GpuBatch, ChecksumsCatchAChangeInAnyByteUnlessTurnedOff) {
 void ExpectSameVerdicts(const std::string& stream, size_t size, StreamFormat format, size_t first,
                         std::mt19937& random) {
   Strings streams(24, stream);
-  const size_t end = stream.size() - (format == kHeadrace ? kSealSize : 0);
+  const size_t end = stream.size() - (format == kHeadrace ? kChecksumSize : 0);
   for (std::string& changed : streams) {
     const size_t reach = random() % 4 == 0 ? end - first : std::min<size_t>(end - first, 48);
     changed[first + random() % reach] ^=

@@ -1,12 +1,12 @@
 // Layouts and reference values are checked in tests/python/test_nd4j.py. Here, under the sanitizer,
 // the reader meets damage.
-#include "records/nd4j.h"
+#include "array_files/nd4j.h"
 
 #include <numeric>
 
+#include "array_files/nd4j_array.h"
+#include "array_files/nd4j_buffer.h"
 #include "io/source.h"
-#include "records/nd4j_array.h"
-#include "records/nd4j_buffer.h"
 #include "tests/cpp/support.h"
 
 namespace headrace {

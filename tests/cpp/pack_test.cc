@@ -133,7 +133,7 @@ int Forge(const std::string& pack, Range block, Range changed) {
 int ForgeBlocks(const std::string& pack, Range part) {
   int refused = 0;
   for (size_t start = part.begin; start < part.end; ++start) {
-    for (size_t end = start + 1; end + kSealSize <= part.end; ++end) {
+    for (size_t end = start + 1; end + kChecksumSize <= part.end; ++end) {
       if (Crc32c(AsBytes(pack).subspan(start, end - start), 1) ==
           Load<uint32_t>(AsBytes(pack).data() + end))
         refused += Forge(pack, {start, end}, {start, end});
@@ -329,7 +329,8 @@ TEST(AlignedArray, DamageIsAnErrorAndForgeryNeverTouchesOtherMemory) {
           << at;
     }
     const uint64_t descriptor = kPackHeaderSize + kGroupHeaderSize;
-    EXPECT_GT(Forge(pack, {descriptor, kDiskPage - kSealSize}, {descriptor, descriptor + 80}), 200);
+    EXPECT_GT(Forge(pack, {descriptor, kDiskPage - kChecksumSize}, {descriptor, descriptor + 80}),
+              200);
     if (is_raw) continue;
     EXPECT_GT(ForgeBlocks(pack, {end - 64, end}), 20);
   }

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "codec/dictionary.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 #include "column/builder.h"
 
 namespace headrace {
@@ -100,7 +100,7 @@ Chunk ChunkIn(const Encoding& encoding, Kind kind, std::mt19937_64& random) {
   const size_t count = std::array{1, 2, 7, 33, 300, 1031, 2048}[random() % 7];
   Chunk chunk{MakeValues(kind, dtype, count, random), {}, {}, SizeOf(dtype), count};
   if (encoding.id == kDecimal && chunk.value_size < 4) return chunk;
-  ListSurvey survey({chunk.values.bytes(), chunk.value_size, IsSigned(dtype)});
+  ListStatistics survey({chunk.values.bytes(), chunk.value_size, IsSigned(dtype)});
   std::optional<Dictionary> dictionary = Dictionary::Count(survey, count);
   chunk.dictionary = dictionary.value().Sort();
   if (encoding.id == kSplit) dictionary.value().Resize(1 + random() % dictionary.value().size());

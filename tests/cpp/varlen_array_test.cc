@@ -107,13 +107,14 @@ TEST_F(VarLenDamage, ACutFileIsReported) {
     EXPECT_FALSE(Reads(whole.substr(0, size))) << size;
 }
 
-TEST_F(VarLenDamage, WildNumbersUnderValidSealsAreReported) {
-  struct Sealed {
+TEST_F(VarLenDamage, WildNumbersUnderValidChecksumsAreReported) {
+  struct CheckedBlock {
     size_t position, words;
     uint32_t seed;
   };
-  for (const Sealed block : {Sealed{kFirst, 3, 0}, Sealed{kSecond, 3, 1},
-                             Sealed{kSecond - 16, 1, 0}, Sealed{whole.size() - 32, 1, 4}}) {
+  for (const CheckedBlock block :
+       {CheckedBlock{kFirst, 3, 0}, CheckedBlock{kSecond, 3, 1}, CheckedBlock{kSecond - 16, 1, 0},
+        CheckedBlock{whole.size() - 32, 1, 4}}) {
     for (size_t word = 0; word < block.words; ++word) {
       for (const uint64_t value : {1UL, 5000UL, 1UL << 20, 1UL << 60, ~0UL}) {
         std::string bytes = whole;

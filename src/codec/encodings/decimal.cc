@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "codec/decoder.h"
 #include "codec/encodings/layers.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 #include "headrace/error.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -61,7 +61,8 @@ namespace {
 HWY_EXPORT(ToDecimalsKernel);
 HWY_EXPORT(FromDecimalsKernel);
 
-Plan PlanDecimal(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanDecimal(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/,
+                 Planner& planner) {
   using enum EncodingId;
   const List& list = survey.list;
   const std::optional<unsigned> exponent = FindDecimalExponent(list);

@@ -5,8 +5,8 @@
 
 #include "codec/decoder.h"
 #include "codec/encodings/layers.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 
 namespace headrace {
 
@@ -34,7 +34,7 @@ template <class T>
 bool IsSmooth(std::span<const T> values) {
   int saved = 0;
   size_t other = SamplePlace(0, values.size() - 1);
-  for (size_t i = 1; i < ListSurvey::kSampleSize; ++i) {
+  for (size_t i = 1; i < ListStatistics::kSampleSize; ++i) {
     const size_t at = SamplePlace(i, values.size() - 1);
     saved += DistanceBits(values[at], values[other]) -
              DistanceBits(static_cast<T>(values[at + 1] - values[at]),
@@ -44,7 +44,8 @@ bool IsSmooth(std::span<const T> values) {
   return saved > 0;
 }
 
-Plan PlanDelta(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanDelta(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/,
+               Planner& planner) {
   using enum EncodingId;
   const List& list = survey.list;
   if (planner.deltas == 2 || survey.count < 2 ||

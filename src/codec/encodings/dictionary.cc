@@ -3,9 +3,9 @@
 
 #include "codec/decoder.h"
 #include "codec/encodings/layers.h"
+#include "codec/list_statistics.h"
 #include "codec/look_up.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 
 namespace headrace {
 
@@ -16,7 +16,7 @@ Plan DictionaryLayer(const List& ranks, EncodingSet allowed, Planner& planner) {
 
 namespace {
 
-Plan PlanDictionary(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*/,
+Plan PlanDictionary(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/,
                     Planner& planner) {
   if (planner.dictionary == nullptr) return {};
   const std::span<std::byte> ranks = planner.scratch.Take<std::byte>(survey.list.bytes.size());

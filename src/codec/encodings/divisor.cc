@@ -55,7 +55,8 @@ class ExactDivider {
   uint64_t most_;
 };
 
-Plan PlanDivisor(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanDivisor(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/,
+                 Planner& planner) {
   using enum EncodingId;
   const uint64_t divisor = CommonDivisor(survey);
   if (divisor < 2) return {};
@@ -83,7 +84,7 @@ void DecodeDivisor(ListDecoder& decoder, const ListSlice& part) {
 
 }  // namespace
 
-uint64_t CommonDivisor(const ListSurvey& survey) {
+uint64_t CommonDivisor(const ListStatistics& survey) {
   uint64_t divisor = survey.range();
   if (divisor < 2) return divisor;
   return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
@@ -99,7 +100,7 @@ uint64_t CommonDivisor(const ListSurvey& survey) {
   });
 }
 
-void Divide(const ListSurvey& survey, uint64_t divisor, std::byte* quotients) {
+void Divide(const ListStatistics& survey, uint64_t divisor, std::byte* quotients) {
   VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
     const ExactDivider divider(divisor);
     const uint64_t least = survey.least();

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "codec/survey.h"
+#include "codec/list_statistics.h"
 
 namespace headrace {
 
 // The greatest number that divides every value's distance from the least; 0 if all are equal.
-uint64_t CommonDivisor(const ListSurvey& survey);
+uint64_t CommonDivisor(const ListStatistics& survey);
 
 // Writes each of those distances over `divisor`.
-void Divide(const ListSurvey& survey, uint64_t divisor, std::byte* quotients);
+void Divide(const ListStatistics& survey, uint64_t divisor, std::byte* quotients);
 
 }  // namespace headrace

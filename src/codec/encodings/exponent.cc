@@ -4,8 +4,8 @@
 
 #include "codec/decoder.h"
 #include "codec/dispatch.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codec/encodings/exponent.cc"
@@ -46,7 +46,7 @@ namespace {
 HEADRACE_EXPORT_EACH_WIDTH(SplitKernel)
 HEADRACE_EXPORT_EACH_WIDTH(JoinKernel)
 
-Plan PlanExponent(ListSurvey& survey, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
+Plan PlanExponent(ListStatistics& survey, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
   const unsigned width = planner.mantissa_bits + 1;
   const size_t size = PackedSize(survey.count, width);
   if (8 * size >= to_beat) return {};

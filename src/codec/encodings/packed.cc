@@ -1,12 +1,12 @@
 // Each value's distance from the least, in as many bits as the greatest needs.
 #include "codec/decoder.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 
 namespace headrace {
 namespace {
 
-Plan PlanPacked(ListSurvey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+Plan PlanPacked(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
                 Planner& /*planner*/) {
   return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
     const Frame<T> frame = survey.frame<T>();

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "codec/decoder.h"
 #include "codec/encodings/layers.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 #include "headrace/error.h"
 
 namespace headrace {
@@ -46,7 +46,7 @@ struct Window {
   uint64_t cost = UINT64_MAX;
 };
 
-Window BestWindow(ListSurvey& survey) {
+Window BestWindow(ListStatistics& survey) {
   const std::span<const uint64_t> sample = survey.sample();
   Window best;
   for (const size_t left_out : {0, 1, 2, 4, 8, 16, 24, 32, 38, 44}) {
@@ -68,7 +68,7 @@ Window BestWindow(ListSurvey& survey) {
   return best;
 }
 
-Plan PlanPatched(ListSurvey& survey, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
+Plan PlanPatched(ListStatistics& survey, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
   const Window window = BestWindow(survey);
   // Far outliers also hide what else the rest would gain from, so that is always worth a look.
   const bool are_far = BitWidth(window.span) + 8 < survey.width();

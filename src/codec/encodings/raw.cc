@@ -1,12 +1,12 @@
 // The values as they are: what every other encoding must beat.
 #include "codec/decoder.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 
 namespace headrace {
 namespace {
 
-Plan PlanRaw(ListSurvey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+Plan PlanRaw(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
              Planner& /*planner*/) {
   const ByteSpan bytes = survey.list.bytes;
   return LeafPlan(EncodingId::kRaw, 8 * bytes.size(), [bytes](Buffer& out) { out.Append(bytes); });

@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "codec/decoder.h"
 #include "codec/encodings/layers.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
 #include "codec/run_length.h"
-#include "codec/survey.h"
 #include "headrace/error.h"
 
 namespace headrace {
@@ -25,7 +25,7 @@ Plan RunsLayer(const List& list, Planner& planner, const PlanList& plan_lengths,
 
 namespace {
 
-Plan PlanRuns(ListSurvey& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanRuns(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
   // A length costs about three bits, which the values that runs spare must pay for.
   const size_t runs = survey.runs();
   if (runs > survey.count / 8 * 7 || (survey.count - runs) * survey.width() < 3 * runs) return {};

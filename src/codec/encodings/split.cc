@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "codec/decoder.h"
 #include "codec/encodings/layers.h"
+#include "codec/list_statistics.h"
 #include "codec/merge.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 #include "headrace/error.h"
 
 namespace headrace {
@@ -18,7 +18,7 @@ namespace {
 
 constexpr EncodingSet kQuick = SetOf({EncodingId::kRaw, EncodingId::kPacked});
 
-Plan PlanSplit(ListSurvey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+Plan PlanSplit(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
                Planner& planner) {
   if (planner.dictionary == nullptr) return {};
   return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {

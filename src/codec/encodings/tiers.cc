@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "codec/decoder.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 #include "codec/tier_pack.h"
 #include "headrace/error.h"
 
@@ -13,7 +13,7 @@ namespace headrace {
 namespace {
 
 // Where tiers might start, from 0 to one past the range.
-Cuts FindCuts(ListSurvey& survey) {
+Cuts FindCuts(ListStatistics& survey) {
   const std::span<const uint64_t> sample = survey.sample();
   Cuts cuts;
   const auto add = [&](uint64_t distance, size_t below) {
@@ -34,7 +34,8 @@ Cuts FindCuts(ListSurvey& survey) {
   return cuts;
 }
 
-Plan PlanTiers(ListSurvey& survey, EncodingSet /*allowed*/, uint64_t to_beat, Planner& planner) {
+Plan PlanTiers(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t to_beat,
+               Planner& planner) {
   const uint64_t overhead = 8 * (survey.list.value_size + 10) + 2 * survey.count;
   if (overhead >= to_beat || survey.width() > kWidestTier + 2) return {};
   const Cuts cuts = FindCuts(survey);

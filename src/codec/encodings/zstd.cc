@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "codec/decoder.h"
+#include "codec/list_statistics.h"
 #include "codec/planner.h"
-#include "codec/survey.h"
 #include "headrace/error.h"
 
 namespace headrace {
@@ -21,7 +21,8 @@ Context* ContextIn(std::shared_ptr<void>& slot, Context* (*create)(), size_t (*f
   return static_cast<Context*>(slot.get());
 }
 
-Plan PlanZstd(ListSurvey& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanZstd(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+              Planner& planner) {
   const ByteSpan values = survey.list.bytes;
   const std::span<std::byte> room =
       planner.scratch.Take<std::byte>(ZSTD_compressBound(values.size()));

@@ -1,9 +1,9 @@
 // Files of plain arrays: ND4J's and VarLenArray's.
+#include "array_files/nd4j.h"
+#include "array_files/nd4j_array.h"
+#include "array_files/nd4j_buffer.h"
 #include "column/types.h"
 #include "io/source.h"
-#include "records/nd4j.h"
-#include "records/nd4j_array.h"
-#include "records/nd4j_buffer.h"
 #include "tests/fuzz/target.h"
 
 namespace headrace::fuzz {

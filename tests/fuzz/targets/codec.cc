@@ -98,7 +98,7 @@ void DecodeArray(Input input, unsigned from, unsigned share) {
 std::string AlignedSeed(const Chunk& chunk, unsigned number) {
   const bool has_dictionary = static_cast<EncodingId>(chunk.bytes.bytes()[0]) != EncodingId::kRaw;
   const auto dtype = static_cast<DType>(3 + 2 * (BitWidth(chunk.value_size) - 1));
-  const size_t size = chunk.bytes.size() + (has_dictionary ? 3 : 0) + kSealSize;
+  const size_t size = chunk.bytes.size() + (has_dictionary ? 3 : 0) + kChecksumSize;
   Buffer header;
   Buffer body;
   ArrayHeader{2 * chunk.count, 2 * size, static_cast<uint16_t>(size), 0, has_dictionary}.AppendTo(
@@ -109,7 +109,7 @@ std::string AlignedSeed(const Chunk& chunk, unsigned number) {
     const size_t start = body.size();
     body.Append(chunk.bytes.bytes());
     if (has_dictionary) body.Append(std::array<std::byte, 3>{});
-    Seal(start, place, body);
+    AppendChecksum(start, place, body);
   }
   const auto count = static_cast<uint32_t>(chunk.count);
   const std::array ends = {count, 2 * count};

@@ -1,15 +1,15 @@
-#include "records/nd4j.h"
+#include "array_files/nd4j.h"
 
 #include <array>
 
+#include "array_files/nd4j_array.h"
+#include "array_files/nd4j_buffer.h"
 #include "base/text.h"
 #include "column/cast.h"
 #include "column/types.h"
 #include "headrace/error.h"
 #include "io/file_source.h"
 #include "io/outputs.h"
-#include "records/nd4j_array.h"
-#include "records/nd4j_buffer.h"
 
 namespace headrace {
 namespace nd4j {

@@ -1,12 +1,12 @@
-#include "column/arrow_plan.h"
+#include "arrow/plan.h"
 
 #include <simdjson.h>
 
 #include <algorithm>
 #include <set>
 
+#include "arrow/types.h"
 #include "base/text.h"
-#include "column/arrow_types.h"
 #include "column/types.h"
 #include "headrace/error.h"
 #include "io/text_lines.h"

@@ -1,10 +1,10 @@
-#include "column/arrow_export.h"
+#include "arrow/export.h"
 
 #include <algorithm>
 #include <deque>
 
+#include "arrow/types.h"
 #include "base/text.h"
-#include "column/arrow_types.h"
 #include "column/builder.h"
 #include "headrace/error.h"
 

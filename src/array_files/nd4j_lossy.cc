@@ -1,4 +1,4 @@
-#include "records/nd4j_lossy.h"
+#include "array_files/nd4j_lossy.h"
 
 #include <algorithm>
 #include <array>

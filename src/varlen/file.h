@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <vector>
 
-#include "column/varlen_segment.h"
 #include "headrace/varlen_array.h"
 #include "io/mapped_file.h"
+#include "varlen/segment.h"
 
 namespace headrace {
 

@@ -1,16 +1,16 @@
-#include "records/npy.h"
+#include "array_files/npy.h"
 
 #include <algorithm>
 #include <array>
 #include <set>
 
+#include "array_files/python_literal.h"
 #include "base/byte_cursor.h"
 #include "base/text.h"
 #include "column/builder.h"
 #include "column/choice.h"
 #include "headrace/error.h"
 #include "io/text_lines.h"
-#include "records/python_literal.h"
 
 namespace headrace {
 namespace {

@@ -1,4 +1,4 @@
-#include "records/python_literal.h"
+#include "array_files/python_literal.h"
 
 #include "base/text.h"
 #include "headrace/error.h"

@@ -1,4 +1,4 @@
-#include "column/arrow_import.h"
+#include "arrow/import.h"
 
 #include <algorithm>
 #include <ranges>

@@ -1,4 +1,4 @@
-#include "column/varlen_file.h"
+#include "varlen/file.h"
 
 #include <algorithm>
 #include <array>
@@ -16,9 +16,9 @@ namespace {
 
 constexpr std::string_view kMagic = "\x89HRV\r\n\x1a\n";
 constexpr uint32_t kVersion = 1;
-constexpr size_t kIdentitySize = kMagic.size() + 2 * sizeof(uint32_t) + kSealSize;
+constexpr size_t kIdentitySize = kMagic.size() + 2 * sizeof(uint32_t) + kChecksumSize;
 constexpr size_t kWordsPosition = 64;
-constexpr size_t kSegmentFieldsSize = 3 * sizeof(uint64_t) + kSealSize;
+constexpr size_t kSegmentFieldsSize = 3 * sizeof(uint64_t) + kChecksumSize;
 
 // A count shares one word with its check, since only a word is stored all at once.
 uint64_t CountWord(uint64_t count) {
@@ -41,7 +41,7 @@ DType ReadIdentity(const MappedFile& file) {
   std::array<std::byte, kIdentitySize> bytes{};
   if (!file.Read(0, bytes) || !AsText(bytes).starts_with(kMagic))
     throw DataError("this is not the file of a VarLenArray");
-  ByteCursor in(Unseal(bytes, 0, "the header").subspan(kMagic.size()));
+  ByteCursor in(StripChecksum(bytes, 0, "the header").subspan(kMagic.size()));
   if (const auto version = in.Read<uint32_t>("the version"); version != kVersion) {
     throw DataError(fmt::format("the file has version {}, and this headrace reads only version {}",
                                 version, kVersion));
@@ -85,7 +85,7 @@ VarLenFile::VarLenFile(const std::filesystem::path& path, DType dtype)
   identity.Append(AsBytes(kMagic));
   identity.AppendValue(kVersion);
   identity.AppendValue(static_cast<uint32_t>(dtype));
-  Seal(0, 0, identity);
+  AppendChecksum(0, 0, identity);
   std::ranges::copy(identity.bytes(), header_.get());
 }
 
@@ -97,7 +97,7 @@ VarLenFile::VarLenFile(const std::filesystem::path& path, bool writable)
 VarLenSegment VarLenFile::ReadSegmentHeader(uint64_t position, uint64_t number) const {
   std::array<std::byte, kSegmentFieldsSize> bytes{};
   if (!file_.Read(position, bytes)) throw CutShort(file_.Size(), position);
-  ByteCursor in(Unseal(bytes, number, "a segment's header"));
+  ByteCursor in(StripChecksum(bytes, number, "a segment's header"));
   VarLenSegment segment{.memory = {}, .in_file = true, .position = position};
   segment.size = in.Read<uint64_t>("a size");
   segment.first_row = in.Read<uint64_t>("a row");
@@ -165,7 +165,7 @@ void VarLenFile::Add(VarLenSegment& segment, uint64_t number) {
   header.AppendValue(segment.size);
   header.AppendValue(segment.first_row);
   header.AppendValue(segment.first_offset);
-  Seal(0, number, header);
+  AppendChecksum(0, number, header);
   std::ranges::copy(header.bytes(), segment.memory.get());
 }
 

@@ -7,7 +7,7 @@
 namespace headrace {
 
 // All of a loader that changes.
-struct Progress {
+struct ResumeState {
   // A pass that gave its last step is finished, even if it is never asked for one more. But while
   // it lives, its consumer is still at work in its epoch.
   [[nodiscard]] uint64_t epoch() const {
@@ -40,25 +40,25 @@ struct Progress {
 };
 
 // Safe on many threads.
-class SharedProgress {
+class SharedResumeState {
  public:
-  explicit SharedProgress(const LoaderOptions& options) : progress_{options} {}
+  explicit SharedResumeState(const LoaderOptions& options) : resume_state_{options} {}
 
-  [[nodiscard]] Progress Now() const {
+  [[nodiscard]] ResumeState Now() const {
     const std::lock_guard lock(mutex_);
-    return progress_;
+    return resume_state_;
   }
 
   template <class Change>
-  Progress Update(Change change) {
+  ResumeState Update(Change change) {
     const std::lock_guard lock(mutex_);
-    change(progress_);
-    return progress_;
+    change(resume_state_);
+    return resume_state_;
   }
 
  private:
   mutable std::mutex mutex_;
-  Progress progress_;
+  ResumeState resume_state_;
 };
 
 }  // namespace headrace

@@ -1,13 +1,13 @@
-#include "records/nd4j_array.h"
+#include "array_files/nd4j_array.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "array_files/nd4j_buffer.h"
 #include "base/text.h"
 #include "column/types.h"
 #include "headrace/error.h"
-#include "records/nd4j_buffer.h"
 
 namespace headrace::nd4j {
 namespace {

@@ -1,4 +1,4 @@
-#include "column/varlen_segment.h"
+#include "varlen/segment.h"
 
 #include <atomic>
 
@@ -8,15 +8,15 @@
 namespace headrace {
 namespace {
 
-constexpr size_t kSealedEndSize = sizeof(uint64_t) + kSealSize;
+constexpr size_t kCheckedEndSize = sizeof(uint64_t) + kChecksumSize;
 
 std::atomic_ref<uint32_t> CrcOf(std::byte* entry) {
-  return std::atomic_ref(*reinterpret_cast<uint32_t*>(entry + kSealedEndSize));
+  return std::atomic_ref(*reinterpret_cast<uint32_t*>(entry + kCheckedEndSize));
 }
 
 uint64_t EndOf(const VarLenSegment& segment, uint64_t row) {
   const std::byte* entry = segment.Entry(row);
-  if (segment.in_file) Unseal({entry, kSealedEndSize}, row, "a row's entry");
+  if (segment.in_file) StripChecksum({entry, kCheckedEndSize}, row, "a row's entry");
   return Load<uint64_t>(entry);
 }
 

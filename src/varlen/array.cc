@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "column/types.h"
-#include "column/varlen_file.h"
 #include "headrace/error.h"
 #include "io/paths.h"
+#include "varlen/file.h"
 
 namespace headrace {
 namespace {

@@ -16,11 +16,11 @@ constexpr size_t SamplePlace(size_t i, size_t count) {
 }
 
 // What the encodings ask about a list that is not empty. Each fact is found once, on first use.
-class ListSurvey {
+class ListStatistics {
  public:
   static constexpr size_t kSampleSize = 64;
 
-  explicit ListSurvey(const List& values);
+  explicit ListStatistics(const List& values);
 
   // The greatest value less the least.
   [[nodiscard]] uint64_t range() const { return range_; }

@@ -1,11 +1,11 @@
-#include "codec/survey.h"
+#include "codec/list_statistics.h"
 
 #include <algorithm>
 
 #include "codec/run_length.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "codec/survey.cc"
+#define HWY_TARGET_INCLUDE "codec/list_statistics.cc"
 #include <hwy/foreach_target.h>  // must precede highway.h
 #include <hwy/highway.h>
 
@@ -16,7 +16,7 @@ namespace headrace::HWY_NAMESPACE {
 // size beats std::sort several times over.
 template <class Key>
 void SortAs(uint64_t* sample) {
-  constexpr size_t kSize = ListSurvey::kSampleSize;
+  constexpr size_t kSize = ListStatistics::kSampleSize;
   constexpr uint64_t kFlip = sizeof(Key) == 8 ? uint64_t{1} << 63 : 0;
   std::array<Key, kSize> keys{};
   for (size_t i = 0; i < kSize; ++i) keys[i] = static_cast<Key>(sample[i] ^ kFlip);
@@ -46,7 +46,7 @@ namespace headrace {
 
 HWY_EXPORT(SortSampleKernel);
 
-ListSurvey::ListSurvey(const List& values) : list(values), count(values.count()) {
+ListStatistics::ListStatistics(const List& values) : list(values), count(values.count()) {
   VisitUnsigned(list.value_size, [&]<class T>(T) {
     const auto [least, greatest] = FindBounds(list.As<T>(), list.is_signed);
     least_ = least;
@@ -54,14 +54,14 @@ ListSurvey::ListSurvey(const List& values) : list(values), count(values.count())
   });
 }
 
-size_t ListSurvey::runs() {
+size_t ListStatistics::runs() {
   if (!runs_) {
     runs_ = VisitUnsigned(list.value_size, [&]<class T>(T) { return CountRuns(list.As<T>()); });
   }
   return *runs_;
 }
 
-std::span<const uint64_t> ListSurvey::sample() {
+std::span<const uint64_t> ListStatistics::sample() {
   if (!std::exchange(is_sampled_, true)) {
     VisitUnsigned(list.value_size, [&]<class T>(T) {
       const std::span<const T> values = list.As<T>();

@@ -53,7 +53,7 @@ HEADRACE_DEVICE uint64_t CarrylessProduct(uint32_t a, uint32_t b) {
 // The seal of block `number`, which has `size` bytes, at least 1. `word_at(round)` reads the four
 // that start 4 times the lane after that offset. What it gives for bytes past the end is ignored.
 template <class WordAt>
-HEADRACE_DEVICE uint32_t SealOf(uint32_t size, uint64_t number, WordAt word_at) {
+HEADRACE_DEVICE uint32_t ChecksumOf(uint32_t size, uint64_t number, WordAt word_at) {
   uint32_t table[kCrcDigits];
 #pragma unroll
   for (uint32_t digit = 0; digit < kCrcDigits; ++digit)
@@ -90,8 +90,8 @@ HEADRACE_DEVICE uint32_t SealOf(uint32_t size, uint64_t number, WordAt word_at) 
 }
 
 // Of a block in device memory, which its seal or the room for it follows.
-HEADRACE_DEVICE uint32_t SealOf(const uint8_t* block, uint32_t size, uint64_t number) {
-  return SealOf(size, number, [&](uint32_t round) {
+HEADRACE_DEVICE uint32_t ChecksumOf(const uint8_t* block, uint32_t size, uint64_t number) {
+  return ChecksumOf(size, number, [&](uint32_t round) {
     return static_cast<uint32_t>(LoadBytes(block + round + 4 * Lane(), 4));
   });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "arrow/plan.h"
 #include "base/bytes.h"
-#include "column/arrow_plan.h"
 #include "headrace/batch.h"
 
 namespace headrace::arrow {

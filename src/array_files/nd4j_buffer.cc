@@ -1,15 +1,15 @@
-#include "records/nd4j_buffer.h"
+#include "array_files/nd4j_buffer.h"
 
 #include <algorithm>
 #include <array>
 
+#include "array_files/nd4j_lossy.h"
 #include "base/expansion.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "column/types.h"
 #include "headrace/error.h"
 #include "io/compress.h"
-#include "records/nd4j_lossy.h"
 
 namespace headrace::nd4j {
 namespace {
