@@ -15,11 +15,11 @@ namespace headrace {
 namespace nd4j {
 namespace {
 
-// In the order in which both kinds of data set store them.
+// The parts of a DataSet or a MultiDataSet, in the order in which both store them.
 constexpr std::array<std::string_view, 4> kParts = {"features", "labels", "features_mask",
                                                     "labels_mask"};
 
-// A DataSet's first byte.
+// The flags in a DataSet's first byte. kPartFlags says which of kParts are stored.
 constexpr std::array<unsigned, 4> kPartFlags = {1, 2, 8, 16};
 constexpr unsigned kLabelsAreFeatures = 4;
 constexpr unsigned kJavaObjectsFollow = 32 | 64;  // metadata; in late releases, label names
@@ -35,7 +35,7 @@ bool IsMultiDataSet(ByteSpan bytes) {
          StartsWithBuffer(bytes.subspan(sizeof(PartCounts)));
 }
 
-// How a MultiDataSet stores a mask that it does not have.
+// Returns whether `array` is the single -1 that a MultiDataSet stores for a mask that it lacks.
 bool IsMissingMask(const Nd4jArray& array) {
   if (!IsFloat(array.dtype) || array.values.size() != SizeOf(array.dtype)) return false;
   double value = 0;
@@ -111,7 +111,8 @@ class FileReader {
     Finish(has_objects);
   }
 
-  // Serialized Java objects run to the end of the file, and are skipped.
+  // Checks what follows the last array. Serialized Java objects run to the end of the file, and are
+  // skipped.
   void Finish(bool has_objects) {
     Mark();
     if (has_objects && !AsText(in_.rest()).starts_with("\xac\xed")) {

@@ -5,10 +5,11 @@
 
 namespace headrace::nd4j {
 
-// Whether a file that starts with `head` is one of these. 512 bytes are enough to tell.
+// Returns whether a file that starts with `head` is an ND4J file. 512 bytes are enough to tell.
 bool IsFile(ByteSpan head);
 
-// As LoadNd4j(). An error's offset is that of the array at fault.
+// Parses a file's bytes into the arrays that LoadNd4j() returns. An error's offset is that of the
+// array at fault.
 std::vector<Nd4jArray> ReadFile(ByteSpan bytes);
 
 }  // namespace headrace::nd4j

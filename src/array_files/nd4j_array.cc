@@ -22,7 +22,8 @@ struct ShapeInfo {
   uint64_t extras = 0;
 };
 
-// How many values a shape has. Nothing if they could not be addressed, even leaving out its zeros.
+// Returns how many values a shape has, or nothing if they could not be addressed. Dimensions of
+// length zero are left out of that check.
 std::optional<uint64_t> CountOf(std::span<const uint64_t> shape) {
   int64_t bytes = sizeof(uint64_t);
   for (const uint64_t length : shape) {
@@ -31,7 +32,7 @@ std::optional<uint64_t> CountOf(std::span<const uint64_t> shape) {
   return std::ranges::count(shape, 0) > 0 ? 0 : bytes / sizeof(uint64_t);
 }
 
-// Big-endian signed numbers of 4 or 8 bytes. A negative one becomes too large for any use.
+// Reads big-endian signed numbers of 4 or 8 bytes. A negative one becomes too large for any use.
 std::vector<uint64_t> Widen(ByteSpan bytes, size_t size) {
   std::vector<uint64_t> numbers;
   for (; !bytes.empty(); bytes = bytes.subspan(size)) {
@@ -59,7 +60,7 @@ ShapeInfo ReadShapeInfo(ByteCursor& in) {
     throw DataError(fmt::format("a shape info of {} numbers has rank {}", count, rank));
   }
   const auto strides = numbers.begin() + 1 + rank;
-  // With 32-bit numbers, the place of the extras is that of an unused offset.
+  // A shape info of 32-bit numbers has an unused offset where the extras would be.
   return {{numbers.begin() + 1, strides},
           {strides, strides + rank},
           info.dtype == DType::kInt64 ? numbers[count - 3] : 0};
@@ -84,8 +85,9 @@ struct Axis {
   uint64_t stride;
 };
 
-// At least one axis that walks the same elements in the same order, and as few as possible. Throws
-// DataError unless the elements are distinct and below `stored`, which also bounds their number.
+// Returns the fewest axes, but at least one, that walk the array's elements in the same order.
+// Throws DataError unless the elements' positions are distinct and below `stored`, which also
+// bounds their number.
 std::vector<Axis> AxesOf(const ShapeInfo& info, uint64_t stored) {
   std::vector<Axis> axes;
   for (size_t i = 0; i < info.shape.size(); ++i) {
@@ -115,7 +117,7 @@ std::vector<Axis> AxesOf(const ShapeInfo& info, uint64_t stored) {
   return joined;
 }
 
-// Returns the place after the last value written.
+// Copies strided values to `to` in row-major order, and returns the end of what it wrote.
 template <class T>
 T* Gather(const std::byte* from, std::span<const Axis> axes, bool swap, T* to) {
   const auto [length, stride] = axes.front();
@@ -134,7 +136,8 @@ T* Gather(const std::byte* from, std::span<const Axis> axes, bool swap, T* to) {
   return to;
 }
 
-// ND4J leaves out an empty array's data buffer, and others write one with a count of 0.
+// Returns the dtype of an empty array. ND4J leaves out its data buffer, and other writers store one
+// with a count of 0.
 DType ReadTypeOfEmpty(uint64_t extras, ByteCursor& in) {
   if (StartsWithBuffer(in.rest()) && PeekCount(in) == 0) return ReadBuffer(in).dtype;
   if (const std::optional<DType> dtype = DTypeOfExtras(extras)) return *dtype;

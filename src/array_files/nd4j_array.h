@@ -7,13 +7,15 @@
 
 namespace headrace::nd4j {
 
-// Also in the layout of 2015, which has no shape info.
+// Returns whether `bytes` start with an array, including one in the layout of 2015, which has no
+// shape info.
 bool StartsWithArray(ByteSpan bytes);
 
-// Throws DataError.
+// Reads one array, with its values in row-major order and native byte order. Throws DataError.
 Nd4jArray ReadArray(ByteCursor& in);
 
-// Throws UsageError.
+// Writes row-major `values` as one array. Throws UsageError if ND4J could not read it, or if
+// `values` do not match `shape`.
 void WriteArray(ByteSpan values, DType dtype, std::span<const uint64_t> shape, bool gzip,
                 Sink& out);
 

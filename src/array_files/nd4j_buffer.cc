@@ -47,7 +47,7 @@ constexpr size_t kPieceSize = 256 << 10;
 
 const Type& TypeOf(DType dtype) { return *std::ranges::find(kTypes, dtype, &Type::dtype); }
 
-// Damage can make a name of up to 64 kB.
+// Quotes only the start of a name, since damage can make one of up to 64 kB.
 std::string QuotedStart(std::string_view name) { return Quoted(name.substr(0, 24)); }
 
 template <class T>
@@ -89,7 +89,8 @@ Elements ReadPlain(const Header& header, ByteCursor& in) {
   return {type->dtype, in.Take(header.count * size, "a buffer")};
 }
 
-// Memory is taken as the data arrives, and for little more than `most` bytes.
+// Decompresses a GZIP payload, and stops soon after `most` bytes. Memory is allocated only as the
+// data arrives.
 Buffer Inflate(ByteSpan payload, uint64_t most) {
   Buffer copy;
   copy.Append(payload);
@@ -103,20 +104,21 @@ Buffer Inflate(ByteSpan payload, uint64_t most) {
       out.Resize(out.size() - kPieceSize + got);
     }
   } catch (const DataError&) {
-    // Its own message would count the payload's bytes as the file's.
+    // The stream's own message would give the payload's offsets as if they were the file's.
     throw DataError("the GZIP payload does not decompress, or fails its checksum");
   }
   return out;
 }
 
-// What a compressed buffer says of its original.
+// What a compressed buffer's header says about the data before compression.
 struct Original {
   uint64_t size;  // in bytes
   uint64_t count;
   std::optional<DType> dtype{};  // since 1.0.0-beta4
 };
 
-// Where only the size of an element is stated, ND4J itself takes it for a float.
+// Returns the dtype of the data before compression. Where only the size of an element is stated, we
+// assume a float of that size, as ND4J does.
 DType DTypeOf(const Original& original) {
   for (const DType dtype : {DType::kFloat32, DType::kFloat64, DType::kFloat16}) {
     const DType chosen = original.dtype.value_or(dtype);

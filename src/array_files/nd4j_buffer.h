@@ -10,7 +10,7 @@
 
 namespace headrace::nd4j {
 
-// Between big-endian and native order.
+// Converts a number between big-endian and native order.
 template <class T>
 T Swapped(T value) {
   if constexpr (sizeof(T) == 1) return value;
@@ -19,7 +19,7 @@ T Swapped(T value) {
   if constexpr (sizeof(T) == 8) return static_cast<T>(__builtin_bswap64(value));
 }
 
-// The bits that stand for a dtype in the extras of a shape info, and the reverse.
+// These convert between a dtype and the bits that stand for it in a shape info's "extras" field.
 uint64_t ExtrasOf(DType dtype);
 std::optional<DType> DTypeOfExtras(uint64_t extras);
 
@@ -33,15 +33,16 @@ struct Elements {
 
 bool StartsWithBuffer(ByteSpan bytes);
 
-// These three throw DataError.
+// Reads a string that follows its 16-bit length. `what` names it in errors. Throws DataError.
 std::string_view ReadString(ByteCursor& in, std::string_view what);
-// The count that the next buffer states.
+// Returns the element count in the next buffer's header, without moving on. Throws DataError.
 uint64_t PeekCount(ByteCursor in);
+// Reads the next buffer, and decompresses it if needed. Throws DataError.
 Elements ReadBuffer(ByteCursor& in);
 
-// `values` are numbers in native order.
+// Writes a plain buffer. `values` are numbers in native byte order.
 void WriteBuffer(ByteSpan values, DType dtype, Sink& out);
-// Throws UsageError if they compress to more than ND4J can read.
+// Writes a GZIP buffer. Throws UsageError if `values` compress to more than ND4J can read.
 void WriteGzipBuffer(ByteSpan values, DType dtype, Sink& out);
 
 }  // namespace headrace::nd4j

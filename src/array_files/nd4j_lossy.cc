@@ -40,7 +40,7 @@ Buffer DecodeNarrowed(ByteSpan payload, uint64_t count) {
   return Cast({kStored, payload.data(), count}, DType::kFloat32);
 }
 
-// A sign, 3 bits of exponent and 4 of mantissa, by IEEE's rules.
+// Decodes a sign, 3 bits of exponent and 4 of mantissa, by IEEE's rules.
 float Float8(unsigned code) {
   const int exponent = static_cast<int>(code >> 4 & 7);
   const auto mantissa = static_cast<float>(code & 15);
@@ -62,7 +62,7 @@ Buffer DecodeFloat8(ByteSpan payload, uint64_t count) {
   return out;
 }
 
-// Zeros, but for the threshold or its negative at the listed places.
+// Decodes an array of zeros in which the listed places hold the threshold or its negative.
 Buffer DecodeThreshold(ByteSpan payload, uint64_t count) {
   struct Head {
     uint32_t entries;

@@ -1,4 +1,4 @@
-// ND4J's lossy compressors, which are only read.
+// Decoders for ND4J's lossy compression algorithms. We never write these.
 #pragma once
 
 #include <string_view>
@@ -10,10 +10,11 @@ namespace headrace::nd4j {
 
 struct LossyAlgorithm;
 
-// Null for an unknown name.
+// Returns the algorithm that ND4J calls `name`, or null if it is unknown.
 const LossyAlgorithm* FindLossyAlgorithm(std::string_view name);
 
-// The `count` values in `payload`, exactly, as float32 or float64. Throws DataError.
+// Returns the `count` values in `payload`, exactly, as `dtype`, which is float32 or float64. Throws
+// DataError.
 Buffer DecodeLossy(const LossyAlgorithm& algorithm, ByteSpan payload, uint64_t count, DType dtype);
 
 }  // namespace headrace::nd4j

@@ -21,7 +21,7 @@ using Part = NpyFile::Part;
 constexpr uint64_t kLargestHeader = 4 << 20;
 constexpr uint64_t kLargestRow = uint64_t{1} << 31;
 
-// Of sizes within one row.
+// Multiplies two sizes within one row. Throws DataError if the result is over kLargestRow.
 uint64_t Times(uint64_t a, uint64_t b) {
   if (std::max(a, b) > kLargestRow || a * b > kLargestRow)
     throw DataError("one row of the array is over the limit of 2 GiB");
@@ -35,7 +35,7 @@ void AppendUtf8(uint32_t code, std::string& out) {
   for (unsigned i = more; i-- > 0;) out += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
 }
 
-// Returns how many items it holds.
+// Appends `lengths` to `shape`, and returns their product.
 uint64_t AddDimensions(std::span<const PythonLiteral> lengths, std::vector<int64_t>& shape) {
   uint64_t items = 1;
   for (const PythonLiteral& length : lengths) {
@@ -45,7 +45,8 @@ uint64_t AddDimensions(std::span<const PythonLiteral> lengths, std::vector<int64
   return items;
 }
 
-// "<f4", "|S10", ">U3", "<M8[ns]".
+// Sets the dtype and layout of `part` from a NumPy type string, such as "<f4", "|S10", ">U3" or
+// "<M8[ns]".
 void ReadTypeString(std::string_view text, Part& part) {
   const size_t unit = std::min(text.find('['), text.size());
   const uint64_t size = unit < 2 ? 0 : ParseWhole(text.substr(2, unit - 2)).value_or(0);
@@ -93,7 +94,7 @@ uint64_t AddParts(const PythonLiteral& type, Part part, std::vector<Part>& parts
   }
   for (const PythonLiteral& member : type.items) {
     if (member.items.size() < 2) throw DataError("a field in the header has no type");
-    const PythonLiteral& name = member.items[0];  // or (title, name)
+    const PythonLiteral& name = member.items[0];  // a string, or the pair (title, name)
     Part inner = part;
     if (!inner.field.name.empty()) inner.field.name += '.';
     inner.field.name += (name.items.empty() ? name : name.items.back()).text;
@@ -104,7 +105,7 @@ uint64_t AddParts(const PythonLiteral& type, Part part, std::vector<Part>& parts
   return part.offset;
 }
 
-// Returns its text, and sets where it ends.
+// Returns the header's text as UTF-8, and sets `end` to the offset at which the header ends.
 std::string ReadHeader(const Source& source, uint64_t& end) {
   Buffer scratch;
   ByteCursor in(source.View(0, std::min<uint64_t>(source.size(), 12), scratch));
@@ -125,7 +126,8 @@ std::string ReadHeader(const Source& source, uint64_t& end) {
   return text;
 }
 
-// NumPy pads text with zeros, and drops them as it reads.
+// Returns one text value, with Unicode as UTF-8. NumPy pads text with zeros and drops them as it
+// reads, so we drop them too.
 std::string TextOf(const Part& part, ByteSpan value) {
   std::string text;
   if (part.kind != 'U') text = AsText(value);
@@ -203,7 +205,8 @@ NpyFile::NpyFile(const Source& source) : source_(source) {
 ByteSpan NpyFile::ReadItems(Range rows, Buffer& items) const {
   if (!is_fortran_)
     return source_.View(start_ + rows.begin * row_size(), rows.size() * row_size(), items);
-  // The first axis varies fastest, so each place within a row is a run of its own.
+  // In Fortran order the first axis varies fastest, so each place within a row is stored as a run
+  // of its own.
   items.Resize(rows.size() * row_size());
   Buffer scratch;
   for (uint64_t run = 0; run < row_items_; ++run) {

@@ -10,29 +10,29 @@
 
 namespace headrace {
 
-// Methods throw DataError.
+// Reads rows from an .npy file. Methods throw DataError.
 class NpyFile {
  public:
   static constexpr std::string_view kMagic = "\x93NUMPY";
 
-  // Reads the header, and checks it against the size of `source`, which must outlive this.
+  // Reads the header, and checks it against the size of `source`, which must outlive this object.
   explicit NpyFile(const Source& source);
 
   [[nodiscard]] uint64_t rows() const { return rows_; }
-  // In the file. Not 0.
+  // Returns the bytes that one row takes in the file, which is never 0.
   [[nodiscard]] uint64_t row_size() const { return row_items_ * item_size_; }
-  // One column, or one for each field of a structured array.
+  // The schema has one column, or one for each field of a structured array.
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const { return schema_; }
-  // What the types of those columns cannot say.
+  // Returns a warning about what the column's type loses, such as a time unit, or else "".
   [[nodiscard]] std::string WarningFor(size_t column) const { return parts_[column].warning; }
 
-  // Safe on many threads.
+  // Reads `rows` as a batch. Many threads may call it at once.
   [[nodiscard]] Batch Read(Range rows) const;
 
   // Where a column lies in each item of the array.
   struct Part {
     Field field;
-    char kind;  // NumPy's letter
+    char kind;  // NumPy's kind code, such as 'f' or 'U'
     bool is_big_endian = false;
     uint64_t offset = 0;
     uint64_t value_size = 0;

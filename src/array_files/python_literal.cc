@@ -14,7 +14,7 @@ using Kind = PythonLiteral::Kind;
                               rest.empty() ? "its end" : Quoted(rest.substr(0, 20))));
 }
 
-// Also skips the space after it.
+// If `rest` starts with `c`, skips it and any space after it, and returns true.
 bool Consume(std::string_view& rest, char c) {
   if (!rest.starts_with(c)) return false;
   rest = Trimmed(rest.substr(1));

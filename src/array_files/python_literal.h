@@ -8,20 +8,20 @@
 
 namespace headrace {
 
-// Its functions throw DataError.
+// A parsed word, string, tuple, list or dict. Its functions throw DataError.
 struct PythonLiteral {
   enum class Kind : uint8_t { kWord, kString, kTuple, kList, kDict };
 
-  // `text` is UTF-8.
+  // Parses `text`, which is UTF-8 and must hold exactly one value.
   static PythonLiteral Parse(std::string_view text);
 
-  // The value under `key`, in a dict.
+  // Returns the value under `key` in a dict.
   [[nodiscard]] const PythonLiteral& operator[](std::string_view key) const;
   [[nodiscard]] uint64_t AsWhole() const;
 
   Kind kind = Kind::kWord;
-  std::string text{};                  // of a string, or a word such as True or 12
-  std::vector<PythonLiteral> items{};  // of a dict: keys and values in turn
+  std::string text{};                  // a string's content, or a word such as True or 12
+  std::vector<PythonLiteral> items{};  // a container's items; a dict's keys and values alternate
 };
 
 }  // namespace headrace

@@ -66,7 +66,8 @@ ArrowArray HandOver(std::unique_ptr<ArrayNode> node, uint64_t length, int64_t nu
           node.release()};
 }
 
-// Arrow's fixed-size list has items even where it is null. A missing row with offsets has none.
+// Returns whether dimension `dim` is exported as a list with offsets. Arrow's fixed-size list has
+// items even where it is null, but a missing row of a column with offsets has none.
 bool NeedsOffsets(const Feature& type, size_t dim) {
   return type.shape[dim] == kRagged || (dim == 0 && type.nullable && Layout(type).levels > 0);
 }
@@ -87,7 +88,8 @@ Buffer MetadataOf(const Feature& type) {
   return metadata;
 }
 
-// Items are marked nullable, as those of every other producer are, so that the types compare equal.
+// Exports the field's type from dimension `dim` down. List items are marked nullable, as every
+// other producer marks them, so that the types compare equal.
 ArrowSchema ExportType(const Field& field, size_t dim) {
   const Feature& type = field.type;
   auto node = std::make_unique<SchemaNode>();
@@ -102,7 +104,7 @@ ArrowSchema ExportType(const Field& field, size_t dim) {
   return HandOver(std::move(node), dim > 0 || type.nullable);
 }
 
-// A bit for each byte that is not zero, lowest first.
+// Packs a byte for each flag into a bit for each, lowest bit first, and returns the data of `bits`.
 const void* PackBits(const Buffer& flags, Buffer& bits) {
   constexpr uint64_t kLowSeven = 0x7f7f7f7f7f7f7f7f;
   constexpr uint64_t kGather = 0x0002040810204081;  // moves the top bit of byte i to bit 56 + i
@@ -116,7 +118,7 @@ const void* PackBits(const Buffer& flags, Buffer& bits) {
   return bits.data();
 }
 
-// The `length` items along `dim`.
+// Exports the column's `length` items along `dim`, and all that they contain.
 ArrowArray ExportItems(const std::shared_ptr<const Column>& column, size_t dim, uint64_t length) {
   const Feature& type = column->type;
   auto node = std::make_unique<ArrayNode>();

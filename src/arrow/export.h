@@ -6,7 +6,7 @@
 
 namespace headrace::arrow {
 
-// Throws DataError for a name that has a null byte, which would cut it short.
+// Throws DataError for a column name with a null byte, at which Arrow would cut the name short.
 ArrowSchema Export(const Schema& schema);
 ArrowArray Export(const Batch& batch);
 

@@ -12,8 +12,8 @@ namespace {
 
 using Kind = Hop::Kind;
 
-// The C interface gives the number of items and of buffers, but no buffer's size. What it gives is
-// checked, and the rest is the producer's word.
+// Throws DataError unless `holds`. Arrow's C interface gives the number of items and of buffers,
+// but no buffer's size. We check what it gives, and must trust the producer for the rest.
 void Check(bool holds) {
   if (!holds) [[unlikely]]
     throw DataError("the Arrow array is malformed: its offsets or buffers do not fit its type");
@@ -33,7 +33,7 @@ bool BitAt(const std::byte* bits, uint64_t index) {
   return (static_cast<unsigned>(bits[index / 8]) >> index % 8 & 1) != 0;
 }
 
-// A negative one comes out too large for any array.
+// Loads integer number `index`. A negative integer comes out too large for any array.
 uint64_t IntegerAt(const std::byte* integers, DType dtype, uint64_t index) {
   return VisitNumber(dtype, [&]<class T>(T) -> uint64_t {
     if constexpr (std::is_integral_v<T>)
@@ -42,8 +42,8 @@ uint64_t IntegerAt(const std::byte* integers, DType dtype, uint64_t index) {
   });
 }
 
-// Some items of one array. Each level of a column has offsets of its own, so a run of items can be
-// appended level by level.
+// A range of items of one Arrow array. Each level of a column has offsets of its own, so a run of
+// items can be appended level by level.
 struct Items {
   [[nodiscard]] Items Below(const ArrowArray& child, Range own, size_t more_dims = 0) const {
     return {hop + 1, &child, own, dim + more_dims};
@@ -86,7 +86,8 @@ class Importer {
     for (; count > 0; --count) builder_.AppendMissing();
   }
 
-  // From here on, ranges count from the start of the buffers.
+  // Appends items that are not null. Here and in the methods below, `items.range` includes the
+  // array's offset, and so counts from the start of the buffers.
   void AppendValid(const Items& items) {
     const Hop& hop = *items.hop;
     if (hop.kind == Kind::kStruct)
@@ -122,7 +123,8 @@ class Importer {
     return items.Below(ChildOf(array, 1), {run, run + 1});
   }
 
-  // Of a list or a string.
+  // Returns the range of child items, or of characters, that the lists or strings from `first` to
+  // `end` cover.
   static Range Between(const Items& items, uint64_t first, uint64_t end) {
     const std::byte* offsets = BufferOf(*items.array, 1);
     const DType dtype = items.hop->dtype;
@@ -187,8 +189,9 @@ class Importer {
     return value;
   }
 
-  // A view is a size, then up to 12 bytes of text, or else 4 of them, a buffer and an offset. The
-  // last buffer holds the sizes of those buffers.
+  // Returns the text of a string view. A view holds a size, then either up to 12 bytes of text, or
+  // a 4-byte prefix, a buffer number and an offset. The array's last buffer holds the sizes of the
+  // text buffers.
   static ByteSpan Viewed(const ArrowArray& array, const std::byte* view) {
     const auto size = Load<uint32_t>(view);
     if (size <= 12) return {view + 4, size};
@@ -213,7 +216,7 @@ void AppendRows(const ColumnPlan& plan, const ArrowArray& array, Range rows, Col
   try {
     append(rows);
   } catch (const DataError&) {
-    // One at a time, to say which.
+    // Append the rows again one at a time, to find which one is at fault.
     for (uint64_t row = rows.begin; row < rows.end; ++row) try {
         column.Clear();
         append({row, row + 1});

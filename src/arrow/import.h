@@ -1,3 +1,4 @@
+// Copies rows from Arrow's C arrays into columns.
 #pragma once
 
 #include "arrow/plan.h"

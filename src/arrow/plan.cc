@@ -16,7 +16,7 @@ namespace {
 
 using Kind = Hop::Kind;
 
-// Empty if it has none of that key.
+// Returns the value of `key` in the schema's metadata, or an empty string if it has none.
 std::string_view Metadata(const ArrowSchema& schema, std::string_view key) {
   if (schema.metadata == nullptr) return {};
   const auto* at = reinterpret_cast<const std::byte*>(schema.metadata);
@@ -32,13 +32,13 @@ std::string_view Metadata(const ArrowSchema& schema, std::string_view key) {
   return {};
 }
 
-// kNull unless `format` is that of a dtype.
+// Returns the dtype whose Arrow format string is `format`, or kNull if there is none.
 DType DTypeOf(std::string_view format) {
   const auto* found = std::ranges::find(kFormats, format);
   return found == kFormats.end() ? DType::kNull : static_cast<DType>(found - kFormats.begin());
 }
 
-// Of `dtype`s that offsets or indices have.
+// Returns the dtype of dictionary indices or run ends. Throws DataError unless it is an integer.
 DType IntegerOf(std::string_view format) {
   const DType dtype = DTypeOf(format);
   if (dtype < DType::kInt8 || dtype > DType::kUInt64)
@@ -46,7 +46,8 @@ DType IntegerOf(std::string_view format) {
   return dtype;
 }
 
-// Arrow writes the forms that have 64-bit offsets with a capital.
+// Returns the dtype of a list's or a string's offsets. Arrow's formats with 64-bit offsets end in a
+// capital letter.
 DType OffsetsOf(std::string_view format) {
   return format.back() <= 'Z' ? DType::kInt64 : DType::kInt32;
 }
@@ -85,7 +86,8 @@ void AddTensorShape(const ArrowSchema& schema, uint64_t size, std::vector<int64_
   }
 }
 
-// "tsu:UTC" is a timestamp in microseconds.
+// Plans a date, time, timestamp or duration as plain integers. For example, the format "tsu:UTC" is
+// a timestamp in microseconds.
 void PlanTemporal(std::string_view format, ColumnPlan& plan) {
   constexpr std::string_view kUnitCodes = "Dsmun";
   constexpr std::array kUnits = {"days", "seconds", "milliseconds", "microseconds", "nanoseconds"};
@@ -101,7 +103,7 @@ void PlanTemporal(std::string_view format, ColumnPlan& plan) {
   plan.warning = fmt::format("{}{}", kUnits[unit], origin);
 }
 
-// "d:precision,scale" or "d:precision,scale,bits".
+// Plans a decimal, whose format is "d:precision,scale" or "d:precision,scale,bits".
 void PlanDecimal(std::string_view format, ColumnPlan& plan) {
   const std::string_view scale = format.substr(format.find(',') + 1);
   if (scale != "0" && !scale.starts_with("0,"))
@@ -142,7 +144,7 @@ class Planner {
  public:
   explicit Planner(const ColumnChoice& choice) : choice_(choice) {}
 
-  // `plan` leads as far as `schema`.
+  // Plans the columns within `schema`. `plan` holds the hops from the outermost array to `schema`.
   void Add(const ArrowSchema& schema, ColumnPlan plan, bool is_bfloat16) {
     constexpr size_t kMostHops = 64;
     if (plan.hops.size() > kMostHops) throw DataError("the Arrow schema is nested too deeply");
@@ -176,7 +178,8 @@ class Planner {
     }
   }
 
-  // Adds the hop of a type that holds one other, and returns that; else null.
+  // If `schema` is a list, dictionary or run-end encoding, adds its hop to `plan` and returns the
+  // type inside it. Otherwise returns null.
   static const ArrowSchema* Descend(const ArrowSchema& schema, ColumnPlan& plan) {
     const std::string_view format = schema.format;
     std::vector<int64_t>& shape = plan.field.type.shape;

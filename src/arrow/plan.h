@@ -1,4 +1,4 @@
-// How the columns that an Arrow schema stands for lie in its arrays.
+// Maps an Arrow schema to columns, and says where each column's values lie in the Arrow arrays.
 #pragma once
 
 #include <string>
@@ -19,7 +19,7 @@ struct Hop {
     kListView,
     kFixedList,
     kTensor,
-    // The last hop is one of these.
+    // The last hop, which holds the values, has one of the kinds below.
     kNulls,
     kBits,
     kNumbers,
@@ -35,12 +35,13 @@ struct Hop {
 };
 
 struct ColumnPlan {
-  Field field;            // nullable
+  Field field;            // always nullable
   std::vector<Hop> hops;  // none if the column is not wanted
-  std::string warning{};  // of what its type cannot say
+  std::string warning{};  // says what is lost in the column's type, such as a time unit
 };
 
-// Throws DataError for a column that is wanted and cannot be held.
+// Returns a plan for each column of `schema`. Throws DataError for a wanted column that no type of
+// ours can hold.
 std::vector<ColumnPlan> PlanColumns(const ArrowSchema& schema, const ColumnChoice& choice);
 
 }  // namespace headrace::arrow

@@ -13,12 +13,13 @@ namespace headrace::arrow {
 inline constexpr std::array<std::string_view, 16> kFormats = {
     "n", "b", "c", "C", "s", "S", "i", "I", "l", "L", "e", "S", "f", "g", "Z", "U"};
 
-// In a column's metadata, what its Arrow type cannot say: that it is "bfloat16", or that its lists
-// all have this length.
+// Metadata keys for what a column's Arrow type cannot express: that its dtype is "bfloat16", or the
+// length that all its lists have.
 inline constexpr std::string_view kDTypeKey = "headrace.dtype";
 inline constexpr std::string_view kLengthKey = "headrace.length";
 
-// One of Arrow's three structs, which is released with this unless it has been moved elsewhere.
+// Owns an ArrowSchema, ArrowArray or ArrowArrayStream, and releases it on destruction unless it has
+// been moved elsewhere.
 template <class Struct>
 struct Owned : Struct {
   Owned() : Struct{} {}

@@ -139,7 +139,8 @@ void ColumnBuilder::AppendItem(const Column& from, size_t dim, uint64_t index) {
   }
 }
 
-// The common case, numbers of one fixed shape, needs no work per row that is present.
+// Appends the common case, numbers of one fixed shape, with no work for each row that is present.
+// Returns false, having appended nothing, in any other case.
 bool ColumnBuilder::TryAppendWhole(const Column& from) {
   const Feature& type = column_.type;
   if (layout_.levels > 0 || type.shape != from.type.shape || !IsNumber(type.dtype) ||
@@ -151,7 +152,7 @@ bool ColumnBuilder::TryAppendWhole(const Column& from) {
     AppendNumbers({from.type.dtype, from.values.data(), from.rows * layout_.width});
   } catch (const DataError&) {
     column_.values.Resize(start);
-    return false;  // row by row, the error will say which
+    return false;  // the caller retries row by row, so that the error names the row
   }
   column_.rows += from.rows;
   if (from.type.nullable && !type.default_value) {

@@ -19,25 +19,27 @@ class ColumnBuilder {
 
   [[nodiscard]] const Feature& type() const { return column_.type; }
 
-  // A whole row.
+  // Each of these three methods appends one whole row.
   void AppendMissing();
   void AppendOneString(std::string_view text);
   void AppendNumberRow(Numbers numbers);
-  // Every row of `from`. An error's record is the row's number there.
+  // Appends every row of `from`. An error's record number is the row's number in `from`.
   void AppendColumn(const Column& from);
 
-  // A row in pieces: BeginRow(), its structure, and as many values as that structure holds.
+  // Starts a row that is built in pieces. The caller then appends the row's structure, and as many
+  // values as that structure holds.
   void BeginRow() {
     ++column_.rows;
     if (column_.type.nullable) column_.validity.AppendValue(uint8_t{1});
   }
-  // One list along `dim`, whose `length` items the caller goes on to describe.
+  // Appends one list along `dim`. The caller goes on to append its `length` items.
   void AppendList(size_t dim, uint64_t length);
-  // One item made of `count` values, spread over `dim` and the dimensions after it.
+  // Appends the structure of one item whose `count` values are spread over `dim` and the dimensions
+  // after it.
   void AppendFlat(size_t dim, uint64_t count);
   void AppendNumbers(Numbers numbers);
   void AppendString(std::string_view text);
-  // Room for numbers that already have the column's dtype.
+  // Returns room for `count` numbers, which the caller writes in the column's own dtype.
   template <class T>
   T* ExtendValues(size_t count) {
     return column_.values.Extend<T>(count);
@@ -57,21 +59,23 @@ class ColumnBuilder {
   Layout layout_;
 };
 
-// The DataError for a null within a list.
+// Throws the DataError for a null within a list.
 [[noreturn]] void ThrowNullItem();
 
-// A column of one row: the default of `type`. Throws DataError if it does not fit.
+// Returns a column of one row that holds the default of `type`. Throws DataError if the default
+// does not fit the type.
 Column DefaultRow(const Feature& type);
 
-// The items one dimension below `items`, which lie along `dim`. Below the last are single values.
+// Returns the range of items, one dimension down, that `items` contain. `items` lie along `dim`.
+// Below the last dimension, the items are single values.
 Range ItemsBelow(const Column& column, size_t dim, Range items);
-// The single values below `items`.
+// Returns the range of single values that `items`, which lie along `dim`, contain.
 Range ValuesBelow(const Column& column, size_t dim, Range items);
 
-// A batch with no rows.
+// Returns a batch with no rows.
 Batch EmptyBatch(std::shared_ptr<const Schema> schema);
 
-// Its validity, offsets and values, in bytes.
+// Returns the bytes that the column's validity, offsets and values take.
 uint64_t SizeInMemory(const Column& column);
 
 }  // namespace headrace

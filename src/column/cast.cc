@@ -21,7 +21,7 @@ struct FloatFormat {
   [[nodiscard]] int bias() const { return (1 << (exponent_bits - 1)) - 1; }
   [[nodiscard]] uint64_t infinity() const { return LowBits(exponent_bits) << fraction_bits; }
 
-  // The power of two of the last fraction bit of numbers near the finite `value`.
+  // Returns the exponent of one unit in the last place, for numbers near the finite `value`.
   [[nodiscard]] int Quantum(double value) const {
     return std::max(value == 0 ? -bias() : std::ilogb(value), 1 - bias()) -
            static_cast<int>(fraction_bits);
@@ -41,7 +41,7 @@ struct FloatFormat {
     return sign != 0 ? -size : size;
   }
 
-  // Rounds towards zero; what is too large becomes infinity.
+  // Returns the bits of `value`, rounded towards zero. A value that is too large becomes infinity.
   [[nodiscard]] uint64_t Encode(double value) const {
     const auto bits = std::bit_cast<uint64_t>(value);
     const uint64_t sign = bits >> 63 << (exponent_bits + fraction_bits);
@@ -62,7 +62,7 @@ constexpr FloatFormat kHalf{5, 10};
 constexpr FloatFormat kBrain{8, 7};
 constexpr FloatFormat kSingle{8, 23};
 
-// Each Convert sets `to` and says whether it is the same number.
+// Each overload of Convert sets `to`, and returns whether the conversion was exact.
 template <class To>
 bool Convert(double from, To& to) {
   if constexpr (std::is_integral_v<To>) {
@@ -97,7 +97,7 @@ bool Convert(From from, To& to) {
   }
 }
 
-// An integer as itself, a float as a double.
+// Loads number `index` of an array: an integer as its own type, a float as a double.
 template <class T>
 auto LoadNumber(const std::byte* from, size_t index) {
   if constexpr (std::is_same_v<T, bool>) {
@@ -109,7 +109,8 @@ auto LoadNumber(const std::byte* from, size_t index) {
   }
 }
 
-// Has no early exit, so that the integer cases vectorize.
+// Converts `count` numbers, and returns whether all were exact. The loop has no early exit, so that
+// the integer cases vectorize.
 template <class From, class To>
 bool ConvertAll(const std::byte* from, size_t count, std::byte* out) {
   unsigned inexact = 0;

@@ -13,7 +13,7 @@ namespace headrace {
 enum class Float16 : uint16_t {};
 enum class BFloat16 : uint16_t {};
 
-// Exact, NaN payloads included.
+// Each overload widens a float to a double exactly, NaN payloads included.
 double ToDouble(Float16 value);
 double ToDouble(BFloat16 value);
 double ToDouble(float value);
@@ -39,21 +39,23 @@ decltype(auto) VisitNumber(DType dtype, Visit visit) {
   }
 }
 
-// `count` numbers at any alignment.
+// A view of `count` numbers of one dtype, at any alignment.
 struct Numbers {
   DType dtype;
   const std::byte* data;
   size_t count;
 };
 
-// Writes the same numbers as `to`. Throws DataError, quoting the first that `to` cannot hold.
+// Writes the numbers in `from` to `out` as the dtype `to`. Throws DataError, quoting the first
+// number that `to` cannot hold exactly.
 void CastNumbers(Numbers from, DType to, std::byte* out);
 
-// The same onto the end of a buffer. Returns false instead of throwing.
+// Casts as CastNumbers() does, and appends the result to `out`. Returns false instead of throwing
+// DataError.
 bool TryAppendCast(Numbers from, DType to, Buffer& out);
 
-// The nearest value that the float dtype `to` holds, for numbers that a person typed. A finite
-// value beyond its range is returned as it is, so that a cast refuses it.
+// Returns the nearest value that the float dtype `to` holds, for numbers that a person typed. A
+// finite value beyond the dtype's range is returned as it is, so that a later cast refuses it.
 double RoundTo(DType to, double value);
 
 }  // namespace headrace

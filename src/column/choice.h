@@ -9,11 +9,11 @@
 
 namespace headrace {
 
-// The column of an array that has no name.
+// The column name given to an array that has no name of its own.
 inline constexpr std::string_view kArrayColumn = "array";
 
-// Which columns to take from rows whose own are not known yet. The fields of a struct or an object
-// are columns with dotted names.
+// Says which columns to read from a source whose columns are not known yet. The fields of a struct
+// or an object are columns with dotted names.
 struct ColumnChoice {
   [[nodiscard]] bool Wants(std::string_view name) const { return !names || names->contains(name); }
 
@@ -27,13 +27,14 @@ struct ColumnChoice {
       visit(entry->first);
   }
 
-  // kNull unless a schema gives it.
+  // Returns the dtype that the caller's schema gives the column, or kNull if it gives none.
   [[nodiscard]] DType DTypeOf(std::string_view name) const {
     return names && Wants(name) ? names->find(name)->second : DType::kNull;
   }
 
-  std::optional<std::map<std::string, DType, std::less<>>> names;  // all, if there are none
-  // What numbers that were written with a decimal point become, where no schema says.
+  // The wanted columns and their dtypes. If this is unset, every column is wanted.
+  std::optional<std::map<std::string, DType, std::less<>>> names;
+  // The dtype of numbers written with a decimal point, in columns that no schema gives a dtype.
   DType decimals = DType::kFloat64;
 };
 

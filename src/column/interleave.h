@@ -1,3 +1,4 @@
+// Copies chosen rows from columns to other columns of the same type.
 #pragma once
 
 #include <memory>
@@ -8,8 +9,8 @@
 
 namespace headrace {
 
-// Appends the offsets, at every level, of the rows `items` of `from` to `out`, which has its type.
-// Returns the innermost items that they cover.
+// Appends to `out` the offsets, at every level, of the rows `items` of `from`. Both columns have
+// the same type. Returns the range of innermost items that those rows cover.
 Range AppendOffsets(const Column& from, Range items, Column& out);
 
 struct Pick {
@@ -17,7 +18,8 @@ struct Pick {
   size_t row;
 };
 
-// Appends those rows of `batches` to `out`. All have columns of the same types.
+// Appends the rows that `picks` name to `out`, in that order. `out` and every batch have columns of
+// the same types.
 void Interleave(std::span<const Batch> batches, std::span<const Pick> picks,
                 std::span<const std::shared_ptr<Column>> out);
 

@@ -9,8 +9,9 @@
 namespace headrace {
 namespace {
 
-// The items of `size` bytes in `dense`, one for each row that is present, with one more put in for
-// each that is not: zeros, or for offsets the one before it.
+// Expands `dense`, which has an item of `size` bytes for each row that is present, to an item for
+// every row. A missing row gets zeros, or, if the items are offsets, a copy of the offset before
+// it.
 Buffer Spread(const Buffer& dense, size_t size, ByteSpan present, bool are_offsets) {
   Buffer spread;
   const std::byte* from = dense.data() + (are_offsets ? size : 0);
@@ -143,7 +144,8 @@ Column LooseColumn::Finish(size_t rows) {
   Feature stored = type();
   const bool has_gaps = std::ranges::count(present_.bytes(), std::byte{0}) > 0;
   stored.nullable = has_gaps || dtype_ == DType::kNull;
-  // Missing rows of a fixed shape would take its whole size each, which nothing here bounds.
+  // With a fixed shape, each missing row would take the shape's full size, and nothing here bounds
+  // that memory. So the first dimension is stored as ragged.
   if (has_gaps && !stored.shape.empty()) stored.shape[0] = kRagged;
   Column column(stored);
   column.rows = rows;

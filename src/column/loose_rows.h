@@ -13,26 +13,28 @@
 
 namespace headrace {
 
-// The dtype for a column that has values of both, or nothing if none will do. Large integers may
-// still not fit it, which the cast then says.
+// Returns the dtype for a column that has values of both `a` and `b`, or nothing if there is none.
+// Large integers may still not fit the result; the cast then reports them.
 std::optional<DType> WiderDType(DType a, DType b);
-// The DataError for values that no one dtype holds.
+// Throws the DataError for a column whose values no single dtype holds.
 [[noreturn]] void ThrowUnlike(DType found, DType earlier);
 
-// A column whose type follows its values. An item is described from the outside in; `depth` counts
-// the lists around it. A single value where others have a list counts as a list of one. Methods
-// throw DataError.
+// A column whose type is inferred from its values. The caller adds an item from the outside in:
+// first its lists, then their values. `depth` is the number of lists around what is being added. A
+// single value counts as a list of one where other rows have a list. Methods throw DataError.
 class LooseColumn {
  public:
-  // Numbers are cast to `given` unless it is kNull.
+  // Numbers are cast to `given` unless it is kNull, in which case `decimals` is the dtype of
+  // numbers written with a decimal point.
   LooseColumn(DType given, DType decimals);
 
   void AddLists(size_t depth, uint64_t count, uint64_t length);
   void AddNumbers(size_t depth, Numbers numbers);
-  // A number that was written with a decimal point, and so may be rounded to the dtype asked for.
+  // Adds a number that was written with a decimal point, and so may be rounded to the requested
+  // dtype.
   void AddDecimal(size_t depth, double value);
   void AddText(size_t depth, DType dtype, std::string_view text);
-  // Within a list, which only a column of nothing else may have.
+  // Adds a null within a list. That is allowed only in a column whose values are all null.
   void AddNull(size_t depth);
 
   template <class T>
@@ -57,33 +59,35 @@ class LooseColumn {
     Buffer offsets;
   };
 
-  // Makes ready for `count` values.
+  // Prepares for `count` more values of `dtype` at `depth`, widening the column's dtype if needed.
   void Admit(size_t depth, DType dtype, uint64_t count);
   [[nodiscard]] Feature type() const;
   [[nodiscard]] uint64_t size() const;
-  // Marks the rows before that one missing, unless they are present.
+  // Extends `present_` to `rows` rows, marking the added ones as missing.
   void PadTo(size_t rows);
   Column Finish(size_t rows);
 
   DType given_;
   DType decimals_;
   DType dtype_ = DType::kNull;
-  Buffer present_;  // a byte for each row so far. The rest hold only the rows that are present
+  // One flag byte for each row so far. The members below hold only the rows that are present.
+  Buffer present_;
   std::vector<Level> levels_;
   Level characters_;
   Buffer values_;
   uint64_t count_ = 0;
 };
 
+// Collects rows into a LooseColumn for each name, and hands them over as a batch.
 class LooseRows {
  public:
-  // `choice` must outlive this.
+  // `choice` must outlive this object.
   explicit LooseRows(const ColumnChoice& choice) : choice_(choice) {}
 
-  // The column that the caller goes on to add this row's one item to, or null if it is not wanted.
-  // Throws DataError if the row already has one.
+  // Returns the column `name`, to which the caller then adds this row's one item, or null if the
+  // column is not wanted. Throws DataError if the row already has a value for it.
   LooseColumn* Begin(std::string_view name);
-  // Notes that there is such a column, though this row has no value for it.
+  // Notes that the column `name` exists, though this row has no value for it.
   void Mention(std::string_view name) { Find(name); }
   void EndRow();
 
@@ -91,8 +95,8 @@ class LooseRows {
   // Whether the rows so far take about `bytes` or more.
   [[nodiscard]] bool Reach(uint64_t bytes) const;
 
-  // The rows so far, which are then forgotten. The schema has the narrowest type that holds each
-  // column. The column itself may have a wider one, or be null if it is not wanted.
+  // Returns the rows so far, and forgets them. The batch's schema has the narrowest type that holds
+  // each column. The Column itself may have a wider type, and is null if it is not wanted.
   Batch Take();
 
  private:
@@ -106,7 +110,9 @@ class LooseRows {
   const ColumnChoice& choice_;
   std::deque<Entry> entries_;
   std::map<std::string_view, size_t> positions_;
-  size_t next_ = 0;  // the entry after the last one found, which is most often the next
+  // The entry after the last one found. Rows mostly repeat their order of names, so it is tried
+  // first.
+  size_t next_ = 0;
   size_t rows_ = 0;
 };
 

@@ -1,14 +1,15 @@
-// What padding and filling a column take, wherever its values lie. Both throw UsageError.
+// The parts of padding and filling that host and GPU columns share. Both functions throw
+// UsageError.
 #pragma once
 
 #include "headrace/batch.h"
 
 namespace headrace {
 
-// The type of Padded()'s rows. This does not read the column's values.
+// Returns the type of Padded()'s rows. It does not read the column's values.
 Feature PaddedType(const Column& column, const PadOptions& options);
 
-// A column of one row of `type`, made of `fill`.
+// Returns a column of one row of `type`, filled with `fill`.
 Column FillRow(Feature type, const Default& fill);
 
 }  // namespace headrace

@@ -6,8 +6,8 @@
 
 namespace headrace {
 
-// Finds many items of a list by their `name`, where a search for each would take quadratic time.
-// The list must outlive this. Of two with one name, the first is found.
+// An index from `name` to position in a list, for callers whose repeated searches would take
+// quadratic time. The list must outlive the index. If two items share a name, the first is found.
 class Positions {
  public:
   template <class Items>

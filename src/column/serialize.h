@@ -6,14 +6,15 @@
 
 namespace headrace {
 
-// These two are part of the pack format. A type's default is not kept.
+// The encodings of types and summaries are part of the pack format. A type's default is not stored.
 void AppendType(const Feature& type, Buffer& out);
 Feature ReadType(ByteCursor& in);
 void AppendSummary(const ColumnSummary& column, Buffer& out);
 ColumnSummary ReadSummary(ByteCursor& in);
 
-// The rest only carry objects from one process to another, and may change with any release. A mark
-// of the release therefore comes first; `what` names the object for the error.
+// The functions below only carry objects from one process to another, and their encodings may
+// change with any release. So a message starts with a mark of the release, which CheckRelease()
+// checks; `what` names the object in its error.
 void AppendRelease(Buffer& out);
 void CheckRelease(ByteCursor& in, std::string_view what);
 void AppendDefault(const Default& values, Buffer& out);

@@ -1,3 +1,4 @@
+// Computes and merges ColumnSummary, the type and statistics of a column.
 #pragma once
 
 #include <functional>
@@ -12,19 +13,21 @@ namespace headrace {
 
 using ColumnFilter = std::function<bool(const std::string& name)>;
 
-// The type and the counts of values.
+// Returns the column's type and its counts of rows and values.
 ColumnSummary Summarize(std::string name, const Column& column);
 
-// Adds the counts of `part`, which describes other rows of the same column.
+// Adds the counts of `part` to `total`. The two describe different rows of the same column.
 void AddCounts(const ColumnSummary& part, ColumnSummary& total);
 
-// The columns of consecutive sets of rows, each of which has its own, merged by name.
+// Merges, by name, the column summaries of consecutive sets of rows. Each set may have different
+// columns.
 class MergedColumns {
  public:
-  // Throws DataError if a column had another dtype before, or there are too many.
+  // Adds the summaries of `rows` more rows. Throws DataError if a column had another dtype before,
+  // or if there are too many columns.
   void Add(std::span<const ColumnSummary> columns, uint64_t rows);
 
-  // In the order in which they first appeared.
+  // Returns the merged columns, in the order in which they first appeared.
   [[nodiscard]] std::vector<ColumnSummary> columns() const;
 
  private:

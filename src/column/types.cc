@@ -13,7 +13,7 @@ namespace {
 struct DTypeFacts {
   std::string_view name;
   uint8_t size;
-  bool is_signed;  // as an integer
+  bool is_signed;  // true only for signed integers
 };
 
 // Indexed by DType.

@@ -10,13 +10,14 @@ namespace headrace {
 
 inline constexpr size_t kMaxColumns = 100'000;
 inline constexpr size_t kMaxRank = 8;
-// In the fixed dimensions of one row. A record of 2 GiB can hold no more.
+// The most values that the fixed dimensions of one row may hold. A record of 2 GiB can hold no
+// more.
 inline constexpr uint64_t kMaxFixedValues = uint64_t{1} << 31;
 
-// Of one number, or of one character for bytes and strings; 0 for null.
+// Returns the size in bytes of one number, or of one character for bytes and strings; 0 for null.
 size_t SizeOf(DType dtype);
 bool IsSigned(DType dtype);
-// `size` is 1, 2, 4 or 8.
+// Returns the integer dtype of `size` bytes, which must be 1, 2, 4 or 8.
 constexpr DType IntegerOfSize(size_t size, bool is_signed) {
   return static_cast<DType>(2 * BitWidth(size) + (is_signed ? 0 : 1));
 }
@@ -24,7 +25,8 @@ constexpr bool IsFloat(DType dtype) { return dtype >= DType::kFloat16 && dtype <
 constexpr bool IsText(DType dtype) { return dtype == DType::kBytes || dtype == DType::kString; }
 constexpr bool IsNumber(DType dtype) { return dtype != DType::kNull && !IsText(dtype); }
 
-// The dtype that a default gives to a feature that has no other: that of an Example's list.
+// Returns the dtype that a default implies for a feature that has none. It is that of the matching
+// Example list: int64, float32 or bytes.
 DType DTypeOf(const Default& values);
 
 // How a Column of some type is laid out.
@@ -32,18 +34,18 @@ struct Layout {
   explicit Layout(const Feature& type);
 
   size_t list_levels = 0;  // leading dimensions that have offsets
-  size_t levels = 0;       // those, and one more for text
+  size_t levels = 0;       // list_levels, plus one for bytes and strings
   uint64_t width = 1;      // numbers in each item that the last level counts, or else in each row
   size_t value_size = 0;
 };
 
-// Why no column can have this type, or "" if one can.
+// Returns the reason why no column can have this type, or "" if the type is valid.
 std::string_view TypeProblem(const Feature& type);
 
-// The narrowest type that holds rows of both, or nothing if their dtypes differ.
+// Returns the narrowest type that holds rows of both types, or nothing if their dtypes differ.
 std::optional<Feature> MergeTypes(const Feature& a, const Feature& b);
 
-// Throws KeyError, listing the names there are.
+// Returns the position of the column `name`. Throws KeyError, listing the schema's names.
 size_t FindField(const Schema& schema, std::string_view name);
 
 }  // namespace headrace

@@ -17,14 +17,14 @@ using wire::Tag;
 
 constexpr size_t kLongestHead = 1 + VarintSize(UINT64_MAX);
 
-// Before anything is allocated for it.
+// Throws DataError if a record of `size` bytes is too large. Call it before allocating them.
 void CheckSize(uint64_t size) {
   if (size >> 31 != 0)
     throw DataError(
         fmt::format("a record of {} or more is over the limit of 2 GiB", HumanSize(size)));
 }
 
-// Appends a map entry up to its value, which has `size` bytes, and returns where that goes.
+// Appends a map entry with room for a value of `size` bytes, and returns where the value goes.
 std::byte* AppendEntry(std::string_view name, size_t size, Buffer& map) {
   CheckFeatureName(AsBytes(name));
   const size_t entry_size = SizedField(name.size()) + SizedField(size);
@@ -46,13 +46,14 @@ class ExampleBuilder::Impl {
     return StoreFieldHead(Tag(1), size, steps.Extend(SizedField(size)));
   }
 
-  // The same for the content of a Feature's list.
+  // Adds a Feature with room for a list whose content has `size` bytes, and returns where the
+  // content goes.
   std::byte* AddList(std::string_view name, Kind kind, size_t size) {
     return StoreFieldHead(Tag(static_cast<uint32_t>(kind)), size,
                           AddFeature(name, SizedField(size)));
   }
 
-  // The same for a list's packed run of numbers.
+  // Adds a Feature with room for `size` bytes of packed numbers, and returns where they go.
   std::byte* AddPacked(std::string_view name, Kind kind, size_t size) {
     if (size == 0) return AddList(name, kind, 0);
     return StoreFieldHead(Tag(1), size, AddList(name, kind, SizedField(size)));
@@ -64,7 +65,7 @@ class ExampleBuilder::Impl {
     list_name.reset();
   }
 
-  Buffer message;  // room for the head of its Features, then their entries
+  Buffer message;  // room for the Features field's tag and length, then its entries
   Buffer lists;
   Buffer steps;
   Buffer integers;

@@ -16,11 +16,13 @@
 namespace headrace {
 namespace {
 
-// A block's cells and its records should share the L1 and L2 caches.
+// A cell is one feature of one record. These limits let a block's cells and its records fit in the
+// L1 and L2 caches together.
 constexpr size_t kCellsPerBlock = 2560;
 constexpr size_t kBytesPerBlock = 64 << 10;
 
-// For a column of single int64s or floats: what a missing row holds, if one is allowed.
+// The fast path for a column of single int64s or floats: whether it applies, and what a missing row
+// holds if one is allowed.
 struct ScalarPlan {
   bool applies = false;
   bool may_be_missing = false;
@@ -38,8 +40,8 @@ ScalarPlan PlanScalars(const Feature& type) {
   return plan;
 }
 
-// Appends all the cells, or if any is not a single value of that kind, nothing. Missing cells are
-// common and random, so they take no branch.
+// Appends all the cells and returns true, or appends nothing if any is not a single value of kKind.
+// Missing cells are common and random, so they take no branch.
 template <Kind kKind, class T>
 bool TryAppendScalars(std::span<const ValueList> cells, const ScalarPlan& plan, Column& column) {
   T* values = column.values.Extend<T>(cells.size());
@@ -114,7 +116,7 @@ class ExampleParser final : public PayloadParser {
   }
 
  private:
-  // Where a column comes from.
+  // Says which features a column is read from, and how.
   struct Plan {
     std::string name;
     std::vector<uint32_t> keys{};
@@ -129,7 +131,8 @@ class ExampleParser final : public PayloadParser {
 
   ValueList* Cells(size_t key) { return &cells_[key * block_rows_]; }
 
-  // Not inlined, so that its loop has the registers to itself.
+  // Fills the cells of one row from `record`. It is not inlined, so that its loop has the registers
+  // to itself.
   [[gnu::noinline]] void Scan(ByteSpan record, size_t row) {
     ValueList* const cells = cells_.data() + row;
     const size_t stride = block_rows_;
@@ -137,8 +140,8 @@ class ExampleParser final : public PayloadParser {
     numbers_.Clear();
     auto* numbers = numbers_.Extend<uint32_t>(entries.size());
     keys_.FindEach(entries, numbers);
-    // A load may have to wait until each store before it has its address. So the keys are all
-    // found first, and then loaded four at a time; the last four may reach into the slack.
+    // A load may have to wait until each store before it has its address. So the keys are all found
+    // first, and then loaded four at a time; the last four may reach into the buffer's slack.
     for (size_t first = 0; first < entries.size(); first += 4) {
       const auto keys =
           Load<std::array<uint32_t, 4>>(reinterpret_cast<std::byte*>(numbers + first));
@@ -201,7 +204,7 @@ class ExampleParser final : public PayloadParser {
   std::vector<ValueList> cells_;
   std::vector<Plan> plans_;
   KeyTable keys_;
-  Buffer numbers_;  // of one record's keys
+  Buffer numbers_;  // the KeyTable numbers of one record's feature names
   ExampleScanner scanner_;
   ValueAppender appender_;
 };

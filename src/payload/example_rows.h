@@ -12,10 +12,11 @@ namespace headrace {
 // out, and a ragged list of lists becomes the feature list of a SequenceExample.
 class ExampleRows {
  public:
-  // `batch` must outlive this. Throws DataError for a column whose structure would be lost.
+  // `batch` must outlive this object. Throws DataError for a column whose structure would be lost.
   explicit ExampleRows(const Batch& batch);
 
-  // Valid until the next call. Throws DataError for a value that an Example cannot hold.
+  // Returns the serialized row, which is valid until the next call. Throws DataError for a value
+  // that an Example cannot hold.
   ByteSpan operator()(size_t row);
 
  private:

@@ -16,17 +16,17 @@ using wire::Tag;
 // and size takes the same instructions.
 struct alignas(64) SingleValue {
   uint64_t heads = 1;     // the six bytes before the value, shifted to the top; 1 matches nothing
-  uint64_t tops = 0;      // of the value's first eight bytes, these bits...
-  uint64_t tops_set = 1;  // ...must be so
-  uint64_t varint = 0;    // these are a varint's digits
-  uint64_t real = 0;      // these are a float
-  uint64_t address = 0;   // all ones if it is a byte string
-  ValueList list;         // with no content
+  uint64_t tops = 0;      // which bits of the value's first eight bytes to test
+  uint64_t tops_set = 1;  // what the bits in `tops` must equal
+  uint64_t varint = 0;    // the bits that are a varint's digits
+  uint64_t real = 0;      // the bits that are a float
+  uint64_t address = 0;   // all ones if the value is a byte string
+  ValueList list;         // the result, except for its content
 };
 
 constexpr size_t kShortValue = 128;
 
-// By the value's size and kind.
+// The masks for each single value, indexed by its size and then its kind.
 constexpr auto kSingleValues = [] {
   std::array<std::array<SingleValue, 4>, kShortValue> table{};
   for (unsigned size = 0; size < table.size(); ++size) {
@@ -151,7 +151,7 @@ ExampleScanner::Entry ExampleScanner::ReadEntry(ByteSpan entry) {
   kind_ = Kind::kNone;
   ForEachField(entry, [&](const wire::Field& field) {
     if (field.tag == Tag(1)) {
-      CheckFeatureName(name);  // one that is replaced is never visited
+      CheckFeatureName(name);  // the caller never sees, and so cannot check, a replaced name
       name = field.bytes;
     }
     if (field.tag == Tag(2)) MergeFeature(field.bytes);
@@ -180,7 +180,8 @@ ExampleScanner::Entry ExampleScanner::ReadListEntry(ByteSpan entry) {
   return {name, ValueList({kept, steps_.size()})};
 }
 
-// The three lists are a `oneof`: the same kind again adds values, and another starts afresh.
+// Merges a serialized Feature into the one being read. Its three lists are a `oneof`: a list of the
+// same kind adds values, and one of another kind replaces them.
 void ExampleScanner::MergeFeature(ByteSpan feature) {
   ForEachField(feature, [&](const wire::Field& field) {
     if (field.tag != Tag(1) && field.tag != Tag(2) && field.tag != Tag(3)) return;

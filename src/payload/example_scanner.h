@@ -15,7 +15,7 @@
 
 namespace headrace {
 
-// The numbers are those of the fields in tf.train.Feature.
+// The kind of list that a feature holds. The numbers are those of the fields in tf.train.Feature.
 enum class Kind : uint8_t { kNone = 0, kBytes = 1, kFloat = 2, kInt64 = 3 };
 
 constexpr DType DTypeOf(Kind kind) {
@@ -28,7 +28,7 @@ constexpr DType DTypeOf(Kind kind) {
 // bytes follow a run. A feature list is instead an array of ValueLists, one for each step.
 class ValueList {
  public:
-  // A missing feature.
+  // Makes a missing feature.
   ValueList() = default;
   // `size` is in bytes. `content` is the address of the values, or a single number's bits.
   constexpr ValueList(Kind kind, uint64_t content, uint64_t size, uint64_t count)
@@ -49,12 +49,13 @@ class ValueList {
 
   [[nodiscard]] bool is_missing() const { return bits_ == 0; }
   [[nodiscard]] bool is_sequence() const { return kind() == Kind::kNone && !is_missing(); }
-  // Zero if this is one value of that kind.
+  // Returns zero if the list is exactly one value of the kind `of`, and otherwise nonzero.
   [[nodiscard]] uint64_t UnlikeSingle(Kind of) const {
     return (bits_ ^ (1 << 2 | static_cast<uint64_t>(of))) & LowBits(33);
   }
 
-  // Only the one that fits may be used. A missing feature's number is 0.
+  // Use only the accessor that matches the content: number() for a single number, steps() for a
+  // feature list, and otherwise bytes(). A missing feature's number() is 0.
   [[nodiscard]] uint64_t number() const { return content_; }
   [[nodiscard]] ByteSpan bytes() const {
     return {std::bit_cast<const std::byte*>(content_), size()};
@@ -68,9 +69,10 @@ class ValueList {
   uint64_t bits_ = 0;
 };
 
-// Records must be under 2 GiB and followed by Buffer::kSlack readable bytes. Callers must check
-// that a new name is UTF-8, and let a later entry replace an earlier one of the same name. Entries
-// last until the next scan, and their values until the record goes or Reset() is called.
+// Lists the features of one record at a time. Records must be under 2 GiB and followed by
+// Buffer::kSlack readable bytes. Callers must check that a new name is UTF-8, and let a later entry
+// replace an earlier one of the same name. Entries are valid until the next scan, and their values
+// until the record is freed or Reset() is called.
 class ExampleScanner {
  public:
   struct Entry {
@@ -78,10 +80,10 @@ class ExampleScanner {
     ValueList values;
   };
 
-  // An Example's features, which are also a SequenceExample's context. Throws DataError.
+  // Returns an Example's features, or a SequenceExample's context. Throws DataError.
   std::span<const Entry> ScanFeatures(ByteSpan record);
 
-  // The feature lists of the record last scanned. Throws DataError.
+  // Returns the feature lists of the record last scanned. Throws DataError.
   std::span<const Entry> ScanFeatureLists();
 
   // Whether the record last scanned has top-level fields that neither message defines.
@@ -98,7 +100,7 @@ class ExampleScanner {
   void MergeList(ByteSpan list);
   ValueList FinishFeature();
 
-  // The feature being read, as the pieces that would be its plain form if joined.
+  // The feature being read. Joining `pieces_` gives its values in the form that ValueList holds.
   Kind kind_ = Kind::kNone;
   std::vector<ByteSpan> pieces_;
   size_t count_ = 0;
@@ -110,7 +112,7 @@ class ExampleScanner {
   std::pmr::monotonic_buffer_resource arena_;
 };
 
-// The message for a record that the scanner refused.
+// Returns the error message for a record that the scanner refused.
 std::string NotAnExample(bool with_lists, std::string_view problem);
 
 // Throws DataError unless `name` is UTF-8.

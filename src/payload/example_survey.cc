@@ -49,7 +49,8 @@ class ExampleSurvey::Counter {
   };
 
   uint32_t Admit(ByteSpan name) {
-    // It may have come before in the same record.
+    // A name that was new when the record was looked up may have been added by an earlier entry of
+    // the same record.
     if (const uint32_t number = keys_.Find(name); number != KeyTable::kAbsent) return number;
     CheckFeatureName(name);
     if (keys_.size() > kMaxColumns) return KeyTable::kAbsent;
@@ -85,7 +86,7 @@ class ExampleSurvey::Counter {
 
   KeyTable keys_;
   std::vector<State> states_;
-  std::vector<uint32_t> numbers_;  // of one record's keys
+  std::vector<uint32_t> numbers_;  // the KeyTable numbers of one record's feature names
 };
 
 ExampleSurvey::ExampleSurvey(std::span<const ByteSpan> payloads) : records_(payloads.size()) {

@@ -1,4 +1,4 @@
-// The exact schema of a run of Examples or SequenceExamples.
+// Infers the exact schema of a run of Examples or SequenceExamples.
 #pragma once
 
 #include <array>
@@ -15,11 +15,12 @@
 
 namespace headrace {
 
-// Surveys of neighbouring runs can be joined, so that threads and files each make their own.
-// Faults are noted and not thrown: they matter only if those records are read as Examples.
+// Counts the kinds and lengths of each feature in a run of records. Surveys of neighbouring runs
+// can be joined, so that threads and files each make their own. A malformed record is noted and not
+// thrown, since it matters only if the records are then read as Examples.
 class ExampleSurvey {
  public:
-  // The first record that is not such a message, and why.
+  // The first record that does not parse as an Example or a SequenceExample, and why.
   struct Misfit {
     uint64_t record;
     std::string problem;
@@ -34,12 +35,13 @@ class ExampleSurvey {
   [[nodiscard]] const std::optional<Misfit>& misfit(bool with_lists) const {
     return with_lists && list_misfit_ ? list_misfit_ : misfit_;
   }
-  // Many other messages parse as an Example that has nothing but unknown fields.
+  // Returns whether the records really hold features. Parsing alone does not show it, since many
+  // other messages parse as an Example that has nothing but unknown fields.
   [[nodiscard]] bool has_features() const;
   [[nodiscard]] bool has_lists() const { return !lists_.empty(); }
 
-  // Sorted by name. A feature that `wanted` accepts must keep one kind, or this throws DataError;
-  // the others have only their names.
+  // Returns a summary of each feature, sorted by name. Throws DataError if a feature that `wanted`
+  // accepts has more than one kind. The summaries of unwanted features hold only their names.
   [[nodiscard]] std::vector<ColumnSummary> Columns(bool with_lists, const ColumnFilter& wanted,
                                                    const RecordLocator& locate) const;
 
@@ -52,9 +54,10 @@ class ExampleSurvey {
   struct Seen {
     void Append(const Seen& later, uint64_t first_record);
 
-    std::array<uint64_t, 4> first{kNever, kNever, kNever, kNever};  // record, for each Kind
-    Tally rows;                                                     // by their number of values
-    Tally steps;                                                    // likewise, for a list
+    // The number of the first record in which the feature has each Kind.
+    std::array<uint64_t, 4> first{kNever, kNever, kNever, kNever};
+    Tally rows;   // the number of values in each row
+    Tally steps;  // the number of values in each step of a feature list
     uint64_t bytes = 0;
   };
   using Features = std::map<std::string, Seen>;
@@ -64,7 +67,7 @@ class ExampleSurvey {
                                 uint64_t records, const RecordLocator& locate);
 
   uint64_t records_ = 0;
-  Features features_;  // the first past the column limit is the last that is kept
+  Features features_;  // stops growing at one feature past kMaxColumns
   Features lists_;
   std::optional<Misfit> misfit_;
   std::optional<Misfit> list_misfit_;

@@ -64,7 +64,7 @@ void ValueAppender::AppendRow(const ValueList& feature, ColumnBuilder& builder) 
 
 void ValueAppender::AppendItem(const ValueList& list, size_t dim, ColumnBuilder& builder) {
   if (list.kind() == Kind::kBytes && list.count() > 0 && IsNumber(builder.type().dtype)) {
-    // Several tensors are a list of them.
+    // Bytes in a numeric column are serialized tensors, and several of them add a dimension.
     if (list.count() > 1) builder.AppendList(dim++, list.count());
     wire::ForEachField(list.bytes(), [&](const wire::Field& value) {
       AppendTensorProto(value.bytes, dim, budget_, builder);

@@ -1,4 +1,4 @@
-// From the values that ExampleScanner found to a row of a column.
+// Turns the values that ExampleScanner found into rows of a column.
 #pragma once
 
 #include <vector>
@@ -12,17 +12,19 @@ namespace headrace {
 // Methods throw DataError if the values do not fit the column's type.
 class ValueAppender {
  public:
-  // A feature or a feature list. Bytes in a numeric column are taken for serialized tensors.
+  // Appends a feature or a feature list as one row. Bytes in a numeric column are read as
+  // serialized tensors.
   void AppendRow(const ValueList& feature, ColumnBuilder& builder);
 
-  // `features` are those of the declaration's values_key, length_keys and shape_key, in that order.
+  // Appends one row of a column that TFDS declares. `features` are those named by the declaration's
+  // values_key, length_keys and shape_key, in that order.
   void AppendDeclared(const Declared& declared, std::span<const ValueList> features,
                       ColumnBuilder& builder);
 
  private:
   void AppendItem(const ValueList& list, size_t dim, ColumnBuilder& builder);
   void AppendValues(const ValueList& list, ColumnBuilder& builder);
-  // Valid until the next call with the same `scratch`.
+  // Returns the list's numbers, which are valid until the next call with the same `scratch`.
   static Numbers NumbersOf(const ValueList& list, Buffer& scratch);
 
   Buffer decoded_;

@@ -11,7 +11,7 @@ namespace headrace {
 namespace {
 
 constexpr size_t kHeaderSize = 24;
-// A real set has one or two runs of records with no image.
+// Bounds the memory for runs of records with no image. A real InsightFace set has one or two runs.
 constexpr size_t kMostMarkerRuns = 1 << 16;
 
 Numbers OneNumber(const uint64_t& value) {

@@ -12,10 +12,10 @@
 namespace headrace {
 
 struct ImageRecord {
-  // Nothing if the header does not fit the payload. The result points into it.
+  // Returns a record that points into `payload`, or nothing if the header does not fit the payload.
   static std::optional<ImageRecord> Parse(ByteSpan payload);
 
-  // Throws DataError for a label that float32 cannot hold.
+  // Serializes the record. Throws DataError for a label that float32 cannot hold.
   void AppendTo(Buffer& out) const;
 
   Numbers labels;         // float32 once parsed
@@ -25,30 +25,33 @@ struct ImageRecord {
   ByteSpan image;
 };
 
-// A fraction is rounded to float32. A class number must stay exact, so it is left for a cast to
-// refuse.
+// Rounds a fractional label to float32. A whole number is a class and must stay exact, so it is
+// returned as it is, for the cast to refuse if it does not fit.
 double RoundLabel(double label);
 
-// Like ExampleSurvey, for image records. It also tells InsightFace's training sets, in which some
-// records have no image and only list ranges of the others.
+// Infers the schema of a run of image records, as ExampleSurvey does for Examples. It also
+// recognizes InsightFace's training sets ("face sets"). In those, some records, the markers, have
+// no image and only list ranges of the other records.
 class ImageSurvey {
  public:
   ImageSurvey() = default;
   explicit ImageSurvey(std::span<const ByteSpan> payloads);
 
   void Append(const ImageSurvey& later);
-  // Call once a whole file is surveyed, before it is joined to others.
+  // Decides whether the file is a face set. Call it once the whole file is surveyed, before the
+  // survey is joined to others.
   void EndFile();
 
   [[nodiscard]] uint64_t records() const { return records_; }
   [[nodiscard]] const std::optional<uint64_t>& misfit() const { return misfit_; }
   [[nodiscard]] bool is_face_set() const { return is_face_set_; }
-  // With the number of images in its file.
+  // Returns whether a face set's header record disagrees with the number of images in its file.
   [[nodiscard]] bool header_disagrees() const { return header_disagrees_; }
-  // The records that are not rows; before EndFile(), those that may prove not to be.
+  // Returns the runs of markers, which are not rows. Before EndFile() they are only candidates.
   [[nodiscard]] const std::vector<Range>& markers() const { return markers_; }
 
-  // A set with no markers may still be known to be InsightFace's.
+  // Returns the columns' summaries. Pass `is_face_set` if the set is known to be InsightFace's even
+  // though it may have no markers.
   [[nodiscard]] std::vector<ColumnSummary> Columns(bool is_face_set) const;
 
   void AppendTo(Buffer& out) const;
@@ -67,14 +70,16 @@ class ImageSurvey {
   bool header_disagrees_ = false;
 };
 
-// With `is_face_set`, `label` is the first of a record's labels: its class.
+// Makes a parser of image records. With `is_face_set`, the column `label` holds only the first of a
+// record's labels, which is its class.
 std::unique_ptr<PayloadParser> MakeImageParser(const Schema& schema, bool is_face_set);
 
-// Whether AppendImageRow() can write such rows: `image`, and nothing else but `label`, `id` and
-// `id2`.
+// Returns whether AppendImageRow() can write rows of `schema`. It must have `image`, and nothing
+// else but `label`, `id` and `id2`.
 bool HoldsImages(const Schema& schema);
 
-// Appends a row of such a batch as an image record. `id` stands in for a column of that name.
+// Appends one row as an image record. The batch's schema must pass HoldsImages(). `id` is used if
+// the batch has no column of that name.
 void AppendImageRow(const Batch& batch, size_t row, uint64_t id, Buffer& out);
 
 }  // namespace headrace

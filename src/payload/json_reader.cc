@@ -24,7 +24,8 @@ static_assert(Buffer::kSlack >= simdjson::SIMDJSON_PADDING);
 simdjson::dom::array ItemsOf(Json list) { return list.get_array().value_unsafe(); }
 simdjson::dom::object MembersOf(Json object) { return object.get_object().value_unsafe(); }
 
-// An object that stands for one value that JSON lacks.
+// Returns whether `value` is a tag: an object that stands for one value that JSON lacks, such as
+// bytes or infinity.
 bool IsTag(Json value) {
   if (!value.is_object() || MembersOf(value).size() != 1) return false;
   const auto [key, text] = *MembersOf(value).begin();
@@ -33,12 +34,14 @@ bool IsTag(Json value) {
 
 bool IsStruct(Json value) { return value.is_object() && !IsTag(value); }
 
-// In a list, an object with no members says no more than null does.
+// Returns whether `value` is null or an empty object. In a list, the two mean the same.
 bool IsBlank(Json value) {
   return value.is_null() || (value.is_object() && MembersOf(value).size() == 0);
 }
 
-// Goes by the first item that says: a list that mixes objects and values is refused either way.
+// Returns whether `value` is an object or nested lists of objects, or nothing if it has no items to
+// tell by. The first item that is not blank decides: a list that mixes objects and values is
+// refused either way.
 std::optional<bool> HoldsStructs(Json value) {
   if (IsBlank(value)) return std::nullopt;
   if (!value.is_array()) return IsStruct(value);
@@ -48,7 +51,7 @@ std::optional<bool> HoldsStructs(Json value) {
   return std::nullopt;
 }
 
-// "inf", "-nan", "nan(0x8000020000000)".
+// Parses the text of a float tag, such as "inf", "-nan" or "nan(0x8000020000000)".
 double ParseFloatTag(std::string_view text) {
   const bool is_negative = text.starts_with('-');
   const std::string_view name = text.substr(is_negative ? 1 : 0);
@@ -62,7 +65,8 @@ double ParseFloatTag(std::string_view text) {
   return std::bit_cast<double>(uint64_t{is_negative ? 0xfffU : 0x7ffU} << 52 | fraction);
 }
 
-// Python's json module writes NaN, Infinity and -Infinity, which are not JSON. Makes them tags.
+// Replaces NaN, Infinity and -Infinity with float tags. Python's json module writes those words,
+// but they are not JSON.
 std::string WithFloatTags(std::string_view line) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kWords = {
       {{"NaN", "nan"}, {"Infinity", "inf"}, {"-Infinity", "-inf"}}};
@@ -255,8 +259,8 @@ class JsonReader::Impl {
   LooseRows& rows_;
   simdjson::dom::parser parser_;
   Buffer decoded_;
-  std::vector<Fill> fills_;                // of this row
-  std::vector<std::string> dotted_names_;  // likewise
+  std::vector<Fill> fills_;                // the current row's fills
+  std::vector<std::string> dotted_names_;  // the chosen dotted names that the current row has
 };
 
 JsonReader::JsonReader(const ColumnChoice& choice, LooseRows& rows)

@@ -1,4 +1,4 @@
-// JSON objects as rows: those that json_writer.h describes, and anyone else's.
+// Reads JSON objects as rows, whether json_writer.h or any other program wrote them.
 #pragma once
 
 #include <memory>
@@ -8,12 +8,13 @@
 
 namespace headrace {
 
-// The members of an inner object are columns with dotted names, and those of a list of objects are
-// lists. An empty list does not say which members it would have: it is an empty row of each column
-// within it that `choice` names, and otherwise a column of its own. For one thread.
+// The members of an inner object become columns with dotted names, and the members of a list of
+// objects become columns of lists. An empty list does not say which members it would have. So it
+// becomes an empty row of each column within it that `choice` names, and otherwise a column of its
+// own. A reader is not thread-safe.
 class JsonReader {
  public:
-  // Both must outlive the reader.
+  // `choice` and `rows` must outlive the reader.
   JsonReader(const ColumnChoice& choice, LooseRows& rows);
   ~JsonReader();
 

@@ -10,10 +10,10 @@
 
 namespace headrace {
 
-// One line for each row.
+// Appends one line of JSON to `out` for each row of `batch`.
 void AppendJsonLines(const Batch& batch, std::string& out);
 
-// In quotes, with control characters escaped. `text` is UTF-8.
+// Appends `text`, which is UTF-8, in quotes and with control characters escaped.
 void AppendJsonString(std::string_view text, std::string& out);
 
 }  // namespace headrace

@@ -5,9 +5,10 @@
 namespace headrace {
 namespace {
 
-// So sparse that a look-up hardly ever needs a second probe, which would be mispredicted.
+// The table is kept so sparse that a look-up hardly ever needs a second probe, which would be
+// mispredicted.
 constexpr size_t kSlotsPerName = 16;
-// Up to this size, the table grows until none does.
+// Up to this many slots, the table grows until no name needs a second probe.
 constexpr size_t kMostSpareSlots = 4096;
 
 }  // namespace

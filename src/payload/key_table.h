@@ -21,16 +21,16 @@ class KeyTable {
   [[nodiscard]] size_t size() const { return names_.size(); }
   [[nodiscard]] const std::string& name(uint32_t number) const { return names_[number]; }
 
-  // `name` is not in the table yet. Returns its number.
+  // Adds `name`, which must not be in the table yet, and returns its number.
   uint32_t Add(std::string_view name);
 
-  // Loads 16 bytes at `name`, however short it is.
+  // Returns the number of `name`, or kAbsent. It loads 16 bytes at `name`, however short that is.
   [[nodiscard]] uint32_t Find(ByteSpan name) const {
     if (name.size() > 16) return FindLong(name);
     return Probe(ShortKey(name), [](uint32_t) { return true; });
   }
 
-  // The same for each item's `name`, with the table's members kept in registers.
+  // Writes Find(item.name) to `numbers` for each item, with the table's members kept in registers.
   template <class Item>
   void FindEach(std::span<const Item> items, uint32_t* numbers) const {
     const uint32_t* const slots = slots_.data();
@@ -49,10 +49,12 @@ class KeyTable {
     }
   }
 
+  // Does what Find() does, but reads nothing past the end of `name`.
   [[nodiscard]] uint32_t FindUnpadded(std::string_view name) const;
 
  private:
-  // A short name's bytes and size. Of a long one, the rest is hashed into `size`.
+  // A name's first 16 bytes and its size. For a longer name, the other bytes are hashed into
+  // `size`.
   struct Key {
     uint64_t head;
     uint64_t tail;
@@ -90,7 +92,7 @@ class KeyTable {
   [[nodiscard]] uint64_t SlotOf(const Key& key) const { return Hash(key) >> shift_; }
 
   void Rebuild();
-  // Returns false if another name had its slot.
+  // Puts name `number` in a slot. Returns false if another name already had its first choice.
   bool Insert(uint32_t number);
 
   std::vector<uint32_t> slots_;

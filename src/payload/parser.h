@@ -1,3 +1,4 @@
+// Parsers that turn the payloads of records into columns.
 #pragma once
 
 #include <functional>
@@ -21,11 +22,11 @@ class PayloadParser {
                      std::span<const std::shared_ptr<Column>> columns) = 0;
 };
 
-// What a column really is, and how it lies in an Example, as TFDS's features.json declares.
+// A column's true type, and how it is stored in an Example, as TFDS's features.json declares them.
 struct Declared {
   enum class Encoding : uint8_t { kList, kBytes, kZlib };
 
-  // Whether the feature of its own name holds it as a schema alone would read it.
+  // Returns whether the column can be read by its type alone, from the feature of the same name.
   [[nodiscard]] bool is_plain() const {
     return encoding == Encoding::kList && length_keys.empty() && type.dtype != DType::kUInt64;
   }
@@ -38,27 +39,28 @@ struct Declared {
 
   Feature type;
   std::string values_key;  // the feature that holds its values
-  // With bytes and zlib, each value of that feature is a raw array: one for each item of the first
-  // `sequences` dimensions.
+  // With kBytes and kZlib, each value of the feature `values_key` is a raw array. There is one
+  // array for each item of the first `sequences` dimensions.
   Encoding encoding = Encoding::kList;
   size_t sequences = 0;
   // For nested sequences, the features that hold the lengths along the second dimension and on.
   std::vector<std::string> length_keys{};
-  std::string shape_key{};  // that holds each raw array's shape, if that cannot be inferred
+  std::string shape_key{};  // the feature with each raw array's shape, if it cannot be inferred
 };
 using Declarations = std::map<std::string, Declared, std::less<>>;
 
-// For tf.train.Example, or `with_lists` for SequenceExample, whose feature lists are otherwise an
-// unknown field.
+// Makes a parser of tf.train.Example, or of SequenceExample if `with_lists` is set. Without it,
+// feature lists are skipped as an unknown field.
 std::unique_ptr<PayloadParser> MakeExampleParser(const Schema& schema, bool with_lists,
                                                  const Declarations& declarations);
 
-// For payloads that are simple enough to be read once for each column.
+// Appends the row of the column `name` that one payload holds. MakeFieldParser() calls it for each
+// column, so it suits payloads that are cheap to read many times.
 using AppendField =
     std::function<void(ByteSpan payload, std::string_view name, ColumnBuilder& builder)>;
 std::unique_ptr<PayloadParser> MakeFieldParser(const Schema& schema, AppendField append);
 
-// The column that holds whole payloads.
+// The name of the column that holds whole payloads.
 inline constexpr std::string_view kRawColumn = "record";
 
 }  // namespace headrace

@@ -14,7 +14,8 @@ bool AreSequenceExamples(const Survey& survey) {
          !survey.examples.misfit(true);
 }
 
-// Feature lists are never dropped as an unknown field merely because some other record's are bad.
+// Records with any feature lists are never plain Examples. Otherwise one record's malformed lists
+// would make us drop all the others' as an unknown field.
 bool AreExamples(const Survey& survey) {
   return !survey.examples.has_lists() && survey.examples.has_features() &&
          !survey.examples.misfit(false);
@@ -83,7 +84,7 @@ std::vector<ColumnSummary> RawColumns(const Survey& survey, const PayloadHints& 
            survey.bytes}};
 }
 
-// In the order in which they are tried.
+// The payload kinds, in the order in which DetectPayload() tries them.
 constexpr std::array kPayloadKinds = {
     PayloadKind{"example", AreExamples, ExampleColumns<false>, ExampleParser<false>},
     PayloadKind{"sequence_example", AreSequenceExamples, ExampleColumns<true>, ExampleParser<true>},
@@ -141,8 +142,8 @@ const PayloadKind& DetectPayload(const Survey& head, const Schema& schema) {
   const PayloadKind& detected = DetectPayload(head);
   const bool wants_payloads = schema.size() == 1 && schema[0].name == kRawColumn;
   if (detected.name == "image" || (detected.name == "raw" && wants_payloads)) return detected;
-  // Lists may yet come, so field 2 is taken for them unless it has already shown to be no such
-  // thing.
+  // Later records may have feature lists, so field 2 is read as those unless the first records show
+  // that it holds something else.
   const bool field_2_is_other =
       !head.examples.has_lists() && head.examples.misfit(true) && !head.examples.misfit(false);
   return FindPayloadKind(field_2_is_other ? "example" : "sequence_example");

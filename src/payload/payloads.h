@@ -10,10 +10,10 @@
 
 namespace headrace {
 
-// What one look at each record of a run tells about every kind of payload.
+// The statistics that one pass over a run of records gathers, for every kind of payload at once.
 struct Survey {
   Survey() = default;
-  // Only RecordIO is taken to hold image records: almost any bytes fit their header.
+  // Set `may_be_images` only for RecordIO, since almost any bytes fit an image record's header.
   Survey(std::span<const ByteSpan> payloads, bool may_be_images);
 
   void Append(const Survey& later);
@@ -27,7 +27,7 @@ struct Survey {
   ImageSurvey images;
 };
 
-// What may need to be known that the payloads do not say.
+// Facts that parsing needs and that the payloads themselves do not give.
 struct PayloadHints {
   Declarations declarations;
   bool is_face_set = false;
@@ -36,28 +36,30 @@ struct PayloadHints {
 // Records that hold something other than a row.
 struct NonRows {
   std::vector<Range> records{};
-  std::string note{};     // says so, if there are any
-  std::string warning{};  // if they may be rows after all
+  std::string note{};     // a message that says they are left out, if there are any
+  std::string warning{};  // set if they may be rows after all
 };
 
 struct PayloadKind {
   std::string_view name;
   bool (*fits)(const Survey& survey);
-  // Every column. Only those that `wanted` accepts need a type, or can cause a DataError.
+  // Returns a summary of every column. Only those that `wanted` accepts need a type, or can cause a
+  // DataError.
   std::vector<ColumnSummary> (*columns)(const Survey& survey, const PayloadHints& hints,
                                         const ColumnFilter& wanted, const RecordLocator& locate);
   std::unique_ptr<PayloadParser> (*make_parser)(const Schema& schema, const PayloadHints& hints);
-  // It takes a survey of whole files. Null if every record is always a row.
+  // Finds the records that are not rows, from a survey of whole files. The pointer is null if every
+  // record is always a row.
   NonRows (*non_rows)(const Survey& survey) = nullptr;
 };
 
-// Throws UsageError.
+// Returns the payload kind called `name`. Throws UsageError if there is none.
 const PayloadKind& FindPayloadKind(std::string_view name);
 
-// The first kind that fits; raw always does.
+// Returns the first kind that fits the survey. The kind "raw" always fits.
 const PayloadKind& DetectPayload(const Survey& survey);
 
-// The same from the first few records, for a caller who has said which columns there are.
+// Chooses the kind from a survey of only the first few records, for a caller who gave a schema.
 const PayloadKind& DetectPayload(const Survey& head, const Schema& schema);
 
 }  // namespace headrace

@@ -13,7 +13,7 @@ namespace headrace {
 // Gives the file and offset of a record, by its number among all that were surveyed.
 using RecordLocator = std::function<Location(uint64_t record)>;
 
-// How many things there were, and the total, least and greatest of some size of theirs.
+// Counts items, and keeps the total, least and greatest of their sizes.
 struct Tally {
   void Add(uint64_t size) { Add({1, size, size, size}); }
   void Add(const Tally& other) {
@@ -25,7 +25,7 @@ struct Tally {
   void AppendTo(Buffer& out) const;
   static Tally Read(ByteCursor& in);
 
-  // The dimension that lists of these sizes add to a shape: none for single values.
+  // Appends to `shape` the dimension that lists of these sizes need. Single values need none.
   void AddDimension(std::vector<int64_t>& shape) const;
 
   uint64_t count = 0;

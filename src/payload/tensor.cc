@@ -19,7 +19,7 @@ constexpr uint64_t kLargestTensor = uint64_t{1} << 31;
 struct TensorType {
   uint64_t code;
   DType dtype;
-  uint32_t field;  // that holds its values when they are not raw
+  uint32_t field;  // the TensorProto field that holds the values when they are not raw bytes
 };
 
 constexpr std::array<TensorType, 13> kTensorTypes = {{
@@ -40,7 +40,8 @@ constexpr std::array<TensorType, 13> kTensorTypes = {{
 
 uint64_t VarintOf(const wire::Field& field) { return ByteCursor(field.bytes).Varint("a number"); }
 
-// Empty dimensions count as one, so that the lists to make are bounded too.
+// Returns how many values a shape holds, or throws DataError if it is too large. For that limit,
+// empty dimensions count as one, so that the number of lists to make is bounded too.
 uint64_t CountValues(std::span<const uint64_t> shape) {
   uint64_t bound = 1;
   for (const uint64_t length : shape) {
@@ -51,12 +52,13 @@ uint64_t CountValues(std::span<const uint64_t> shape) {
   return std::ranges::count(shape, 0) > 0 ? 0 : bound;
 }
 
-// How many lists a tensor with no values has: [1000, 0] is a thousand empty ones.
+// Returns how many lists a tensor with no values has: [1000, 0] is a thousand empty ones.
 uint64_t CountLists(std::span<const uint64_t> shape) {
   return CountValues({shape.begin(), std::ranges::find(shape, 0)});
 }
 
-// As TensorFlow reads them: too few repeat the last, none are zeros, and too many are cut.
+// Reads `count` values from a TensorProto's typed field, by TensorFlow's rules: if there are too
+// few the last is repeated, if there are none they are zeros, and any extra are dropped.
 void ReadTypedValues(ByteSpan proto, const TensorType& type, uint64_t count, Buffer& out) {
   const size_t size = SizeOf(type.dtype);
   wire::ForEachField(proto, [&](const wire::Field& field) {
@@ -77,7 +79,8 @@ void ReadTypedValues(ByteSpan proto, const TensorType& type, uint64_t count, Buf
 
 void AppendStructure(std::span<const uint64_t> shape, uint64_t count, size_t dim,
                      ColumnBuilder& builder) {
-  // As between columns: outer dimensions are kept, and only the last one of either is reshaped.
+  // As in ColumnBuilder, outer dimensions are kept, and only the last one of either shape is
+  // reshaped.
   if (shape.size() <= 1 || dim + 1 >= builder.type().shape.size())
     return builder.AppendFlat(dim, count);
   builder.AppendList(dim, shape[0]);

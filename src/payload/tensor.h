@@ -7,9 +7,10 @@
 
 namespace headrace {
 
-// What the tensors of one feature of one record have taken so far, and what they grew to.
+// Limits the memory that the tensors of one feature of one record expand to. `stored` is their size
+// in the record so far, and `spent` their expanded size.
 struct TensorBudget {
-  // Throws DataError if they may not grow by that much more.
+  // Adds `bytes` to `spent`. Throws DataError if that is over the limit.
   void Spend(uint64_t bytes);
 
   uint64_t stored = 0;
@@ -24,10 +25,10 @@ void AppendTensorProto(ByteSpan proto, size_t dim, TensorBudget& budget, ColumnB
 void AppendShaped(Numbers numbers, std::span<const uint64_t> shape, size_t dim,
                   TensorBudget& budget, ColumnBuilder& builder);
 
-// The numbers in the raw bytes of an array. Throws DataError.
+// Returns the raw bytes of an array as numbers. Throws DataError if they end within a number.
 Numbers RawNumbers(ByteSpan bytes, DType dtype);
 
-// The content of a zlib stream, in `scratch`. Throws DataError.
+// Decompresses a zlib stream into `scratch`, and returns the result. Throws DataError.
 ByteSpan InflateTensor(ByteSpan bytes, TensorBudget& budget, Buffer& scratch);
 
 }  // namespace headrace

@@ -48,7 +48,8 @@ size_t CountVarintsKernel(const std::byte* at, size_t size) {
   return too_long != 0 ? kBadVarints : size - continued;
 }
 
-// Each step of decoding takes the varints that start in so many bytes, and sees their ends.
+// Each step of decoding takes the varints that start within this many bytes. It loads 64 bytes, so
+// it also sees where they end.
 constexpr unsigned kStep = 48;
 
 #if HWY_TARGET != HWY_SCALAR
@@ -73,7 +74,7 @@ class ShortVarints {
 
   [[nodiscard]] size_t count() const { return count_; }
 
-  // Those that start in the kStep bytes at `at`, as `starts` marks them.
+  // Gathers the varints that start in the kStep bytes at `at`. `starts` has a bit set for each.
   HWY_INLINE void Gather(const std::byte* at, uint64_t starts) {
     size_t count = count_;
 #if HEADRACE_AVX512
@@ -106,7 +107,8 @@ class ShortVarints {
     count_ = count;
   }
 
-  // Writes all that were gathered, and up to seven values more. Returns the end of the former.
+  // Decodes the gathered varints to `out`, and returns their end. It may write up to seven values
+  // past that end.
   HWY_INLINE uint64_t* Flush(uint64_t* out) {
     const D d;
     const size_t count = std::exchange(count_, 0);

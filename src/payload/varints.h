@@ -9,10 +9,11 @@ namespace headrace {
 
 inline constexpr size_t kBadVarints = SIZE_MAX;
 
-// How many there are, or kBadVarints if the last is cut or one has more than ten bytes.
+// Returns the number of varints, or kBadVarints if the last is cut short or one has over ten bytes.
 size_t CountVarints(ByteSpan packed);
 
-// `packed` has passed CountVarints(). Up to Buffer::kSlack bytes past the last value are clobbered.
+// Decodes `packed`, which must have passed CountVarints(), to `out`. Up to Buffer::kSlack bytes
+// past the last value are clobbered.
 void DecodeVarints(ByteSpan packed, uint64_t* out);
 
 inline constexpr uint64_t kVarintDigits = 0x7f7f7f7f7f7f7f7f;
@@ -25,7 +26,7 @@ constexpr uint64_t JoinSevenBitGroups(uint64_t word) {
   return word >> 32 << 25 | static_cast<uint32_t>(word) >> 3;
 }
 
-// The valid varint at `at`, which has `size` bytes. Loads ten.
+// Decodes the valid varint of `size` bytes at `at`. It may load ten bytes, whatever `size` is.
 inline uint64_t DecodeVarint(const std::byte* at, size_t size) {
   const auto word = Load<uint64_t>(at);
   if (size <= 8) [[likely]]

@@ -6,7 +6,7 @@
 namespace headrace::wire {
 namespace {
 
-// As protobuf's own parsers have it.
+// The limit on nested groups, which is that of protobuf's own parsers.
 constexpr int kDeepestNesting = 100;
 
 Type TypeOf(uint32_t tag) { return static_cast<Type>(tag & 7); }

@@ -25,7 +25,8 @@ struct Field {
   ByteSpan bytes;  // its content: a varint's own bytes, or what follows a length
 };
 
-// The next field of a message. A group is skipped whole. Throws DataError.
+// Reads the next field, of any wire type; ReadField() adds a fast path for the usual ones. A group
+// is skipped whole. Throws DataError.
 Field ReadUnusualField(ByteCursor& in);
 inline Field ReadField(ByteCursor& in) {
   const uint32_t tag = in.empty() ? 0 : static_cast<uint32_t>(in.rest()[0]);
@@ -41,10 +42,10 @@ void ForEachField(ByteSpan message, Visit visit) {
   for (ByteCursor in(message); !in.empty();) visit(ReadField(in));
 }
 
-// The bytes that a field with a one-byte tag and `size` bytes of content takes.
+// Returns the total size of a field with a one-byte tag and `size` bytes of content.
 constexpr size_t SizedField(size_t size) { return 1 + VarintSize(size) + size; }
 
-// Writes such a field's tag and length, and returns where its content goes.
+// Writes a field's one-byte tag and its length, and returns where its content goes.
 inline std::byte* StoreFieldHead(uint32_t tag, size_t size, std::byte* out) {
   *out = static_cast<std::byte>(tag);
   return StoreVarint(size, out + 1);

@@ -11,7 +11,7 @@ namespace headrace {
 // Some whole records, read into memory as they are on disk, back to back.
 struct RecordBlock {
   struct Record {
-    const std::string* file;  // its name, for messages
+    const std::string* file;  // the file's name, for messages
     uint64_t number;          // within the file
     uint64_t offset;
     uint64_t size;

@@ -11,7 +11,7 @@ namespace {
 // Snappy blocks have no magic, only their sizes before them.
 constexpr std::array kSnappyKinds = {Compression::kSnappy, Compression::kHadoopSnappy};
 
-// 0 unless there is a plausible one at that offset.
+// Returns the Snappy block size stored at `offset`, or 0 if no plausible one is there.
 uint64_t BlockSizeAt(const Source& file, uint64_t offset) {
   constexpr uint32_t kLargestBlock = 1 << 28;
   if (offset + sizeof(uint32_t) > file.size()) return 0;
@@ -31,8 +31,8 @@ bool HoldsTfRecords(const std::shared_ptr<const Source>& file, Compression snapp
   }
 }
 
-// Whether each size leads to the next, up to the very end or further than chance would have it.
-// That still holds when the first block is damaged.
+// Returns whether each block's size leads to the next block, up to the end of the file or further
+// than chance would explain. This test passes even if the first block's content is damaged.
 bool HasChainOfBlocks(const Source& file, Compression snappy) {
   constexpr int kEnough = 8;
   uint64_t offset = 0;
@@ -59,10 +59,12 @@ Compression DetectCompression(const std::shared_ptr<const FileSource>& file) {
       if (HasChainOfBlocks(*file, snappy)) return snappy;
     }
   }
-  // Deflate with a window of at most 32 kB, no preset dictionary, and the header's own check.
+  // A zlib header states deflate with a window of at most 32 kB and no preset dictionary, and is a
+  // multiple of 31.
   const unsigned header = __builtin_bswap16(Load<uint16_t>(head.data()));
   if ((header & 0x8f20) != 0x0800 || header % 31 != 0) return Compression::kNone;
-  // One plain file in a thousand starts so too, which matters once its first header is damaged.
+  // One uncompressed TFRecord file in a thousand also starts like zlib, which matters once its
+  // first header is damaged.
   const bool starts_with_length = head.size() >= 8 && Load<uint64_t>(head.data()) < file->size();
   return starts_with_length ? Compression::kNone : Compression::kZlib;
 }

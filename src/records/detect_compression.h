@@ -5,7 +5,8 @@
 
 namespace headrace {
 
-// Found from the bytes. A TFRecord's own header is tested first, since it can start like gzip.
+// Detects a record file's compression from its bytes. A TFRecord's own header is tested first,
+// since it can start like gzip.
 Compression DetectCompression(const std::shared_ptr<const FileSource>& file);
 
 }  // namespace headrace

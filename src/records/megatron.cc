@@ -22,7 +22,7 @@ constexpr uint64_t kCountAt = 18;
 constexpr uint64_t kFairseqHeaderSize = 26;
 constexpr uint64_t kHeaderSize = 34;
 
-// By dtype code. The last two are fairseq's.
+// The dtypes, indexed by their code in the header. The last two are fairseq's.
 constexpr std::array kDTypes = {DType::kNull,   DType::kUInt8,  DType::kInt8,    DType::kInt16,
                                 DType::kInt32,  DType::kInt64,  DType::kFloat64, DType::kFloat32,
                                 DType::kUInt16, DType::kUInt32, DType::kUInt64};
@@ -60,7 +60,8 @@ MegatronIndex::MegatronIndex(std::shared_ptr<const Source> index, const Source& 
   }
 }
 
-// The header is the same for all, so only the size tells.
+// Finds which variant of the index this is. All variants start with the same header, so only the
+// file's size tells them apart.
 void MegatronIndex::FindVariant() {
   const uint64_t size = index_->size();
   sequences_ = At<uint64_t>(kCountAt);

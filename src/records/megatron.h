@@ -23,16 +23,16 @@ class MegatronIndex {
   [[nodiscard]] uint64_t sequences() const { return sequences_; }
   [[nodiscard]] uint64_t documents() const { return listed_documents_ + unlisted_sequences(); }
   [[nodiscard]] bool has_modes() const { return has_modes_; }
-  // Those after the last listed document each count as one.
+  // Returns the number of sequences after the last listed document. Each counts as a document.
   [[nodiscard]] uint64_t unlisted_sequences() const { return sequences_ - listed_sequences_; }
   [[nodiscard]] bool lists_documents() const { return boundaries_at_ != 0; }
 
-  // Its bytes in the .bin.
+  // Returns the range of bytes that the sequence takes in the .bin.
   [[nodiscard]] Range Sequence(uint64_t sequence) const;
   [[nodiscard]] uint64_t DocumentOf(uint64_t sequence) const;
   [[nodiscard]] int8_t ModeOf(uint64_t sequence) const;
 
-  // Checks now all that those would.
+  // Checks every entry now, as Sequence() and DocumentOf() would on reading it.
   void CheckEntries() const;
 
  private:
@@ -58,12 +58,14 @@ class MegatronIndex {
 // Collects an .idx, at about 3 bytes a sequence, while the caller writes the .bin.
 class MegatronIndexWriter {
  public:
-  // The dtype to store `dtype` as, which may be narrower; nothing if it is not a number.
+  // Returns the dtype that `dtype` is stored as, which may be narrower, or nothing if it is not a
+  // number.
   static std::optional<DType> StoredAs(DType dtype);
 
   explicit MegatronIndexWriter(DType dtype) : dtype_(dtype) {}
 
-  // A sequence of the open document. All have a mode, or none has. Throws DataError.
+  // Adds a sequence to the open document. Either every sequence has a mode, or none has. Throws
+  // DataError.
   void AddSequence(uint64_t length, std::optional<int8_t> mode);
   void EndDocument();
   [[nodiscard]] uint64_t documents() const { return documents_; }

@@ -8,7 +8,7 @@
 
 namespace headrace {
 
-// Throws DataError for a line that is not a key and an offset.
+// Calls `visit` for each line. Throws DataError for a line that is not a key and an offset.
 void ReadMxnetIndex(const Source& file,
                     const std::function<void(std::string_view key, uint64_t offset)>& visit);
 

@@ -78,14 +78,15 @@ RecordWriter::Impl& RecordWriter::Open() const {
   return *impl_;
 }
 
-// Part of a record may have gone out, so nothing must follow it.
+// Runs `action`, and closes the writer if it fails. Part of a record may have been written by then,
+// so nothing must follow it.
 template <class Action>
 void RecordWriter::CloseIfFails(Action action) {
   Impl& impl = Open();
   try {
     action(impl);
   } catch (const DataError&) {
-    throw;  // the record was refused whole
+    throw;  // none of the record was written, so the writer stays open
   } catch (const std::exception&) {
     failure_ = std::current_exception();
     impl_.reset();

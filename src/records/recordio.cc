@@ -131,7 +131,7 @@ ByteSpan ReadRecords(const Source& file, Range range, uint64_t size, Buffer& byt
   constexpr size_t kLookBack = 1 << 10;
   bytes.Resize(std::min(size, range.size()));
   file.Read(range.begin, bytes.As<std::byte>());
-  // Among small records a start is near the end, which spares walking them all.
+  // Among small records, one starts near the end of the bytes. Finding it spares walking them all.
   for (size_t back = kHeaderSize; back <= kLookBack && back < bytes.size(); back += 4) {
     const size_t at = bytes.size() - back;
     if (Part(bytes.data() + at).starts_record()) return bytes.bytes().first(at);

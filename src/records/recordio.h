@@ -8,7 +8,7 @@
 
 namespace headrace::recordio {
 
-// Those of kFraming that recordio_salvage.cc defines.
+// kFraming's measure_intact and pass_damage, which recordio_salvage.cc defines.
 uint64_t MeasureIntact(Lookahead& in);
 void PassDamage(Lookahead& in);
 
@@ -16,17 +16,20 @@ extern const Framing kFraming;
 
 bool StartsWithMagic(ByteSpan bytes);
 
-// Where the part `index` of `count` begins, by dmlc's rule, before it moves up to a record.
+// Returns where part `index` of `count` begins by dmlc's rule for splitting `size` bytes. The
+// caller then moves forward to the next record.
 uint64_t NominalStart(uint64_t size, uint64_t index, uint64_t count);
 
-// The first record that starts at or after `offset`, or the file's size.
+// Returns the offset of the first record that starts at or after `offset`, or the file's size.
 uint64_t FindRecord(const Source& file, uint64_t offset);
 
-// About `size` bytes of whole records from the front of `range`, which is not empty and ends where
-// a record does. Those that are not walked are left for the caller to check.
+// Reads about `size` bytes of whole records from the front of `range` into `bytes`. `range` is not
+// empty, and ends where a record does. Headers may go unchecked here, so the caller must check
+// them.
 ByteSpan ReadRecords(const Source& file, Range range, uint64_t size, Buffer& bytes);
 
-// The payload of the record at `offset`, which moves past it, or nothing at the end of the file.
+// Returns the payload of the record at `offset`, and moves `offset` past the record. Returns
+// nothing at the end of the file.
 std::optional<ByteSpan> ReadRecordAt(const Source& file, uint64_t& offset, Buffer& scratch);
 
 }  // namespace headrace::recordio

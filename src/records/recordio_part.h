@@ -26,7 +26,8 @@ struct Part {
   uint64_t length;
 };
 
-// The first place in `bytes`, which start aligned, that looks like a record's; else their size.
+// Returns the first offset in `bytes` that looks like the start of a record, or else their size.
+// `bytes` must start at an aligned position in the file.
 inline size_t FindStart(ByteSpan bytes) {
   for (size_t at = 0; at + kHeaderSize <= bytes.size(); at += 4) {
     if (Part(bytes.data() + at).starts_record()) return at;

@@ -18,7 +18,7 @@ bool IsBoundary(Lookahead& in, uint64_t at) {
   return StartsRecord(in, at) || (in.Has(at) && !in.Has(at + 1));
 }
 
-// Whether the parts of `bytes` end just where they do.
+// Returns whether `bytes` are a chain of parts that ends exactly at their end.
 bool IsWholeParts(ByteSpan bytes) {
   uint64_t at = 0;
   while (at + kHeaderSize <= bytes.size() && StartsWithMagic(bytes.subspan(at)))
@@ -44,7 +44,7 @@ bool DamageBeginsAt(Lookahead& in, uint64_t end) {
   if (next.size() < kHeaderSize) return wrong_bytes == 0;
 
   const Part part(next.data());
-  // This may be the rest of a record whose first flag has changed.
+  // A valid part that continues a record may be the rest of one whose first flag was damaged.
   if (wrong_bytes == 0 && part.flag == kMiddle) return IsBoundary(in, end + part.size());
   if (wrong_bytes == 0 && part.flag == kLast) return !IsBoundary(in, end + part.size());
   return wrong_bytes <= 1;
@@ -56,7 +56,7 @@ uint64_t MeasureIntact(Lookahead& in) {
   const uint64_t size = MeasureWhole(kFraming, in);
   const bool ends_well = IsBoundary(in, size);
   const ByteSpan content = in.From(0, size).subspan(kHeaderSize, size - kHeaderSize);
-  // Some writers leave the magic word in payloads, so one alone proves nothing.
+  // Some writers leave the magic word in payloads, so a magic word alone does not prove damage.
   if (const ByteSpan inner = content.subspan(FindStart(content));
       !inner.empty() && (!ends_well || IsWholeParts(inner))) {
     throw DataError("the record's length takes in the next record; the file is damaged");
@@ -66,7 +66,7 @@ uint64_t MeasureIntact(Lookahead& in) {
   return size;
 }
 
-// Bytes may be missing, so the next record need not be aligned.
+// The search goes byte by byte: bytes may be missing, so the next record need not be aligned.
 void PassDamage(Lookahead& in) {
   do {
     in.Advance(1);

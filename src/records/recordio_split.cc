@@ -51,7 +51,7 @@ RecordIOSplit& RecordIOSplit::operator=(RecordIOSplit&&) noexcept = default;
 RecordIOSplit::~RecordIOSplit() = default;
 
 bool RecordIOSplit::NextChunk(ByteSpan* chunk) {
-  // Small enough to be in the L2 cache still when the caller reads it.
+  // A chunk is small enough to be in the L2 cache still when the caller reads it.
   constexpr uint64_t kChunkSize = 96 << 10;
   if (impl_->pieces.empty()) return false;
   auto& [file, rest] = impl_->pieces.front();

@@ -25,7 +25,8 @@ bool RecordSalvager::Fill(BlockLimits limits, RecordBlock& block, std::vector<Da
       in_.Advance(size);
     } catch (const DataError& error) {
       framing_.pass_damage(in_);
-      // A record that a damaged stream cuts short is lost for that reason.
+      // If a damaged compressed stream cut the record short, report the stream's fault as the
+      // reason.
       told_of_fault_ = !in_.Has(1) && !in_.fault().empty();
       damage.push_back(
           {name_, offset, in_.position() - offset, told_of_fault_ ? in_.fault() : error.problem()});

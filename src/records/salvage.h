@@ -9,18 +9,21 @@
 
 namespace headrace {
 
-// Like RecordScanner, but it must check each record to know where the next is, so it is slower.
+// Walks a damaged file, and skips what is not an intact record. It is slower than RecordScanner,
+// because it must check each record to know where the next one is.
 class RecordSalvager {
  public:
-  // As Framing::measure_intact.
+  // Returns the size of the next record, or throws DataError if that is damaged, as
+  // Framing::measure_intact does.
   using Judge = std::function<uint64_t(Lookahead&)>;
 
-  // `name` and `framing` must outlive the salvager and its blocks. By default the framing judges.
+  // `name` and `framing` must outlive the salvager and its blocks. `judge` defaults to the
+  // framing's measure_intact.
   RecordSalvager(const std::string& name, const Framing& framing, std::unique_ptr<Stream> stream,
                  std::optional<uint64_t> compressed_size = {}, Judge judge = {});
 
-  // Adds intact records to `block` until it is full, which returns true, or the file ends. What
-  // lies between them goes to `damage`.
+  // Adds intact records to `block` until it is full or the file ends, and returns true if it is
+  // full. The damaged stretches between records are added to `damage`.
   bool Fill(BlockLimits limits, RecordBlock& block, std::vector<Damage>& damage);
 
  private:
@@ -32,7 +35,8 @@ class RecordSalvager {
   bool told_of_fault_ = false;
 };
 
-// The size of the record at `at`, all of which `in` then holds. Throws DataError.
+// Returns the size of the record at `at`, and reads ahead until `in` holds all of it. Throws
+// DataError.
 uint64_t MeasureWhole(const Framing& framing, Lookahead& in, uint64_t at = 0);
 
 }  // namespace headrace

@@ -10,21 +10,21 @@
 
 namespace headrace {
 
-// A block is full once it reaches either.
+// A block is full once it reaches either limit.
 struct BlockLimits {
   uint64_t records = UINT64_MAX;
   uint64_t bytes = UINT64_MAX;
 };
 
 struct ScanOptions {
-  // Of the stream's first record.
+  // The offset and the number of the stream's first record.
   uint64_t offset = 0;
   uint64_t number = 0;
-  // The file's, which limits how large a record may be.
+  // The size of the file if it is compressed, which limits how large a record may be.
   std::optional<uint64_t> compressed_size{};
 };
 
-// A record needs more bytes than are left.
+// Throws the DataError for a record that needs more bytes than the file has left.
 [[noreturn]] void ThrowCutRecord(uint64_t needed, uint64_t found);
 
 // Walks a file from header to header. That is all that must be done in order: payloads are left
@@ -35,14 +35,15 @@ class RecordScanner {
   RecordScanner(const std::string& name, const Framing& framing, std::unique_ptr<Stream> stream,
                 ScanOptions options = {});
 
-  // Adds records to `block` until it is full, which returns true, or the file ends. Throws
-  // DataError for a bad header or a cut record; the records before it are then in the block.
+  // Adds records to `block` until it is full or the file ends, and returns true if it is full.
+  // Throws DataError for a bad header or a truncated record; the records before it are then in the
+  // block.
   bool Fill(BlockLimits limits, RecordBlock& block);
 
  private:
   // The first `used` bytes of the block are its records; the rest are read but not yet walked.
   void Walk(BlockLimits limits, RecordBlock& block, size_t& used);
-  // Returns false at the end of the stream.
+  // Appends more of the stream to `bytes`. Returns false at the end of the stream.
   bool ReadMore(uint64_t missing, uint64_t records_wanted, Buffer& bytes);
 
   const std::string& name_;

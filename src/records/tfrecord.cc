@@ -73,7 +73,7 @@ uint64_t GuessRecord(const Source& file, uint64_t offset) {
        offset += kStep) {
     const ByteSpan bytes =
         file.View(offset, std::min(kStep + kHeaderSize, file.size() - offset), scratch);
-    // A length's upper four bytes are zeros, so one byte tells of four places.
+    // A length's upper four bytes are zeros, so one nonzero byte rules out four starting places.
     for (size_t at = 0; at + kHeaderSize <= bytes.size(); at += 4) {
       if (bytes[at + kLengthSize - 1] != std::byte{0}) continue;
       for (size_t start = at; start < at + 4; ++start) {

@@ -16,16 +16,17 @@ void StoreFooter(ByteSpan payload, std::byte* footer);
 // Whether `bytes` start with a header whose CRC holds.
 bool StartsWithHeader(ByteSpan bytes);
 
-// Where the first such header lies within a megabyte from `offset`, or else the file's size. It may
-// be part of a payload.
+// Returns the offset of the first header with a valid CRC within a megabyte from `offset`, or else
+// the file's size. That header may be part of another record's payload.
 uint64_t GuessRecord(const Source& file, uint64_t offset);
 
 uint32_t MaskedCrc(ByteSpan bytes);
 
-// Of a measured record. Throws DataError.
+// Checks the payload's CRC, and returns the payload. `record` is exactly one record, whose header
+// has been checked. Throws DataError.
 Payload CheckPayload(ByteSpan record);
 
-// Those of kFraming that tfrecord_salvage.cc defines.
+// kFraming's measure_intact and pass_damage, which tfrecord_salvage.cc defines.
 uint64_t MeasureIntact(Lookahead& in);
 void PassDamage(Lookahead& in);
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint64_t kFrameSize = kHeaderSize + kFooterSize;
 
-// What the header at `at` says its record takes, or 0 if there is no good header.
+// Returns the record size that the header at `at` claims, or 0 if there is no valid header.
 uint64_t ClaimedSize(Lookahead& in, uint64_t at) {
   const ByteSpan bytes = in.From(at, kHeaderSize);
   if (bytes.size() < kHeaderSize) return 0;
@@ -17,7 +17,8 @@ uint64_t ClaimedSize(Lookahead& in, uint64_t at) {
   return length <= kMaxPayload && StartsWithHeader(bytes) ? length + kFrameSize : 0;
 }
 
-// Whatever the header says.
+// Returns whether the payload's CRC holds for a record of `size` bytes at `at`. The header is
+// ignored.
 bool HasGoodPayload(Lookahead& in, uint64_t at, uint64_t size) {
   const ByteSpan bytes = in.From(at, size);
   return size > 0 && bytes.size() >= size &&
@@ -25,9 +26,9 @@ bool HasGoodPayload(Lookahead& in, uint64_t at, uint64_t size) {
              Load<uint32_t>(bytes.data() + size - kFooterSize);
 }
 
-// Where the file goes on after the record at the front, whose header is good and whose payload is
-// not. That is `size`, unless bytes are missing from it. Records inside it are taken for part of
-// its payload unless they lead, one after another, out of that payload.
+// Returns where the file goes on after the record at the front, whose header is good and whose
+// payload is not. That is `size`, unless bytes are missing from the record. Records inside it count
+// as part of its payload unless they lead, one after another, out of that payload.
 uint64_t FindEnd(Lookahead& in, uint64_t size, bool is_surely_a_record) {
   const uint64_t payload_end = size - kFooterSize;
   for (uint64_t start = 1; start < size && in.Has(start + kFrameSize);) {
@@ -46,8 +47,8 @@ uint64_t FindEnd(Lookahead& in, uint64_t size, bool is_surely_a_record) {
   return size;
 }
 
-// The size of the record at the front, if one byte of its length or any of the length's CRC is all
-// that is wrong with it; else 0.
+// Returns the size of the record at the front, if its only damage is to one byte of its length or
+// to the length's CRC. Otherwise returns 0.
 uint64_t SizeDespiteHeader(Lookahead& in) {
   if (!in.Has(kFrameSize)) return 0;
   auto header = Load<std::array<std::byte, kHeaderSize>>(in.From(0, kHeaderSize).data());
@@ -79,7 +80,8 @@ void PassDamage(Lookahead& in) {
     const uint64_t size = ClaimedSize(in, 0);
     if (size == 0) continue;
     if (HasGoodPayload(in, 0, size)) return;
-    // A payload of eight bytes and its CRC look just like a header, so this needs a second.
+    // A payload of eight bytes and its CRC look just like a header, so this header is trusted only
+    // if a second one follows its record.
     if (ClaimedSize(in, size) > 0) return in.Advance(FindEnd(in, size, false));
   }
 }

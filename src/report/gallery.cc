@@ -10,7 +10,8 @@ namespace {
 
 bool AreChannels(size_t length) { return length == 1 || length == 3 || length == 4; }
 
-// A table of small numbers is long and thin, or tiny.
+// Returns whether these could be an image's sides. A table of small numbers, unlike an image, is
+// long and thin, or tiny.
 bool AreSides(size_t height, size_t width) {
   return std::min(height, width) >= 8 && std::max(height, width) <= 16 * std::min(height, width);
 }
@@ -18,7 +19,7 @@ bool AreSides(size_t height, size_t width) {
 std::optional<Pixels> FirstArray(const Column& column, size_t row) {
   const size_t rank = column.type.shape.size();
   if (column.type.dtype != DType::kUInt8 || rank < 2) return std::nullopt;
-  // Going down by the first item of each dimension: its length, and the values of that item.
+  // Follow the first item down through the dimensions, noting its length and its values at each.
   std::vector<size_t> lengths;
   std::vector<Range> values;
   Range item{row, row + 1};
@@ -51,7 +52,8 @@ std::string_view FirstFile(const Column& column, size_t row) {
   return values.size() > 0 ? column.String(values.begin) : std::string_view();
 }
 
-// Those whose files are no images are kept, so that the page shows it. None if most are not.
+// Returns the rows to show in the column's gallery, or none if most are not images. Rows whose
+// bytes are not an image are kept, so that the page shows the problem.
 std::vector<Sample::Row> RowsWithImages(const Sample& sample, size_t field) {
   std::vector<Sample::Row> rows;
   size_t images = 0;

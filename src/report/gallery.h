@@ -10,7 +10,7 @@ namespace headrace::report {
 
 struct GalleryLimits {
   size_t galleries;
-  size_t pictures;  // in each
+  size_t pictures;  // in each gallery
   size_t side;      // of a thumbnail, in pixels
   size_t bytes;     // of all thumbnails
 };
@@ -25,11 +25,12 @@ struct Gallery {
   std::vector<Picture> pictures{};
 };
 
-// One for each column that holds images: image files, or uint8 arrays of (height, width), (height,
-// width, channels) or (channels, height, width). A row that has several gives its first.
+// Makes a gallery for each column that holds images: image files, or uint8 arrays of (height,
+// width), (height, width, channels) or (channels, height, width). A row with several images shows
+// its first.
 std::vector<Gallery> MakeGalleries(const Sample& sample, GalleryLimits limits);
 
-// The columns, two at most, whose names say that they are labels or captions.
+// Returns the columns, two at most, whose names say that they are labels or captions.
 std::vector<size_t> FindLabels(const Schema& schema);
 
 }  // namespace headrace::report

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kMostBins = 40;
 
-// The least of 1, 2 or 5 times a power of ten that is at least `width`.
+// Returns the least number that is 1, 2 or 5 times a power of ten and is at least `width`.
 Number RoundUp(Number width) {
   const Number power = std::pow(10.0L, std::floor(std::log10(width)));
   for (const int factor : {1, 2, 5}) {
@@ -22,7 +22,8 @@ std::vector<Number> EvenEdges(Number least, Number most, bool of_integers) {
       least == most ? 1 : std::max(RoundUp((most - least) / kMostBins), of_integers ? 1.0L : 0.0L);
   const Number first = least == most ? least : std::min(std::floor(least / width) * width, least);
   std::vector<Number> edges = {first};
-  // The count also ends it, since the width may be too small to change a large number.
+  // The loop also stops at a count of bins, since the width may be too small to change a large
+  // number.
   for (int i = 1; edges.back() <= most && i <= kMostBins + 2; ++i)
     edges.push_back(first + i * width);
   return edges;

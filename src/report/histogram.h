@@ -1,3 +1,4 @@
+// Statistics and histograms of a column's numbers, made in two passes.
 #pragma once
 
 #include <cstdint>
@@ -6,10 +7,10 @@
 
 namespace headrace::report {
 
-// It holds every value of every dtype exactly.
+// A type that holds every value of every numeric dtype exactly.
 using Number = long double;
 
-// What one pass over some numbers finds. NaN and the infinities are only counted.
+// The count, range and sum of some numbers. NaN and the infinities are only counted.
 struct NumberSummary {
   void Add(Number value);
   [[nodiscard]] Number mean() const { return sum / static_cast<Number>(count); }
@@ -21,13 +22,14 @@ struct NumberSummary {
   Number sum = 0;
 };
 
-// What a second pass finds. Bins have round edges and one width; but where a long tail would leave
-// nearly all in the first, each is some times as wide as the one before.
+// Counts numbers in bins, which are chosen from the NumberSummary of a first pass. Bins have round
+// edges and equal widths. But where a long tail would leave nearly all values in the first bin, the
+// widths grow geometrically.
 struct Histogram {
   Histogram() = default;
   Histogram(const NumberSummary& found, bool of_integers);
 
-  // One of the values that the summary is of.
+  // Counts `value`, which must be one of the values that `summary` describes.
   void Add(Number value);
 
   NumberSummary summary;

@@ -14,7 +14,7 @@
 namespace headrace::report {
 namespace {
 
-// At most `size` bytes, ending between characters if it is UTF-8.
+// Returns at most the first `size` bytes of `text`, ending between characters if it is UTF-8.
 std::string_view Start(std::string_view text, size_t size) {
   if (text.size() <= size) return text;
   for (int back = 0; back < 3 && size > 0 && (text[size] & 0xc0) == 0x80; ++back) --size;

@@ -30,7 +30,8 @@ void ForEachRow(const Sample& sample, size_t field, Visit visit) {
   }
 }
 
-// `add_row` adds the numbers of one row to either kind of counter.
+// Makes a histogram in two passes over the sample. `add_row` adds the numbers of one row to a
+// NumberSummary in the first, and to the Histogram in the second.
 template <class AddRow>
 Histogram Count(const Sample& sample, size_t field, bool of_integers, AddRow add_row) {
   const auto add_all = [&](auto& counter) {

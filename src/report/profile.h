@@ -10,17 +10,18 @@
 namespace headrace::report {
 
 struct CommonValue {
-  std::string_view value;  // in the sample
+  std::string_view value;  // points into the sample
   uint64_t count = 0;
 };
 
-// What does not apply to the column's type is left empty.
+// The statistics of one column. Members that do not apply to the column's type are left empty.
 struct Profile {
-  uint64_t present = 0;  // rows
+  uint64_t present = 0;  // the number of rows that are not missing
   Histogram lengths{};   // values in each row, if the column is ragged
   Histogram values{};    // numbers, or the sizes of byte strings and text
 
-  // Of byte strings and text. Counts are exact, but only of the first kMostDistinct short values.
+  // For byte strings and text, `common` counts the first kMostDistinct distinct short values
+  // exactly. `has_uncounted` is set if there were any others.
   static constexpr size_t kMostDistinct = 1000;
   std::vector<CommonValue> common{};  // the most frequent first
   bool has_uncounted = false;
@@ -28,7 +29,7 @@ struct Profile {
 
 Profile ProfileColumn(const Sample& sample, size_t field);
 
-// Value number `index` of a numeric column, counted across all rows.
+// Returns value number `index` of a numeric column, counted across all rows.
 Number NumberAt(const Column& column, uint64_t index);
 
 }  // namespace headrace::report

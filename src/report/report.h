@@ -10,15 +10,15 @@
 
 namespace headrace::report {
 
-// Writes a whole page, named after the paths that were opened. `dataset` is no view, since the
-// exact figures are those of its files.
+// Writes a whole page to `path`, titled after the paths in `opened`. `dataset` must not be a view,
+// since the page's exact figures are those of its files.
 void WritePage(const Dataset& dataset, std::span<const std::filesystem::path> opened,
                const std::filesystem::path& path);
 
 // Whether the row count and the schema are known, or can be found in a moment.
 bool IsQuickToCount(const Dataset& dataset);
 
-// A short form, to go in a notebook's page. It makes no long pass over the files.
+// Returns a short report to embed in a notebook. It makes no long pass over the files.
 std::string Brief(const Dataset& dataset);
 
 }  // namespace headrace::report

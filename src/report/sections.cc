@@ -44,7 +44,7 @@ std::string Chart(std::string title, const Histogram& histogram, std::string_vie
                      Bars(histogram, unit), text(summary.least), text(summary.most), odd);
 }
 
-// Values that hardly repeat have no common ones.
+// Returns whether any value repeats often enough to be listed as common.
 bool HasCommonValues(const Profile& profile) {
   return !profile.common.empty() && profile.common[0].count > 1 &&
          profile.common[0].count >= profile.values.summary.count / 200;
@@ -78,7 +78,7 @@ std::string Image(const Picture& picture) {
   return html + "\">";
 }
 
-// What the values are like, in a few words.
+// Describes the column's values in a few words: how many are distinct, or their range.
 std::string Gist(const Sample& sample, size_t field, const Profile& profile) {
   const NumberSummary& summary = profile.values.summary;
   const DType dtype = (*sample.schema)[field].type.dtype;

@@ -8,19 +8,20 @@
 
 namespace headrace::report {
 
-// Each column's type, missing rate, lengths and size. The first `linked` lead to their cards.
+// Returns a table of each column's type, missing rate, lengths and size. The names of the first
+// `linked` columns link to their cards.
 std::string ColumnTable(std::span<const ColumnSummary> columns, uint64_t rows, size_t linked);
 
-// The histograms and common values of a column.
+// Returns a card with the histograms and common values of a column.
 std::string ColumnCard(const Sample& sample, size_t field);
 
-// Thumbnails with their labels.
+// Returns a gallery's thumbnails with their labels.
 std::string Pictures(const Sample& sample, const Gallery& gallery);
 
-// Up to `count` rows from all over the sample.
+// Returns a table of up to `count` rows from all over the sample.
 std::string RowTable(const Sample& sample, size_t count);
 
-// One line for each of the sample's first `count` columns, for a notebook.
+// Returns a table for a notebook, with one line for each of the sample's first `count` columns.
 std::string BriefTable(const Sample& sample, size_t count);
 
 }  // namespace headrace::report

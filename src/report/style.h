@@ -1,12 +1,13 @@
-// The style sheets. Every rule of the first is under one class, since a notebook's page is not
-// ours.
+// The reports' style sheets. Every rule of kSharedStyle is under one class, so that it cannot
+// restyle the notebook around it.
 #pragma once
 
 #include <string_view>
 
 namespace headrace::report {
 
-// Its grays are translucent, so it takes on a notebook's theme, light or dark.
+// The style of both the page and the notebook form. Its grays are translucent, so it takes on a
+// notebook's theme, light or dark.
 inline constexpr std::string_view kSharedStyle = R"css(
 .headrace { --accent: #1f93ad; --missing: #d9822b; --line: #8883; --wash: #8881;
   font: 14px/1.45 Inter, system-ui, sans-serif; font-variant-numeric: tabular-nums }

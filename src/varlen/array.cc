@@ -78,7 +78,7 @@ class VarLenArray::State {
     return row == 0 ? 0 : Find(row - 1).range.end / SizeOf(dtype_);
   }
 
-  // Appends if there is no `row`.
+  // Writes `values` as `row`, or appends them if `row` is unset. Returns the row's number.
   uint64_t Set(std::optional<uint64_t> row, ByteSpan values) {
     CheckWriter();
     if (values.size() % SizeOf(dtype_) != 0) {
@@ -117,7 +117,7 @@ class VarLenArray::State {
   }
 
  private:
-  // All that a reader needs, which stays valid if another thread closes the array.
+  // All that is needed to read one row. It stays valid if another thread closes the array.
   struct Place {
     VarLenSegment segment;
     std::shared_ptr<VarLenFile> file;
@@ -140,7 +140,8 @@ class VarLenArray::State {
         "it as writable, can change it");
   }
 
-  // A child may have been forked while its parent held the lock.
+  // Takes the write lock only in the writing process, since a child may have been forked while its
+  // parent held the lock.
   std::unique_lock<std::mutex> LockIfWriter() {
     return IsWriter() && !closed_ ? std::unique_lock(write_mutex_) : std::unique_lock<std::mutex>();
   }
@@ -166,7 +167,8 @@ class VarLenArray::State {
     return place;
   }
 
-  // The last segment, once it has room for so many more rows and bytes.
+  // Returns the last segment, after adding a new one if it had no room for `rows` more rows and
+  // `bytes` more bytes.
   const VarLenSegment& MakeRoom(uint64_t rows, uint64_t bytes) {
     uint64_t position = file_ ? VarLenFile::kHeaderSize : 0;
     if (!segments_.empty()) {
@@ -198,7 +200,8 @@ class VarLenArray::State {
                                    values.size() / SizeOf(dtype_)));
     }
     if (!file_) return place.segment.Overwrite(row, place.range.begin, values);
-    // The values go first where the next row would, so that a kill leaves one whole copy.
+    // The new values are first copied to where the next row would go, so that one whole copy
+    // survives if the process is killed.
     const VarLenSegment& last = MakeRoom(0, values.size());
     std::byte* spare = last.At(bytes_);
     std::ranges::copy(values, spare);
@@ -213,10 +216,10 @@ class VarLenArray::State {
   const DType dtype_;
   std::atomic<uint64_t> rows_ = 0;
   std::atomic<bool> closed_ = false;
-  // Held throughout a change, which may wait for the disk. It guards `bytes_`.
+  // This lock is held throughout a change, which may wait for the disk. It guards `bytes_`.
   std::mutex write_mutex_;
   uint64_t bytes_ = 0;
-  // Held for moments. A writer changes the next two under both locks.
+  // This lock is held only briefly. A writer holds both locks to change `segments_` or `file_`.
   mutable std::mutex read_mutex_;
   std::vector<VarLenSegment> segments_;
   std::shared_ptr<VarLenFile> file_;

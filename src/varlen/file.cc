@@ -20,7 +20,7 @@ constexpr size_t kIdentitySize = kMagic.size() + 2 * sizeof(uint32_t) + kChecksu
 constexpr size_t kWordsPosition = 64;
 constexpr size_t kSegmentFieldsSize = 3 * sizeof(uint64_t) + kChecksumSize;
 
-// A count shares one word with its check, since only a word is stored all at once.
+// Packs a count and its checksum into one word, since only a word is stored atomically.
 uint64_t CountWord(uint64_t count) {
   return count | uint64_t{Crc32c(std::as_bytes(std::span(&count, 1)))} << 40;
 }
@@ -60,7 +60,9 @@ DType ReadIdentity(const MappedFile& file) {
 struct VarLenFile::Words {
   std::atomic<uint64_t> segments;
   std::atomic<uint64_t> rows;
-  std::atomic<uint64_t> turn;  // odd while a row is overwritten, as the next three say
+  // `turn` is odd while a row is being overwritten. The three words after it then say which row,
+  // and where a spare copy of its new values lies.
+  std::atomic<uint64_t> turn;
   std::atomic<uint64_t> row;
   std::atomic<uint64_t> spare_position;
   std::atomic<uint64_t> spare_crc;
@@ -109,10 +111,12 @@ VarLenSegment VarLenFile::ReadSegmentHeader(uint64_t position, uint64_t number) 
 }
 
 VarLenFile::Content VarLenFile::Load() {
-  // In the opposite order to Commit(), so that the segments cover the rows.
+  // The counts are read in the opposite order to Commit()'s stores, so that the segments cover the
+  // rows.
   Content content{CountOf(words().rows, "rows"), {}};
   const uint64_t count = CountOf(words().segments, "segments");
-  // The offset at which the rows before `row` end, if the segments so far can hold them.
+  // Returns the offset at which the rows before `row` end. Throws DataError if the segments so far
+  // cannot hold those rows.
   const auto offset_of = [&](uint64_t row) -> uint64_t {
     if (content.segments.empty() && row == 0) return 0;
     const VarLenSegment* last = content.segments.empty() ? nullptr : &content.segments.back();
@@ -186,7 +190,7 @@ VarLenRow VarLenFile::Read(const VarLenSegment& segment, uint64_t row, Range ran
     const uint32_t stored = segment.StoredCrc(row);
     const uint32_t computed = VarLenRowCrc(row, bytes);
     if (computed == stored) return {bytes, segment.memory};
-    // Its writer is overwriting it, or died doing so.
+    // The writer is overwriting this row, or died doing so, so try the spare copy.
     if (turn % 2 == 1 && words().row == row) {
       const auto spare = std::make_shared<Buffer>();
       spare->Resize(bytes.size());

@@ -10,8 +10,9 @@
 
 namespace headrace {
 
-// The file of a VarLenArray, as docs/varlen-array.md lays it out: what is committed, and how a row
-// survives a kill while it is overwritten. Read() may run beside any other method.
+// The file of a VarLenArray, whose layout is in docs/varlen-array.md. This class commits rows, and
+// lets a row survive a process being killed while overwriting it. Read() may run concurrently with
+// any other method.
 class VarLenFile {
  public:
   static constexpr uint64_t kHeaderSize = 4096;
@@ -22,7 +23,7 @@ class VarLenFile {
     std::vector<VarLenSegment> segments;
   };
 
-  // A new file. It is removed if this fails.
+  // Creates a new file, and removes it again if that fails.
   VarLenFile(const std::filesystem::path& path, DType dtype);
   VarLenFile(const std::filesystem::path& path, bool writable);
 
@@ -30,15 +31,17 @@ class VarLenFile {
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] bool IsWriter() const { return file_.IsWriter(); }
 
-  // Maps what was committed. A writer also clears up after a killed one.
+  // Maps the committed segments. A writer also repairs what a killed writer left unfinished.
   Content Load();
-  // Gives memory and a header to `segment`, which is the file's segment `number`.
+  // Reserves and maps the space of `segment`, and writes its header. `number` is the segment's
+  // place in the file.
   void Add(VarLenSegment& segment, uint64_t number);
   void Commit(uint64_t segments, uint64_t rows);
 
-  // Checks the row, whose offsets are `range`.
+  // Returns the row whose values lie at the offsets `range`, after verifying its checksum.
   [[nodiscard]] VarLenRow Read(const VarLenSegment& segment, uint64_t row, Range range) const;
-  // `spare` is a copy of the new values, at `spare_position` in the file.
+  // Overwrites the row that starts at `offset`. `spare` is a copy of the new values, which the
+  // caller has already stored at `spare_position` in the file.
   void Replace(const VarLenSegment& segment, uint64_t row, uint64_t offset, ByteSpan spare,
                uint64_t spare_position);
 
@@ -54,7 +57,7 @@ class VarLenFile {
   Mapping header_;
 };
 
-// The segment that holds the row, or that would get it if it is the next.
+// Returns the segment that holds `row`, or that would receive it if it is the next row.
 const VarLenSegment& SegmentOf(const std::vector<VarLenSegment>& segments, uint64_t row);
 
 }  // namespace headrace

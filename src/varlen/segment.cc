@@ -50,7 +50,7 @@ void VarLenSegment::Write(uint64_t row, uint64_t offset, ByteSpan values) const 
 void VarLenSegment::Overwrite(uint64_t row, uint64_t offset, ByteSpan values) const {
   if (!values.empty()) std::memmove(At(offset), values.data(), values.size());
   if (!in_file) return;
-  // Of the copy, since another thread may be changing `values`.
+  // The checksum is computed from our copy, since another thread may be changing `values`.
   const uint32_t crc = VarLenRowCrc(row, {At(offset), values.size()});
   CrcOf(Entry(row)).store(crc, std::memory_order_release);
 }

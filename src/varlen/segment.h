@@ -21,17 +21,18 @@ struct VarLenSegment {
   [[nodiscard]] std::byte* Entry(uint64_t row) const {
     return memory.get() + size - (row - first_row + 1) * EntrySize(in_file);
   }
-  // Whether it has room for the rows before `end_row`, whose values end at `end_offset`.
+  // Returns whether the segment has room for the rows before `end_row`, whose values end at
+  // `end_offset`.
   [[nodiscard]] bool Holds(uint64_t end_row, uint64_t end_offset) const;
 
-  // The offsets of a row that was written. Throws DataError if its entries are damaged.
+  // Returns the offsets of a row that was written. Throws DataError if its entries are damaged.
   [[nodiscard]] Range Find(uint64_t row) const;
   // Writes the values and the entry of a row that starts at `offset`.
   void Write(uint64_t row, uint64_t offset, ByteSpan values) const;
   // Changes only the values and their checksum, so that the next row can be read meanwhile.
   void Overwrite(uint64_t row, uint64_t offset, ByteSpan values) const;
 
-  // In a file.
+  // Returns the checksum stored for the row's values. Only a segment in a file has one.
   [[nodiscard]] uint32_t StoredCrc(uint64_t row) const;
   [[nodiscard]] uint64_t PositionOf(const std::byte* byte) const {
     return position + static_cast<uint64_t>(byte - memory.get());
@@ -39,13 +40,15 @@ struct VarLenSegment {
 
   Mapping memory;
   bool in_file = false;
-  uint64_t position = 0;  // in the file, or in RAM the size of the segments before it
+  // The segment's offset in the file. In RAM, it is the total size of the segments before it.
+  uint64_t position = 0;
   uint64_t size = 0;
   uint64_t first_row = 0;
   uint64_t first_offset = 0;
 };
 
-// It depends on the row's number, so that a row in another's place fails.
+// Returns a row's checksum. It depends on the row's number, so that a row in another's place fails
+// the check.
 uint32_t VarLenRowCrc(uint64_t row, ByteSpan bytes);
 
 }  // namespace headrace
