@@ -10,6 +10,7 @@
 #include "column/types.h"
 #include "headrace/error.h"
 #include "io/compress.h"
+#include "io/inflate.h"
 
 namespace headrace::nd4j {
 namespace {
@@ -92,17 +93,12 @@ Elements ReadPlain(const Header& header, ByteCursor& in) {
 // Decompresses a GZIP payload, and stops soon after `most` bytes. Memory is allocated only as the
 // data arrives.
 Buffer Inflate(ByteSpan payload, uint64_t most) {
-  Buffer copy;
-  copy.Append(payload);
-  const auto stream =
-      Decompress(std::make_shared<MemorySource>("", std::move(copy)), Compression::kGzip);
   Buffer out;
   try {
-    for (size_t got = 1; got > 0 && out.size() <= most;) {
+    InflateInPieces(payload, Compression::kGzip, kPieceSize, out, [&](size_t /*added*/) {
       CheckInterrupt();
-      got = stream->Read({out.Extend(kPieceSize), kPieceSize});
-      out.Resize(out.size() - kPieceSize + got);
-    }
+      return out.size() <= most;
+    });
   } catch (const DataError&) {
     // The stream's own message would give the payload's offsets as if they were the file's.
     throw DataError("the GZIP payload does not decompress, or fails its checksum");

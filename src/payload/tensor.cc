@@ -6,7 +6,7 @@
 #include "base/expansion.h"
 #include "base/text.h"
 #include "headrace/error.h"
-#include "io/decompress.h"
+#include "io/inflate.h"
 #include "payload/wire.h"
 
 namespace headrace {
@@ -144,18 +144,13 @@ void AppendTensorProto(ByteSpan proto, size_t dim, TensorBudget& budget, ColumnB
 }
 
 ByteSpan InflateTensor(ByteSpan bytes, TensorBudget& budget, Buffer& scratch) {
-  Buffer packed;
-  packed.Append(bytes);
-  const auto stream =
-      Decompress(std::make_shared<MemorySource>("", std::move(packed)), Compression::kZlib);
+  constexpr size_t kPieceSize = 64 << 10;
   budget.stored += bytes.size();
   scratch.Clear();
-  for (size_t got = 1; got > 0;) {
-    constexpr size_t kStep = 64 << 10;
-    got = stream->Read({scratch.Extend(kStep), kStep});
-    scratch.Resize(scratch.size() - kStep + got);
-    budget.Spend(got);
-  }
+  InflateInPieces(bytes, Compression::kZlib, kPieceSize, scratch, [&](size_t added) {
+    budget.Spend(added);
+    return true;
+  });
   return scratch.bytes();
 }
 
