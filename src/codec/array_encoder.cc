@@ -105,21 +105,21 @@ class ArrayEncoder {
 
     const uint64_t step = CeilDiv(kTaskBytes, chunk_values_ * array_.value_size);
     const uint64_t tasks = CeilDiv(chunks(), step);
-    Pipeline<EncodedChunks> pieces = InParallel(
+    Pipeline<EncodedChunks> pipeline = InParallel(
         NumberedTasks(
             tasks,
             [&](uint64_t i) { return Encode({i * step, std::min(chunks(), (i + 1) * step)}); }),
         static_cast<unsigned>(std::min<uint64_t>(threads, tasks)));
     EncodingSet uses = 0;
-    while (const std::optional<EncodedChunks> piece = pieces.Next()) {
-      for (const size_t end_in_piece : piece->ends) {
-        const uint64_t end = header.chunks_size + end_in_piece;
+    while (const std::optional<EncodedChunks> encoded = pipeline.Next()) {
+      for (const size_t end_in_task : encoded->ends) {
+        const uint64_t end = header.chunks_size + end_in_task;
         std::memcpy(body.data() + entry, &end, header.entry_size);
         entry += header.entry_size;
       }
-      body.Append(piece->chunks.bytes());
-      header.chunks_size += piece->chunks.size();
-      uses |= piece->uses;
+      body.Append(encoded->chunks.bytes());
+      header.chunks_size += encoded->chunks.size();
+      uses |= encoded->uses;
     }
     header.AppendTo(header_out);
     header_out.Append(stored_dictionary_.header.bytes());
@@ -210,16 +210,16 @@ class ArrayEncoder {
     const double without = EstimatedCost();
     const auto count = static_cast<double>(array_.count());
     if (without < 2.5 * count) return;
-    ListStatistics survey(array_);
+    ListStatistics stats(array_);
     std::optional<Dictionary> dictionary =
-        Dictionary::Count(survey, std::min<uint64_t>(survey.count / 2, kMaxDictionarySize));
+        Dictionary::Count(stats, std::min<uint64_t>(stats.count / 2, kMaxDictionarySize));
     if (!dictionary) return;
     // A hopeful guess comes first, since sorting and trying take as long as all the rest.
     const auto entries = static_cast<double>(dictionary->size());
     const double entry_bits =
-        std::max(0.0, std::min(survey.width() - std::log2(entries), without / count));
+        std::max(0.0, std::min(stats.width() - std::log2(entries), without / count));
     const double rank_bits = dictionary->Entropy() + 1;
-    if (static_cast<double>(survey.runs()) * rank_bits + entries * entry_bits >= without) return;
+    if (static_cast<double>(stats.runs()) * rank_bits + entries * entry_bits >= without) return;
 
     const Buffer sorted = dictionary->Sort();
     dictionary_ = std::move(dictionary);
@@ -308,15 +308,15 @@ class ArrayEncoder {
   }
 
   [[nodiscard]] EncodedChunks Encode(Range numbers) const {
-    EncodedChunks piece;
+    EncodedChunks encoded;
     Habit habit;
     for (uint64_t number = numbers.begin; number < numbers.end; ++number) {
-      const size_t start = piece.chunks.size();
-      piece.uses |= AppendList(Chunk(number, chunk_values_), habit, piece.chunks);
-      AppendChecksum(start, number, piece.chunks);
-      piece.ends.push_back(piece.chunks.size());
+      const size_t start = encoded.chunks.size();
+      encoded.uses |= AppendList(Chunk(number, chunk_values_), habit, encoded.chunks);
+      AppendChecksum(start, number, encoded.chunks);
+      encoded.ends.push_back(encoded.chunks.size());
     }
-    return piece;
+    return encoded;
   }
 
   // Fills each disk page of `body` with a chunk, so that a row is mostly one page to read and not

@@ -7,11 +7,11 @@ namespace headrace {
 void ArrayGather::Add(const ChunkedArray& array, Range values) {
   array.CheckRange(values);
   // Neighbours are read as one range, so that a chunk they share is decoded once.
-  if (!parts_.empty() && parts_.back().array == &array &&
-      parts_.back().values.end == values.begin) {
-    parts_.back().values.end = values.end;
+  if (!requests_.empty() && requests_.back().array == &array &&
+      requests_.back().values.end == values.begin) {
+    requests_.back().values.end = values.end;
   } else if (values.size() > 0) {
-    parts_.push_back({&array, values});
+    requests_.push_back({&array, values});
   }
 }
 
@@ -20,12 +20,12 @@ void ArrayGather::Finish(CodecScratch& scratch, Buffer& out) {
   // Growing step by step would copy the values twice over. Only stored bytes are believed.
   const size_t size = out.size();
   uint64_t room = 0;
-  for (const auto& [array, values] : parts_)
+  for (const auto& [array, values] : requests_)
     room += std::min(values.size() * array->value_size(), array->header().chunks_size);
   out.Resize(size + room);
   out.Resize(size);
   steps_.clear();
-  for (auto [array, values] : parts_) {
+  for (auto [array, values] : requests_) {
     if (array->PrefersRuns(values)) {
       RunSteps(scratch, out);
       ReadInRuns({array, values}, scratch, out);
@@ -40,34 +40,34 @@ void ArrayGather::Finish(CodecScratch& scratch, Buffer& out) {
   Clear();
 }
 
-void ArrayGather::ReadInRuns(Part part, CodecScratch& scratch, Buffer& out) {
+void ArrayGather::ReadInRuns(Request request, CodecScratch& scratch, Buffer& out) {
   constexpr uint64_t kLongestRun = 128 << 10;  // so that it is still in the L2 cache when decoded
   run_.clear();
-  while (part.values.size() > 0) {
-    const ChunkedArray::ChunkPart piece = part.array->TakePart(part.values, scratch);
-    if (!run_.empty() && (piece.place.begin != run_.back().place.end ||
-                          piece.place.end - run_.front().place.begin > kLongestRun)) {
-      part.array->ReadUnmapped(run_, scratch, out);
+  while (request.values.size() > 0) {
+    const ChunkedArray::ChunkPart part = request.array->TakePart(request.values, scratch);
+    if (!run_.empty() && (part.place.begin != run_.back().place.end ||
+                          part.place.end - run_.front().place.begin > kLongestRun)) {
+      request.array->ReadUnmapped(run_, scratch, out);
       run_.clear();
     }
-    run_.push_back(piece);
+    run_.push_back(part);
   }
-  part.array->ReadUnmapped(run_, scratch, out);
+  request.array->ReadUnmapped(run_, scratch, out);
 }
 
-// A chunk's head says which of its other bytes a piece needs, so it is asked for first.
+// A chunk's head says which of its other bytes a part needs, so it is asked for first.
 void ArrayGather::RunSteps(CodecScratch& scratch, Buffer& out) {
   constexpr size_t kHeadLead = 3;
   constexpr size_t kRestLead = 1;
   // Side by side, the misses in the TLB overlap.
-  for (const Step& step : steps_) step.array->PrefetchAddress(step.piece);
+  for (const Step& step : steps_) step.array->PrefetchAddress(step.part);
   for (size_t i = 0; i < steps_.size() + kHeadLead; ++i) {
-    if (i < steps_.size()) steps_[i].array->PrefetchHead(steps_[i].piece);
+    if (i < steps_.size()) steps_[i].array->PrefetchHead(steps_[i].part);
     // These wrap at first.
     if (const size_t soon = i - kHeadLead + kRestLead; soon < steps_.size())
-      steps_[soon].array->PrefetchRest(steps_[soon].piece);
+      steps_[soon].array->PrefetchRest(steps_[soon].part);
     if (const size_t now = i - kHeadLead; now < steps_.size())
-      steps_[now].array->ReadPart(steps_[now].piece, scratch, out);
+      steps_[now].array->ReadPart(steps_[now].part, scratch, out);
   }
   steps_.clear();
 }

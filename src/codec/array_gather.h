@@ -17,22 +17,22 @@ class ArrayGather {
   void Finish(CodecScratch& scratch, Buffer& out);
 
   // Forgets it at once.
-  void Clear() { parts_.clear(); }
+  void Clear() { requests_.clear(); }
 
  private:
-  struct Part {
+  struct Request {
     const ChunkedArray* array;
     Range values;
   };
   struct Step {
     const ChunkedArray* array;
-    ChunkedArray::ChunkPart piece;
+    ChunkedArray::ChunkPart part;
   };
 
   void RunSteps(CodecScratch& scratch, Buffer& out);
-  void ReadInRuns(Part part, CodecScratch& scratch, Buffer& out);
+  void ReadInRuns(Request request, CodecScratch& scratch, Buffer& out);
 
-  std::vector<Part> parts_;
+  std::vector<Request> requests_;
   std::vector<Step> steps_;
   std::vector<ChunkedArray::ChunkPart> run_;
 };

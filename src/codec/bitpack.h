@@ -15,11 +15,6 @@ struct Frame {
   T reference = 0;
   unsigned width = 0;  // in bits, at most those of T
 
-  // Whether every value that it can hold does.
-  [[nodiscard]] bool LiesBelow(uint64_t limit) const {
-    return reference < limit && LowBits(width) < limit - reference;
-  }
-
   bool operator==(const Frame&) const = default;
 };
 

@@ -13,8 +13,8 @@ constexpr unsigned kMaxLayers = 7;
 struct Cascade {
   [[nodiscard]] Plan Leaf(const List& list) const {
     if (!options.use_bp || list.bytes.empty()) return planner.Best(list, SetOf({EncodingId::kRaw}));
-    ListStatistics survey(list);
-    return kPackedEncoding.plan(survey, 0, UINT64_MAX, planner);
+    ListStatistics stats(list);
+    return kPackedEncoding.plan(stats, 0, UINT64_MAX, planner);
   }
 
   // Step 2i is the runs of layer i, and step 2i + 1 its delta.

@@ -15,6 +15,7 @@ namespace {
 
 constexpr uint64_t kLineSize = 64;
 constexpr uint64_t kHeadSize = 6 * kLineSize;
+constexpr const char* kChunksMissValues = "an aligned array's chunks do not hold its values";
 
 // Of a longer range, the CPU finds the rest by itself.
 void Prefetch(ByteSpan bytes, Range part) {
@@ -24,6 +25,16 @@ void Prefetch(ByteSpan bytes, Range part) {
   for (uint64_t at = part.begin; at < end; at += kLineSize) __builtin_prefetch(&bytes[at]);
   __builtin_prefetch(&bytes[end - 1]);
   asm volatile("");  // GCC drops the calls of a function that does nothing but prefetch
+}
+
+// Calls `decode`, and adds the file and offset of the part's chunk to a DataError that it throws.
+template <class Decode>
+void LocatingErrors(const ChunkedArray& array, const ChunkedArray::ChunkPart& part, Decode decode) {
+  try {
+    decode();
+  } catch (const DataError& error) {
+    throw error.Within({array.name(), part.place.begin});
+  }
 }
 
 }  // namespace
@@ -71,7 +82,7 @@ ChunkedArray::ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t va
   } else if (header_.is_aligned() &&
              (header_.chunk_values < kMaxChunkOverhead + value_size || size() == 0 ||
               FindRaw(size() - 1).chunk + 1 != header_.chunks())) {
-    throw DataError("an aligned array's chunks do not hold its values");
+    throw DataError(kChunksMissValues);
   }
   if (source.memory() != nullptr) checked_ = CheckedSet(header_.chunks());
 }
@@ -92,8 +103,7 @@ std::span<const uint32_t> ChunkedArray::Ends(CodecScratch& scratch) const {
     const std::span<const uint32_t> list = ends.As<uint32_t>();
     if (is_misfit(0, list.front()) || list.back() != size() ||
         std::ranges::adjacent_find(list, is_misfit) != list.end()) {
-      throw DataError({name(), directory_start_},
-                      "an aligned array's chunks do not hold its values");
+      throw DataError({name(), directory_start_}, kChunksMissValues);
     }
     return ends;
   };
@@ -191,27 +201,28 @@ void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const 
   while (values.size() > 0) ReadPart(TakePart(values, scratch), scratch, out);
 }
 
+inline void ChunkedArray::DecodeList(ByteSpan list, const ChunkPart& part, const List& entries,
+                                     CodecScratch& scratch, std::byte* out) const {
+  ListDecoder::DecodeChunk(list, {value_size_, part.count, part.wanted, out}, entries, scratch,
+                           header_.is_aligned());
+}
+
 void ChunkedArray::Decode(Range values, CodecScratch& scratch, std::byte* out) const {
   while (values.size() > 0) {
-    const ChunkPart piece = TakePart(values, scratch);
+    const ChunkPart part = TakePart(values, scratch);
     const List entries = Entries(scratch);
-    try {
-      ListDecoder::DecodeChunk(CheckedList(piece, scratch),
-                               {value_size_, piece.count, piece.wanted, out}, entries, scratch,
-                               header_.is_aligned());
-    } catch (const DataError& error) {
-      throw error.Within({name(), piece.place.begin});
-    }
-    out += piece.wanted.size() * value_size_;
+    LocatingErrors(*this, part,
+                   [&] { DecodeList(CheckedList(part, scratch), part, entries, scratch, out); });
+    out += part.wanted.size() * value_size_;
   }
 }
 
 ChunkedArray::ChunkPart ChunkedArray::TakePart(Range& values, CodecScratch& scratch) const {
   if (header_.is_aligned()) {
-    ChunkPart piece = ends_ ? FindByEnds(values.begin, scratch) : FindRaw(values.begin);
-    piece.wanted.end = std::min(piece.wanted.end, piece.wanted.begin + values.size());
-    values.begin += piece.wanted.size();
-    return piece;
+    ChunkPart part = ends_ ? FindByEnds(values.begin, scratch) : FindRaw(values.begin);
+    part.wanted.end = std::min(part.wanted.end, part.wanted.begin + values.size());
+    values.begin += part.wanted.size();
+    return part;
   }
   const uint64_t chunk = values.begin / header_.chunk_values;
   const uint64_t first = chunk * header_.chunk_values;
@@ -221,27 +232,27 @@ ChunkedArray::ChunkPart ChunkedArray::TakePart(Range& values, CodecScratch& scra
   return {chunk, ChunkBytes(chunk, scratch), count, wanted};
 }
 
-void ChunkedArray::PrefetchAddress(const ChunkPart& piece) const {
-  if (source_->memory() != nullptr) Prefetch({source_->memory() + piece.place.begin, 1}, {0, 1});
+void ChunkedArray::PrefetchAddress(const ChunkPart& part) const {
+  if (source_->memory() != nullptr) Prefetch({source_->memory() + part.place.begin, 1}, {0, 1});
 }
 
-void ChunkedArray::PrefetchHead(const ChunkPart& piece) const {
+void ChunkedArray::PrefetchHead(const ChunkPart& part) const {
   if (source_->memory() == nullptr) return;
-  const ByteSpan chunk(source_->memory() + piece.place.begin, piece.place.size());
+  const ByteSpan chunk(source_->memory() + part.place.begin, part.place.size());
   Prefetch(chunk, {0, kHeadSize});
 }
 
-void ChunkedArray::PrefetchRest(const ChunkPart& piece) const {
+void ChunkedArray::PrefetchRest(const ChunkPart& part) const {
   if (source_->memory() == nullptr) return;
-  const ByteSpan chunk(source_->memory() + piece.place.begin, piece.place.size());
-  if (!checked_.Has(piece.chunk)) {
+  const ByteSpan chunk(source_->memory() + part.place.begin, part.place.size());
+  if (!checked_.Has(part.chunk)) {
     Prefetch(chunk, {kHeadSize, chunk.size()});
   } else if (static_cast<EncodingId>(chunk[0]) == EncodingId::kSplit) {
-    for (const Range bytes : GuessSplitPlaces(chunk, value_size_, piece.count, piece.wanted))
+    for (const Range bytes : GuessSplitPlaces(chunk, value_size_, part.count, part.wanted))
       Prefetch(chunk, bytes);
   } else {
-    Prefetch(chunk, {chunk.size() * piece.wanted.begin / piece.count,
-                     chunk.size() * piece.wanted.end / piece.count});
+    Prefetch(chunk, {chunk.size() * part.wanted.begin / part.count,
+                     chunk.size() * part.wanted.end / part.count});
   }
 }
 
@@ -251,34 +262,30 @@ List ChunkedArray::Entries(CodecScratch& scratch) const {
   return {dictionary_->decoded.Get(decode).bytes(), value_size_, false};
 }
 
-ByteSpan ChunkedArray::CheckedList(const ChunkPart& piece, CodecScratch& scratch) const {
+ByteSpan ChunkedArray::CheckedList(const ChunkPart& part, CodecScratch& scratch) const {
   const bool stays_put = source_->memory() != nullptr;
-  const ByteSpan sealed = source_->View(piece.place.begin, piece.place.size(), scratch.fetched);
-  if (!stays_put || !checked_.Has(piece.chunk)) {
-    StripChecksum(sealed, piece.chunk, "chunk");
-    if (stays_put) checked_.Add(piece.chunk);
+  const ByteSpan chunk = source_->View(part.place.begin, part.place.size(), scratch.fetched);
+  if (!stays_put || !checked_.Has(part.chunk)) {
+    StripChecksum(chunk, part.chunk, "chunk");
+    if (stays_put) checked_.Add(part.chunk);
   }
-  return sealed.first(sealed.size() - kChecksumSize);
+  return chunk.first(chunk.size() - kChecksumSize);
 }
 
-void ChunkedArray::AppendFrom(ByteSpan list, const ChunkPart& piece, const List& entries,
+void ChunkedArray::AppendFrom(ByteSpan list, const ChunkPart& part, const List& entries,
                               CodecScratch& scratch, Buffer& out) const {
-  const size_t size = piece.wanted.size() * value_size_;
-  if (header_.is_aligned() && list.size() > piece.count * value_size_ &&
+  const size_t size = part.wanted.size() * value_size_;
+  if (header_.is_aligned() && list.size() > part.count * value_size_ &&
       static_cast<EncodingId>(list[0]) == EncodingId::kRaw) {
-    return AppendBulk(list.subspan(1 + piece.wanted.begin * value_size_, size), out);
+    return AppendBulk(list.subspan(1 + part.wanted.begin * value_size_, size), out);
   }
-  ListDecoder::DecodeChunk(list, {value_size_, piece.count, piece.wanted, out.Extend(size)},
-                           entries, scratch, header_.is_aligned());
+  DecodeList(list, part, entries, scratch, out.Extend(size));
 }
 
-void ChunkedArray::ReadPart(const ChunkPart& piece, CodecScratch& scratch, Buffer& out) const {
+void ChunkedArray::ReadPart(const ChunkPart& part, CodecScratch& scratch, Buffer& out) const {
   const List entries = Entries(scratch);
-  try {
-    AppendFrom(CheckedList(piece, scratch), piece, entries, scratch, out);
-  } catch (const DataError& error) {
-    throw error.Within({name(), piece.place.begin});
-  }
+  LocatingErrors(*this, part,
+                 [&] { AppendFrom(CheckedList(part, scratch), part, entries, scratch, out); });
 }
 
 // Mapping a page for the first time costs more than copying it, and raw values give nothing else
@@ -290,19 +297,17 @@ bool ChunkedArray::PrefersRuns(Range values) const {
           &source_->Unmapped() != source_);
 }
 
-void ChunkedArray::ReadUnmapped(std::span<const ChunkPart> pieces, CodecScratch& scratch,
+void ChunkedArray::ReadUnmapped(std::span<const ChunkPart> parts, CodecScratch& scratch,
                                 Buffer& out) const {
   const List entries = Entries(scratch);
-  const uint64_t start = pieces.front().place.begin;
+  const uint64_t start = parts.front().place.begin;
   const ByteSpan chunks =
-      source_->Unmapped().View(start, pieces.back().place.end - start, scratch.fetched);
-  for (const ChunkPart& piece : pieces) {
-    try {
-      const ByteSpan sealed = chunks.subspan(piece.place.begin - start, piece.place.size());
-      AppendFrom(StripChecksum(sealed, piece.chunk, "chunk"), piece, entries, scratch, out);
-    } catch (const DataError& error) {
-      throw error.Within({name(), piece.place.begin});
-    }
+      source_->Unmapped().View(start, parts.back().place.end - start, scratch.fetched);
+  for (const ChunkPart& part : parts) {
+    LocatingErrors(*this, part, [&] {
+      const ByteSpan chunk = chunks.subspan(part.place.begin - start, part.place.size());
+      AppendFrom(StripChecksum(chunk, part.chunk, "chunk"), part, entries, scratch, out);
+    });
   }
 }
 

@@ -56,14 +56,14 @@ class ChunkedArray {
   }
   // Takes those in one chunk off the front of `values`, which are in range and not empty.
   ChunkPart TakePart(Range& values, CodecScratch& scratch) const;
-  void PrefetchAddress(const ChunkPart& piece) const;
-  void PrefetchHead(const ChunkPart& piece) const;
-  void PrefetchRest(const ChunkPart& piece) const;
-  void ReadPart(const ChunkPart& piece, CodecScratch& scratch, Buffer& out) const;
-  // Whether those values are read sooner by runs of pieces, each with ReadUnmapped().
+  void PrefetchAddress(const ChunkPart& part) const;
+  void PrefetchHead(const ChunkPart& part) const;
+  void PrefetchRest(const ChunkPart& part) const;
+  void ReadPart(const ChunkPart& part, CodecScratch& scratch, Buffer& out) const;
+  // Whether those values are read sooner by runs of parts, each with ReadUnmapped().
   [[nodiscard]] bool PrefersRuns(Range values) const;
-  // For pieces whose chunks lie end to end: one positioned read, even if the source is mapped.
-  void ReadUnmapped(std::span<const ChunkPart> pieces, CodecScratch& scratch, Buffer& out) const;
+  // For parts whose chunks lie end to end: one positioned read, even if the source is mapped.
+  void ReadUnmapped(std::span<const ChunkPart> parts, CodecScratch& scratch, Buffer& out) const;
 
  private:
   struct Table;
@@ -78,8 +78,10 @@ class ChunkedArray {
   [[nodiscard]] Range ChunkBytes(uint64_t chunk, CodecScratch& scratch) const;
   [[nodiscard]] List Entries(CodecScratch& scratch) const;
   // The chunk without its seal. These throw errors that have no location yet.
-  [[nodiscard]] ByteSpan CheckedList(const ChunkPart& piece, CodecScratch& scratch) const;
-  void AppendFrom(ByteSpan list, const ChunkPart& piece, const List& entries, CodecScratch& scratch,
+  [[nodiscard]] ByteSpan CheckedList(const ChunkPart& part, CodecScratch& scratch) const;
+  void DecodeList(ByteSpan list, const ChunkPart& part, const List& entries, CodecScratch& scratch,
+                  std::byte* out) const;
+  void AppendFrom(ByteSpan list, const ChunkPart& part, const List& entries, CodecScratch& scratch,
                   Buffer& out) const;
   [[noreturn]] void ThrowOutOfRange(Range values) const;
 

@@ -7,16 +7,16 @@ namespace headrace {
 Plan Planner::Best(const List& list, EncodingSet allowed) {
   using enum EncodingId;
   if (list.bytes.empty()) return {0, 0, [](Buffer& /*out*/) {}};
-  ListStatistics survey(list);
-  if (survey.range() == 0) allowed &= SetOf({kRaw, kPacked, kZstd});
+  ListStatistics stats(list);
+  if (stats.range() == 0) allowed &= SetOf({kRaw, kPacked, kZstd});
   EncodingSet here = allowed & shortlist;
-  if ((allowed & SetOf({kRuns})) != 0 && survey.runs() <= survey.count / 4) {
+  if ((allowed & SetOf({kRuns})) != 0 && stats.runs() <= stats.count / 4) {
     here = allowed & SetOf({kRaw, kPacked, kRuns, kPatched});  // the rest do better within the runs
   }
   Plan best;
   for (const Encoding* encoding : Encodings()) {
     if ((here & SetOf({encoding->id})) == 0) continue;
-    Plan plan = encoding->plan(survey, allowed, best.cost, *this);
+    Plan plan = encoding->plan(stats, allowed, best.cost, *this);
     if (plan) plan.cost += plan.cost * encoding->decode_penalty / 100;
     if (plan.cost < best.cost) best = std::move(plan);
   }

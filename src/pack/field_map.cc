@@ -56,12 +56,12 @@ FieldMap FieldMap::Choose(const List& values, DType dtype, Buffer& numbers) {
 }
 
 bool FieldMap::TryDivisor(const List& values, Buffer& numbers) {
-  const ListStatistics survey(values);
+  const ListStatistics stats(values);
   encoding_ = EncodingId::kDivisor;
-  offset_ = survey.least();
-  divisor_ = CommonDivisor(survey);
+  offset_ = stats.least();
+  divisor_ = CommonDivisor(stats);
   if (divisor_ < 2) return false;
-  Divide(survey, divisor_, numbers.data());
+  Divide(stats, divisor_, numbers.data());
   return true;
 }
 

@@ -21,11 +21,11 @@ RowGroup::RowGroup(const Source& source, uint64_t offset) : source_(source) {
 
 RowGroup::RowGroup(const Source& source, Range place, uint64_t rows)
     : RowGroup(source, place.begin) {
-  if (skeleton_.rows == rows && skeleton_.size == place.size()) return;
+  if (footer_entry_.rows == rows && footer_entry_.size == place.size()) return;
   throw DataError({source.name(), place.begin},
                   fmt::format("a row group has {} in {}, but the footer says {} in {}",
-                              Counted(skeleton_.rows, "row"), Counted(skeleton_.size, "byte"), rows,
-                              place.size()));
+                              Counted(footer_entry_.rows, "row"),
+                              Counted(footer_entry_.size, "byte"), rows, place.size()));
 }
 
 Schema RowGroup::SchemaAt(const Source& source, uint64_t offset) {
@@ -43,13 +43,13 @@ ByteCursor RowGroup::ReadHeader(uint64_t offset, Buffer& scratch) {
       StripChecksum(source_.View(offset, kGroupHeaderSize, scratch), 0, "row group header");
   if (!AsText(header).starts_with(kGroupMagic)) throw DataError("expected a row group here");
   const auto size = Load<uint64_t>(header.data() + kGroupMagic.size());
-  skeleton_ = {0, kGroupHeaderSize + size, offset};
+  footer_entry_ = {0, kGroupHeaderSize + size, offset};
   return ByteCursor(StripChecksum(source_.View(offset + kGroupHeaderSize, size, scratch), 0,
                                   "row group descriptor"));
 }
 
 std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
-  skeleton_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
+  footer_entry_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
   std::vector<bool> has_strings;
   for (size_t left = in.VarintUpTo(kMaxColumns, "the column count"); left > 0; --left) {
     StoredColumn& column = columns_.emplace_back();
@@ -61,8 +61,8 @@ std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
 }
 
 void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
-  const uint64_t rows = skeleton_.rows;
-  Range body{skeleton_.place().end, source_.size()};
+  const uint64_t rows = footer_entry_.rows;
+  Range body{footer_entry_.place().end, source_.size()};
   layout_ =
       PageLayout(static_cast<unsigned>(in.VarintUpTo(PageLayout::kMaxShift, "the page size")));
   for (size_t i = 0; i < columns_.size(); ++i) {
@@ -103,7 +103,7 @@ void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
   }
   if (std::ranges::count(in.rest(), std::byte{0}) != std::ssize(in.rest()))
     throw DataError("a row group has bytes that no column uses");
-  skeleton_.size = body.begin - skeleton_.offset;
+  footer_entry_.size = body.begin - footer_entry_.offset;
 }
 
 const std::byte* RowGroup::FetchPage(uint64_t page, Buffer& scratch) const {

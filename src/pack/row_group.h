@@ -37,7 +37,7 @@ class RowGroup {
   // Of the group at `offset`, of which only the descriptor need be there. Throws DataError.
   static Schema SchemaAt(const Source& source, uint64_t offset);
 
-  [[nodiscard]] const PackFooter::Group& skeleton() const { return skeleton_; }
+  [[nodiscard]] const PackFooter::Group& footer_entry() const { return footer_entry_; }
   [[nodiscard]] const std::string& name() const { return source_.name(); }
   [[nodiscard]] const std::vector<StoredColumn>& columns() const { return columns_; }
   [[nodiscard]] const PageLayout& layout() const { return layout_; }
@@ -71,7 +71,7 @@ class RowGroup {
   void ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings);
 
   const Source& source_;
-  PackFooter::Group skeleton_{0, 0};
+  PackFooter::Group footer_entry_{0, 0};
   std::vector<StoredColumn> columns_;
   PageLayout layout_{0};
   Range pages_place_;

@@ -134,7 +134,7 @@ class Salvage {
         const Schema schema = RowGroup::SchemaAt(*source_, at);
         if (!first) first = schema;
         if (at != end && schema != first) throw DataError("a row group has other columns");
-        const Checked checked = CheckGroup(source_, RowGroup(*source_, at).skeleton());
+        const Checked checked = CheckGroup(source_, RowGroup(*source_, at).footer_entry());
         if (!checked.problem.empty()) throw DataError(checked.problem);
         Keep(checked);
         if (at != end) Lose({end, at}, problem.empty() ? "expected a row group here" : problem);

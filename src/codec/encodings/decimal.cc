@@ -61,14 +61,14 @@ namespace {
 HWY_EXPORT(ToDecimalsKernel);
 HWY_EXPORT(FromDecimalsKernel);
 
-Plan PlanDecimal(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/,
+Plan PlanDecimal(ListStatistics& stats, EncodingSet allowed, uint64_t /*to_beat*/,
                  Planner& planner) {
   using enum EncodingId;
-  const List& list = survey.list;
+  const List& list = stats.list;
   const std::optional<unsigned> exponent = FindDecimalExponent(list);
   if (!exponent) return {};
   const std::span<std::byte> integers = planner.scratch.Take<std::byte>(list.bytes.size());
-  const std::span<uint8_t> misses = planner.scratch.Take<uint8_t>(survey.count);
+  const std::span<uint8_t> misses = planner.scratch.Take<uint8_t>(stats.count);
   ToDecimals(list, *exponent, integers.data(), misses.data());
   return PatchedLayer(list, misses, integers, planner, [&] {
     return LayerPlan(

@@ -44,11 +44,10 @@ bool IsSmooth(std::span<const T> values) {
   return saved > 0;
 }
 
-Plan PlanDelta(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/,
-               Planner& planner) {
+Plan PlanDelta(ListStatistics& stats, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
   using enum EncodingId;
-  const List& list = survey.list;
-  if (planner.deltas == 2 || survey.count < 2 ||
+  const List& list = stats.list;
+  if (planner.deltas == 2 || stats.count < 2 ||
       !VisitUnsigned(list.value_size, [&]<class T>(T) { return IsSmooth(list.As<T>()); })) {
     return {};
   }

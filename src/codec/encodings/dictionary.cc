@@ -16,20 +16,22 @@ Plan DictionaryLayer(const List& ranks, EncodingSet allowed, Planner& planner) {
 
 namespace {
 
-Plan PlanDictionary(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/,
+Plan PlanDictionary(ListStatistics& stats, EncodingSet allowed, uint64_t /*to_beat*/,
                     Planner& planner) {
   if (planner.dictionary == nullptr) return {};
-  const std::span<std::byte> ranks = planner.scratch.Take<std::byte>(survey.list.bytes.size());
-  planner.dictionary->Rank(survey.list, ranks.data());
-  return DictionaryLayer({ranks, survey.list.value_size, false},
+  const std::span<std::byte> ranks = planner.scratch.Take<std::byte>(stats.list.bytes.size());
+  planner.dictionary->Rank(stats.list, ranks.data());
+  return DictionaryLayer({ranks, stats.list.value_size, false},
                          allowed & (kLeaves | SetOf({EncodingId::kPatched})), planner);
 }
 
 // Whether `list`, which has been decoded, is packed in a frame that lies below `limit`.
 template <class T>
 bool IsPackedBelow(const std::byte* list, uint64_t limit) {
-  return static_cast<EncodingId>(list[0]) == EncodingId::kPacked &&
-         Frame<T>{Load<T>(list + 2), static_cast<unsigned>(list[1])}.LiesBelow(limit);
+  if (static_cast<EncodingId>(list[0]) != EncodingId::kPacked) return false;
+  const auto width = static_cast<unsigned>(list[1]);
+  const T reference = Load<T>(list + 2);
+  return reference < limit && LowBits(width) < limit - reference;
 }
 
 void DecodeDictionary(ListDecoder& decoder, const ListSlice& part) {

@@ -55,17 +55,17 @@ class ExactDivider {
   uint64_t most_;
 };
 
-Plan PlanDivisor(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/,
+Plan PlanDivisor(ListStatistics& stats, EncodingSet allowed, uint64_t /*to_beat*/,
                  Planner& planner) {
   using enum EncodingId;
-  const uint64_t divisor = CommonDivisor(survey);
+  const uint64_t divisor = CommonDivisor(stats);
   if (divisor < 2) return {};
-  return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
-    const std::span<T> quotients = planner.scratch.Take<T>(survey.count);
-    Divide(survey, divisor, std::as_writable_bytes(quotients).data());
+  return VisitUnsigned(stats.list.value_size, [&]<class T>(T) {
+    const std::span<T> quotients = planner.scratch.Take<T>(stats.count);
+    Divide(stats, divisor, std::as_writable_bytes(quotients).data());
     return LayerPlan(
         kDivisor, 16 * sizeof(T),
-        [offset = survey.least(), divisor](Buffer& out) {
+        [offset = stats.least(), divisor](Buffer& out) {
           out.AppendValue(static_cast<T>(offset));
           out.AppendValue(static_cast<T>(divisor));
         },
@@ -84,13 +84,13 @@ void DecodeDivisor(ListDecoder& decoder, const ListSlice& part) {
 
 }  // namespace
 
-uint64_t CommonDivisor(const ListStatistics& survey) {
-  uint64_t divisor = survey.range();
+uint64_t CommonDivisor(const ListStatistics& stats) {
+  uint64_t divisor = stats.range();
   if (divisor < 2) return divisor;
-  return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
+  return VisitUnsigned(stats.list.value_size, [&]<class T>(T) {
     ExactDivider divider(divisor);
-    for (const T value : survey.list.As<T>()) {
-      const uint64_t distance = static_cast<T>(value - survey.least());
+    for (const T value : stats.list.As<T>()) {
+      const uint64_t distance = static_cast<T>(value - stats.least());
       if (divider.Divides(distance)) continue;
       divisor = std::gcd(divisor, distance);
       if (divisor == 1) break;
@@ -100,12 +100,12 @@ uint64_t CommonDivisor(const ListStatistics& survey) {
   });
 }
 
-void Divide(const ListStatistics& survey, uint64_t divisor, std::byte* quotients) {
-  VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
+void Divide(const ListStatistics& stats, uint64_t divisor, std::byte* quotients) {
+  VisitUnsigned(stats.list.value_size, [&]<class T>(T) {
     const ExactDivider divider(divisor);
-    const uint64_t least = survey.least();
+    const uint64_t least = stats.least();
     auto* out = reinterpret_cast<T*>(quotients);
-    for (const T value : survey.list.As<T>()) {
+    for (const T value : stats.list.As<T>()) {
       *out++ = static_cast<T>(divider.Quotient(static_cast<T>(value - least)));
     }
   });

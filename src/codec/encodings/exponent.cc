@@ -46,15 +46,14 @@ namespace {
 HEADRACE_EXPORT_EACH_WIDTH(SplitKernel)
 HEADRACE_EXPORT_EACH_WIDTH(JoinKernel)
 
-Plan PlanExponent(ListStatistics& survey, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
+Plan PlanExponent(ListStatistics& stats, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
   const unsigned width = planner.mantissa_bits + 1;
-  const size_t size = PackedSize(survey.count, width);
+  const size_t size = PackedSize(stats.count, width);
   if (8 * size >= to_beat) return {};
-  return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
-    const std::span<T> highs = planner.scratch.Take<T>(survey.count);
-    const std::span<T> lows = planner.scratch.Take<T>(survey.count);
-    BestSplitKernel<T>()(survey.list.As<T>().data(), survey.count, width, highs.data(),
-                         lows.data());
+  return VisitUnsigned(stats.list.value_size, [&]<class T>(T) {
+    const std::span<T> highs = planner.scratch.Take<T>(stats.count);
+    const std::span<T> lows = planner.scratch.Take<T>(stats.count);
+    BestSplitKernel<T>()(stats.list.As<T>().data(), stats.count, width, highs.data(), lows.data());
     return LayerPlan(
         EncodingId::kExponent, 8 + 8 * size,
         [lows, width, size](Buffer& out) {

@@ -6,13 +6,13 @@
 namespace headrace {
 namespace {
 
-Plan PlanPacked(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+Plan PlanPacked(ListStatistics& stats, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
                 Planner& /*planner*/) {
-  return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
-    const Frame<T> frame = survey.frame<T>();
-    const size_t size = PackedSize(survey.count, frame.width);
+  return VisitUnsigned(stats.list.value_size, [&]<class T>(T) {
+    const Frame<T> frame = stats.frame<T>();
+    const size_t size = PackedSize(stats.count, frame.width);
     return LeafPlan(EncodingId::kPacked, 8 * (1 + sizeof(T) + size),
-                    [values = survey.list.As<T>(), frame, size](Buffer& out) {
+                    [values = stats.list.As<T>(), frame, size](Buffer& out) {
                       out.AppendValue(static_cast<uint8_t>(frame.width));
                       out.AppendValue(frame.reference);
                       PackBits(values, frame, out.Extend(size));

@@ -46,8 +46,8 @@ struct Window {
   uint64_t cost = UINT64_MAX;
 };
 
-Window BestWindow(ListStatistics& survey) {
-  const std::span<const uint64_t> sample = survey.sample();
+Window BestWindow(ListStatistics& stats) {
+  const std::span<const uint64_t> sample = stats.sample();
   Window best;
   for (const size_t left_out : {0, 1, 2, 4, 8, 16, 24, 32, 38, 44}) {
     Window window{0, UINT64_MAX};
@@ -56,27 +56,27 @@ Window BestWindow(ListStatistics& survey) {
       if (span < window.span) window = {sample[first], span};
     }
     if (left_out > 24 && window.span > 0) break;  // so many pay only beside one common value
-    const uint64_t patch_bits = survey.width() + BitWidth(sample.size() / (left_out + 1)) + 3;
-    window.cost = survey.count * BitWidth(window.span) +
-                  survey.count * (2 * left_out + 1) * patch_bits / (2 * sample.size());
+    const uint64_t patch_bits = stats.width() + BitWidth(sample.size() / (left_out + 1)) + 3;
+    window.cost = stats.count * BitWidth(window.span) +
+                  stats.count * (2 * left_out + 1) * patch_bits / (2 * sample.size());
     if (window.cost < best.cost) best = window;
   }
   // The width has room to spare, and values that were not sampled may lie to either side.
   const uint64_t room = LowBits(BitWidth(best.span));
   best.low -= std::min(best.low, (room - best.span) / 2);
-  best.span = std::min(room, survey.range() - best.low);
+  best.span = std::min(room, stats.range() - best.low);
   return best;
 }
 
-Plan PlanPatched(ListStatistics& survey, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
-  const Window window = BestWindow(survey);
+Plan PlanPatched(ListStatistics& stats, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
+  const Window window = BestWindow(stats);
   // Far outliers also hide what else the rest would gain from, so that is always worth a look.
-  const bool are_far = BitWidth(window.span) + 8 < survey.width();
-  if (window.span == survey.range() || (window.cost >= to_beat && !are_far)) return {};
-  return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
-    const std::span<const T> values = survey.list.As<T>();
+  const bool are_far = BitWidth(window.span) + 8 < stats.width();
+  if (window.span == stats.range() || (window.cost >= to_beat && !are_far)) return {};
+  return VisitUnsigned(stats.list.value_size, [&]<class T>(T) {
+    const std::span<const T> values = stats.list.As<T>();
     const std::span<uint8_t> is_patch = planner.scratch.Take<uint8_t>(values.size());
-    const auto low = static_cast<T>(survey.least() + window.low);
+    const auto low = static_cast<T>(stats.least() + window.low);
     std::ranges::transform(values, is_patch.begin(),
                            [low, span = static_cast<T>(window.span)](T value) {
                              return static_cast<T>(value - low) > span;
@@ -84,8 +84,8 @@ Plan PlanPatched(ListStatistics& survey, EncodingSet allowed, uint64_t to_beat, 
     const std::span<T> rest = planner.scratch.Take<T>(values.size());
     std::ranges::copy(values, rest.begin());
     using enum EncodingId;
-    return PatchedLayer(survey.list, is_patch, std::as_writable_bytes(rest), planner, [&] {
-      return planner.Best(List::Of(rest, survey.list.is_signed),
+    return PatchedLayer(stats.list, is_patch, std::as_writable_bytes(rest), planner, [&] {
+      return planner.Best(List::Of(rest, stats.list.is_signed),
                           allowed & (kLeaves | SetOf({kDelta, kDivisor})));
     });
   });

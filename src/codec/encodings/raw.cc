@@ -6,9 +6,9 @@
 namespace headrace {
 namespace {
 
-Plan PlanRaw(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+Plan PlanRaw(ListStatistics& stats, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
              Planner& /*planner*/) {
-  const ByteSpan bytes = survey.list.bytes;
+  const ByteSpan bytes = stats.list.bytes;
   return LeafPlan(EncodingId::kRaw, 8 * bytes.size(), [bytes](Buffer& out) { out.Append(bytes); });
 }
 

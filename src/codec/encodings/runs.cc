@@ -25,13 +25,13 @@ Plan RunsLayer(const List& list, Planner& planner, const PlanList& plan_lengths,
 
 namespace {
 
-Plan PlanRuns(ListStatistics& survey, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
+Plan PlanRuns(ListStatistics& stats, EncodingSet allowed, uint64_t /*to_beat*/, Planner& planner) {
   // A length costs about three bits, which the values that runs spare must pay for.
-  const size_t runs = survey.runs();
-  if (runs > survey.count / 8 * 7 || (survey.count - runs) * survey.width() < 3 * runs) return {};
+  const size_t runs = stats.runs();
+  if (runs > stats.count / 8 * 7 || (stats.count - runs) * stats.width() < 3 * runs) return {};
   const EncodingSet inner = allowed & ~SetOf({EncodingId::kRuns});
   return RunsLayer(
-      survey.list, planner, [&](const List& lengths) { return planner.Best(lengths, kLeaves); },
+      stats.list, planner, [&](const List& lengths) { return planner.Best(lengths, kLeaves); },
       [&](const List& values) { return planner.Best(values, inner); });
 }
 

@@ -18,15 +18,15 @@ namespace {
 
 constexpr EncodingSet kQuick = SetOf({EncodingId::kRaw, EncodingId::kPacked});
 
-Plan PlanSplit(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+Plan PlanSplit(ListStatistics& stats, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
                Planner& planner) {
   if (planner.dictionary == nullptr) return {};
-  return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
-    const std::span<const T> values = survey.list.As<T>();
+  return VisitUnsigned(stats.list.value_size, [&]<class T>(T) {
+    const std::span<const T> values = stats.list.As<T>();
     const std::span<T> ranks = planner.scratch.Take<T>(values.size());
     const std::span<T> rare = planner.scratch.Take<T>(values.size());
     const std::span<uint64_t> flags = planner.scratch.Take<uint64_t>(CeilDiv(values.size(), 64));
-    planner.dictionary->Rank(survey.list, std::as_writable_bytes(ranks).data());
+    planner.dictionary->Rank(stats.list, std::as_writable_bytes(ranks).data());
     const size_t listed = planner.dictionary->size();
     size_t rare_count = 0;
     for (size_t first = 0; first < values.size(); first += 64) {
@@ -51,7 +51,7 @@ Plan PlanSplit(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t /*to_be
     };
     return LayerPlan(
         EncodingId::kSplit, 8 * (sizeof(uint16_t) + stored.size()), write,
-        Lists(planner.Best(List::Of(rare.first(rare_count), survey.list.is_signed), kQuick),
+        Lists(planner.Best(List::Of(rare.first(rare_count), stats.list.is_signed), kQuick),
               std::move(common)));
   });
 }

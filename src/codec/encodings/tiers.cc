@@ -13,8 +13,8 @@ namespace headrace {
 namespace {
 
 // Where tiers might start, from 0 to one past the range.
-Cuts FindCuts(ListStatistics& survey) {
-  const std::span<const uint64_t> sample = survey.sample();
+Cuts FindCuts(ListStatistics& stats) {
+  const std::span<const uint64_t> sample = stats.sample();
   Cuts cuts;
   const auto add = [&](uint64_t distance, size_t below) {
     cuts.distances[cuts.count] = static_cast<int32_t>(distance);
@@ -29,24 +29,23 @@ Cuts FindCuts(ListStatistics& survey) {
     add(sample[i], i + unseen);
     last = i;
   }
-  if (sample.back() < survey.range()) add(sample.back() + 1, sample.size() + unseen++);
-  add(survey.range() + 1, sample.size() + unseen);
+  if (sample.back() < stats.range()) add(sample.back() + 1, sample.size() + unseen++);
+  add(stats.range() + 1, sample.size() + unseen);
   return cuts;
 }
 
-Plan PlanTiers(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t to_beat,
-               Planner& planner) {
-  const uint64_t overhead = 8 * (survey.list.value_size + 10) + 2 * survey.count;
-  if (overhead >= to_beat || survey.width() > kWidestTier + 2) return {};
-  const Cuts cuts = FindCuts(survey);
+Plan PlanTiers(ListStatistics& stats, EncodingSet /*allowed*/, uint64_t to_beat, Planner& planner) {
+  const uint64_t overhead = 8 * (stats.list.value_size + 10) + 2 * stats.count;
+  if (overhead >= to_beat || stats.width() > kWidestTier + 2) return {};
+  const Cuts cuts = FindCuts(stats);
   Tiers tiers;
   const std::optional<uint64_t> sample_bits = ChooseTiers(cuts, tiers);
   if (!sample_bits) return {};
-  const uint64_t code_bits = survey.count * *sample_bits / cuts.below[cuts.count - 1];
-  return VisitUnsigned(survey.list.value_size, [&]<class T>(T) {
+  const uint64_t code_bits = stats.count * *sample_bits / cuts.below[cuts.count - 1];
+  return VisitUnsigned(stats.list.value_size, [&]<class T>(T) {
     return LeafPlan(
         EncodingId::kTiers, overhead + code_bits,
-        [values = survey.list.As<T>(), reference = static_cast<T>(survey.least()), tiers,
+        [values = stats.list.As<T>(), reference = static_cast<T>(stats.least()), tiers,
          &scratch = planner.scratch](Buffer& out) {
           const std::span<std::byte> selectors = scratch.Take<std::byte>(CeilDiv(values.size(), 4));
           const std::span<std::byte> codes =

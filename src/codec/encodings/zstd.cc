@@ -21,9 +21,9 @@ Context* ContextIn(std::shared_ptr<void>& slot, Context* (*create)(), size_t (*f
   return static_cast<Context*>(slot.get());
 }
 
-Plan PlanZstd(ListStatistics& survey, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
+Plan PlanZstd(ListStatistics& stats, EncodingSet /*allowed*/, uint64_t /*to_beat*/,
               Planner& planner) {
-  const ByteSpan values = survey.list.bytes;
+  const ByteSpan values = stats.list.bytes;
   const std::span<std::byte> room =
       planner.scratch.Take<std::byte>(ZSTD_compressBound(values.size()));
   const size_t size =
