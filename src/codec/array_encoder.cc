@@ -38,11 +38,12 @@ unsigned MantissaBits(DType dtype) {
   }
 }
 
-// About four rows, since reading one decodes its whole chunk.
+// Returns the size of a zstd chunk: about four rows, since reading a row decodes its whole chunk.
 size_t ZstdChunkBytes(uint64_t row_size) {
   return std::clamp<size_t>(std::bit_ceil(4 * row_size), 2048, kLongChunk);
 }
 
+// Returns the size that makes an aligned array's first chunk, at `start`, end on a disk page.
 size_t FirstAlignedSize(size_t start) {
   return CeilDiv(start + kSmallestAligned, kDiskPage) * kDiskPage - start;
 }
@@ -80,7 +81,8 @@ class ArrayEncoder {
     }
   }
 
-  // Finds what chunks can share. Returns whether that is a dictionary.
+  // Chooses what the chunks will share: a dictionary, zstd or nothing. Returns whether it chose a
+  // dictionary.
   bool ConsiderSharing(const ArrayInput& input) {
     if ((allowed_ & SetOf({kDictionary})) == 0 || is_long_runs_) return false;
     ConsiderDictionary();
@@ -132,7 +134,7 @@ class ArrayEncoder {
     Buffer body;
   };
 
-  // Consecutive sealed chunks.
+  // Consecutive chunks, each of which ends with its checksum.
   struct EncodedChunks {
     Buffer chunks;
     std::vector<size_t> ends;
@@ -147,7 +149,8 @@ class ArrayEncoder {
     return {rest.first(std::min(size, rest.size())), array_.value_size, array_.is_signed};
   }
 
-  // Chunks that shrink to a few bytes would be mostly overhead, so these are made longer.
+  // Lengthens the chunks of an array of long runs, which would otherwise shrink to a few bytes each
+  // and be mostly overhead.
   void ConsiderLongRuns() {
     const auto has_few_runs = [&](size_t length) {
       for (uint64_t number = 0; number < CeilDiv(array_.count(), length); ++number) {
@@ -172,7 +175,8 @@ class ArrayEncoder {
     }
   }
 
-  // Images and other packed bytes gain nothing, and stay as they are.
+  // Keeps zstd for bytes or strings only if it saves an eighth. Images and other compressed bytes
+  // gain nothing, and stay raw.
   void ConsiderZstd(uint64_t row_size) {
     const size_t raw_chunk = chunk_values_;
     chunk_values_ = ZstdChunkBytes(row_size);
@@ -181,8 +185,9 @@ class ArrayEncoder {
     chunk_values_ = raw_chunk;
   }
 
-  // No other encoding finds phrases that repeat, as in periodic data and images of flat colours.
-  // zstd is far slower, so it must halve the cost.
+  // Switches the whole array to zstd if that halves its cost, the price of decoding far more
+  // slowly. No other encoding finds phrases that repeat, as in periodic data and images of flat
+  // colours.
   void ConsiderPhrases(uint64_t row_size) {
     const size_t length = row_size == 0 ? kLongChunk : ZstdChunkBytes(row_size) / array_.value_size;
     const size_t trial = std::min(length, (32 << 10) / array_.value_size);
@@ -214,7 +219,8 @@ class ArrayEncoder {
     std::optional<Dictionary> dictionary =
         Dictionary::Count(stats, std::min<uint64_t>(stats.count / 2, kMaxDictionarySize));
     if (!dictionary) return;
-    // A hopeful guess comes first, since sorting and trying take as long as all the rest.
+    // An optimistic estimate comes first, since sorting the dictionary and trying it take as long
+    // as the rest of the encoding.
     const auto entries = static_cast<double>(dictionary->size());
     const double entry_bits =
         std::max(0.0, std::min(stats.width() - std::log2(entries), without / count));
@@ -264,7 +270,7 @@ class ArrayEncoder {
         [&](const List& values) { return planner.Best(values, allowed_ & ~SetOf({kRuns})); });
   }
 
-  // Of all the chunks, from a sample of them.
+  // Estimates the cost of the whole array, in bits, from a sample of its chunks.
   [[nodiscard]] double EstimatedCost() const {
     CodecScratch scratch;
     uint64_t cost = 0;
@@ -279,8 +285,8 @@ class ArrayEncoder {
            static_cast<double>(array_.count());
   }
 
-  // What the last full search chose. Neighbours are alike, so that is all that is tried, while it
-  // does about as well as it did there.
+  // The encodings that the last full search chose. Neighbouring chunks are alike, so only these are
+  // tried, as long as they cost about what they did in that search.
   struct Habit {
     CodecScratch scratch;
     EncodingSet shortlist = 0;
@@ -367,7 +373,8 @@ class ArrayEncoder {
     return uses;
   }
 
-  // A row is then found by dividing, and takes no more pages than its bytes do.
+  // Writes raw chunks that each fill a disk page. A row is then found by dividing, and takes no
+  // more pages than its bytes do.
   void WriteAlignedRaw(Buffer& header_out, Buffer& body) const {
     const size_t body_start = body.size();
     const size_t first_size = FirstAlignedSize(body_start);
@@ -391,7 +398,7 @@ class ArrayEncoder {
   DType dtype_;
   List array_;
   CodecOptions options_;
-  bool is_read_by_rows_;  // and perhaps from a disk
+  bool is_read_by_rows_;  // rows will be read singly, perhaps from a disk
   size_t chunk_values_;
   EncodingSet allowed_ = SetOf({kRaw});
   bool is_long_runs_ = false;

@@ -1,4 +1,4 @@
-// Writes what ChunkedArray reads.
+// Encodes an array into the chunks that ChunkedArray reads.
 #pragma once
 
 #include "codec/encoding.h"
@@ -8,9 +8,10 @@ namespace headrace {
 
 struct ArrayInput {
   DType dtype;
-  ByteSpan values;        // aligned for the dtype; of bytes and strings, the characters
-  uint64_t row_size = 0;  // in bytes, of what a reader typically asks for; 0 if it is not known
-  bool for_gpu = false;   // chunks of 4 kB, since a GPU decodes a whole one for a row, and no zstd
+  ByteSpan values;        // aligned for the dtype; for bytes and strings, the characters
+  uint64_t row_size = 0;  // the bytes that a reader typically asks for at once; 0 if unknown
+  // Rules out zstd, and keeps chunks to 4 kB, since a GPU decodes a whole chunk for one row.
+  bool for_gpu = false;
 };
 
 // Appends the array's header, which its container must put under a checksum, and its body. Returns

@@ -17,7 +17,8 @@ void ArrayGather::Add(const ChunkedArray& array, Range values) {
 
 void ArrayGather::Finish(CodecScratch& scratch, Buffer& out) {
   constexpr size_t kMostSteps = 256;
-  // Growing step by step would copy the values twice over. Only stored bytes are believed.
+  // Reserve the output now, since growing it step by step would copy the values twice over. A
+  // damaged header may claim any count, so the reserve is capped by the bytes actually stored.
   const size_t size = out.size();
   uint64_t room = 0;
   for (const auto& [array, values] : requests_)
@@ -55,15 +56,15 @@ void ArrayGather::ReadInRuns(Request request, CodecScratch& scratch, Buffer& out
   request.array->ReadUnmapped(run_, scratch, out);
 }
 
-// A chunk's head says which of its other bytes a part needs, so it is asked for first.
+// A chunk's head says which of its other bytes a part needs, so the head is prefetched first.
 void ArrayGather::RunSteps(CodecScratch& scratch, Buffer& out) {
   constexpr size_t kHeadLead = 3;
   constexpr size_t kRestLead = 1;
-  // Side by side, the misses in the TLB overlap.
+  // Touching every chunk's address up front lets the TLB misses overlap.
   for (const Step& step : steps_) step.array->PrefetchAddress(step.part);
   for (size_t i = 0; i < steps_.size() + kHeadLead; ++i) {
     if (i < steps_.size()) steps_[i].array->PrefetchHead(steps_[i].part);
-    // These wrap at first.
+    // In the first iterations `soon` and `now` wrap around, and so fail their range checks.
     if (const size_t soon = i - kHeadLead + kRestLead; soon < steps_.size())
       steps_[soon].array->PrefetchRest(steps_[soon].part);
     if (const size_t now = i - kHeadLead; now < steps_.size())

@@ -6,17 +6,18 @@
 
 namespace headrace {
 
-// Reads many ranges of chunked arrays, as a shuffled batch needs. While one is decoded, the bytes
-// of the next are already on their way from memory. For one thread.
+// Reads many ranges of chunked arrays, as a shuffled batch needs. While one range is decoded, the
+// bytes of the next are being prefetched. Not thread-safe.
 class ArrayGather {
  public:
-  // `array` must last until Finish(). Throws DataError if the values are out of range.
+  // Queues a range of `array`, which must last until Finish(). Throws DataError if the values are
+  // out of range.
   void Add(const ChunkedArray& array, Range values);
 
-  // Appends all that was added, and forgets it. Throws DataError.
+  // Appends the values of every queued range to `out`, and empties the queue. Throws DataError.
   void Finish(CodecScratch& scratch, Buffer& out);
 
-  // Forgets it at once.
+  // Empties the queue without reading anything.
   void Clear() { requests_.clear(); }
 
  private:

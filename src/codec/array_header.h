@@ -1,27 +1,28 @@
-// What says where the parts of a chunked array lie. See docs/codec-format.md.
+// The header of a chunked array, which says where its directory and chunks lie. See
+// docs/codec-format.md.
 #pragma once
 
 #include "base/byte_cursor.h"
 
 namespace headrace {
 
-// What a disk reads at the least, and so the size of an aligned array's chunks.
+// The smallest read from a disk, and so the size of an aligned array's chunks.
 inline constexpr size_t kDiskPage = 4096;
 
 struct ArrayHeader {
   static constexpr size_t kSize = 20;
 
-  // Of an array whose chunks are yet to be written.
+  // Returns the header of an array whose chunks are yet to be written, so `chunks_size` is 0.
   static ArrayHeader For(uint64_t values, size_t value_size, size_t chunk_values);
-  // Throws DataError. The sizes of one that is read do not overflow.
+  // Parses and checks a header, so that no size computed from it can overflow. Throws DataError.
   static ArrayHeader Read(ByteCursor& in, bool may_be_aligned = false);
   void AppendTo(Buffer& out) const;
 
-  // Its chunks have a fixed size, and not a fixed number of values. `chunk_values` is then the size
-  // of the first, and there is no directory.
+  // Whether the chunks have a fixed size rather than a fixed number of values. If so,
+  // `chunk_values` is the first chunk's size in bytes, and there is no directory.
   [[nodiscard]] bool is_aligned() const { return entry_size == 0; }
-  // Another array follows, of where the chunks' values end. Any other aligned array has in each
-  // chunk as many values as fit raw.
+  // Whether a second array follows, which says where each chunk's values end. In an aligned array
+  // without one, each chunk holds as many values as fit raw.
   [[nodiscard]] bool has_ends() const { return is_aligned() && has_dictionary; }
 
   [[nodiscard]] uint64_t chunks() const {
@@ -29,7 +30,8 @@ struct ArrayHeader {
     return 1 + (chunks_size > chunk_values ? CeilDiv(chunks_size - chunk_values, kDiskPage) : 0);
   }
   [[nodiscard]] uint64_t directory_size() const { return chunks() * entry_size; }
-  // Without the dictionary's, and an aligned array's ends.
+  // Returns the size of the directory and chunks. The dictionary and an aligned array's ends are
+  // not counted.
   [[nodiscard]] uint64_t body_size() const { return directory_size() + chunks_size; }
 
   uint64_t values = 0;
@@ -39,10 +41,11 @@ struct ArrayHeader {
   bool has_dictionary = false;
 };
 
-// The most by which a sealed chunk is larger than its values.
+// The most bytes by which a chunk, with its checksum, is larger than its raw values.
 inline constexpr size_t kMaxChunkOverhead = 5;
 
-// How many values fit raw in a sealed chunk of that size, which is at least the overhead.
+// Returns how many raw values fit in a chunk. `chunk_size` includes the checksum, and must be at
+// least kMaxChunkOverhead.
 constexpr size_t RawCapacity(size_t chunk_size, size_t value_size) {
   return (chunk_size - kMaxChunkOverhead) / value_size;
 }

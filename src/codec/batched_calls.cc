@@ -16,7 +16,7 @@ namespace {
 
 constexpr uint64_t kMostInput = (uint64_t{1} << 56) - 1;
 
-// Small buffers share a task, until it is worth a thread.
+// Small buffers share a task until they add up to this many bytes, which is worth a thread.
 constexpr uint64_t kTaskBytes = 256 << 10;
 constexpr uint64_t kBufferOverhead = 256;
 
@@ -26,12 +26,13 @@ struct Contents {
   uint64_t size;
 };
 
-// A format, one buffer at a time. Values are whole and aligned. Reading throws DataError.
+// The functions that handle one buffer of a stream format. They take whole, aligned values, and
+// those that read a stream throw DataError.
 struct StreamCodec {
   uint64_t most_input;
   void (*check)(DType type, const CascadedOptions& options);
   uint64_t (*bound)(uint64_t input_size, DType type, const CascadedOptions& options);
-  // Nothing if `out` is too small.
+  // Returns the stream's size, or nothing if `out` is too small.
   std::optional<size_t> (*encode)(ByteSpan values, DType type, const CascadedOptions& options,
                                   std::span<std::byte> out);
   Contents (*describe)(ByteSpan stream);
@@ -69,7 +70,7 @@ Contents DescribeNvcomp(ByteSpan stream) {
   return {header.type, header.size};
 }
 
-// By StreamFormat.
+// The codecs, indexed by StreamFormat.
 constexpr std::array kStreamCodecs = {
     StreamCodec{kMostInput, CheckBufferOptions, MaxBufferSize, EncodeBuffer, DescribeBuffer,
                 DecodeBuffer},
@@ -98,7 +99,7 @@ bool IsAligned(ByteSpan values, DType type) {
 
 BatchResult CompressOne(const StreamCodec& codec, const BatchOptions& options, ByteSpan input,
                         std::span<std::byte> output) {
-  if (input.empty()) input = {};  // which is aligned
+  if (input.empty()) input = {};  // an empty input counts as aligned, wherever it points
   if (input.size() % SizeOf(options.type) != 0) return Failure(Status::kRaggedLength);
   if (!IsAligned(input, options.type)) return Failure(Status::kMisaligned);
   if (input.size() > codec.most_input) return Failure(Status::kTooLarge);
@@ -124,7 +125,7 @@ BatchResult DecompressOne(const StreamCodec& codec, ByteSpan stream,
   return Failure(Status::kDamaged);
 }
 
-// Gives `work(input, output)` for each pair.
+// Returns `work(input, output)` for each pair of an input and its output, computed in parallel.
 template <class Work>
 std::vector<BatchResult> RunBatch(std::span<const ByteSpan> inputs,
                                   std::span<const std::span<std::byte>> outputs, unsigned threads,

@@ -19,10 +19,10 @@ namespace headrace::HWY_NAMESPACE {
 template <class T>
 Bounds<T> FindBoundsKernel(const T* values, size_t count, bool as_signed) {
   if (count == 0) return {};
-  // Flipping the top bit turns one order into the other, and every CPU compares signed numbers.
+  // Flipping the top bit turns unsigned order into signed order, which every CPU can compare.
   using Signed = std::make_signed_t<T>;
   const T flip = as_signed ? T{0} : static_cast<T>(T{1} << (8 * sizeof(T) - 1));
-  // Two vectors of each, so that no comparison waits for the one before.
+  // Keeping two vectors of minima and two of maxima means that no comparison waits for the last.
   constexpr size_t kStep = 2 * kLanes<T>;
   std::array<Signed, kStep> lows{};
   lows.fill(static_cast<Signed>(values[0] ^ flip));
@@ -60,7 +60,7 @@ class BitWriter {
  public:
   explicit BitWriter(std::byte* out) : out_(out) {}
 
-  // `code` has `width` bits, 1 to 64.
+  // Appends `code`, which has `width` bits, from 1 to 64.
   void Put(uint64_t code, unsigned width) {
     word_ |= code << used_;
     if (used_ + width >= 64) {
@@ -95,7 +95,7 @@ HWY_INLINE auto JoinCodes(V codes, unsigned width) {
   }
 }
 
-// Packs whole vectors of codes, narrowed to `Code` first, and returns how many values that was.
+// Packs whole vectors of codes, narrowed to `Code` first. Returns how many values it packed.
 template <class Code, class T>
 size_t PackVectors(const T* values, size_t count, Frame<T> frame, BitWriter& writer) {
   const Tag<T> d;
@@ -137,7 +137,8 @@ size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTR
   std::array<size_t, 8 / kPerBlock + 1> blocks{};
   const size_t skip = first * frame.width % 8;
   for (size_t i = 0; i < 8; i += kPerBlock) blocks[i / kPerBlock] = (skip + i * frame.width) / 8;
-  // Made as vectors, since loading what was just stored lane by lane would stall.
+  // The shuffles and shifts are computed as vectors, since loading a vector that was just stored
+  // lane by lane would stall.
   std::array<Lane, 8> shuffles{};
   std::array<Lane, 8> shifts{};
   for (size_t i = 0; i < 8; i += kLanes<Lane>) {
@@ -191,9 +192,9 @@ size_t UnpackVectors(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTR
 #endif
 
 #if HEADRACE_AVX512
-// Sixteen codes of up to 31 bits fill whole bytes and fit one vector. Each lies in the word where
-// it starts and the next, which permutes bring to its lane. Masks spare the last step a loop of its
-// own.
+// Decodes sixteen codes of up to 31 bits at a step: they fill whole bytes and fit one vector. Each
+// code lies in the word where it starts and the next, which permutes bring to its lane. Masked
+// loads and stores handle the last, partial step.
 template <class T>
 void UnpackSixteens(ByteSpan packed, Frame<T> frame, size_t first, T* HWY_RESTRICT out,
                     size_t count) {

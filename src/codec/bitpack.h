@@ -13,7 +13,7 @@ namespace headrace {
 template <class T>
 struct Frame {
   T reference = 0;
-  unsigned width = 0;  // in bits, at most those of T
+  unsigned width = 0;  // in bits, at most the width of T
 
   bool operator==(const Frame&) const = default;
 };
@@ -26,11 +26,12 @@ struct Bounds {
   T greatest = 0;
 };
 
-// Of `values`, ordered as signed or as unsigned numbers; zeros if there are none.
+// Returns the least and greatest of `values`, compared as signed or as unsigned numbers. Both are
+// zero if there are no values.
 template <class T>
 Bounds<T> FindBounds(std::span<const T> values, bool as_signed);
 
-// The narrowest frame that holds them.
+// Returns the narrowest frame that holds all of `values`.
 template <class T>
 Frame<T> FindFrame(std::span<const T> values, bool as_signed) {
   const auto [least, greatest] = FindBounds(values, as_signed);
@@ -41,7 +42,7 @@ Frame<T> FindFrame(std::span<const T> values, bool as_signed) {
 template <class T>
 void PackBits(std::span<const T> values, Frame<T> frame, std::byte* out);
 
-// Decodes the values from number `first` on. `packed` holds at least those.
+// Fills `out` with the values from number `first` on. `packed` must hold all of them.
 template <class T>
 void UnpackBits(ByteSpan packed, Frame<T> frame, size_t first, std::span<T> out);
 

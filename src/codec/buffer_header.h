@@ -1,4 +1,4 @@
-// The head of a serialized CompressedBuffer. See docs/codec-format.md.
+// The header of a serialized CompressedBuffer. See docs/codec-format.md.
 #pragma once
 
 #include "base/bytes.h"
@@ -11,14 +11,15 @@ inline constexpr uint8_t kBufferVersion = 1;
 inline constexpr size_t kMaxBufferRank = 64;
 
 struct BufferHeader {
-  // How long the header is, as far as these first bytes of it tell: ask again with that many, until
-  // the answer stays the same. Throws DataError if they are not a buffer's.
+  // Returns the header's size, as far as its first bytes, `start`, can tell. Call again with that
+  // many bytes until the answer stays the same. Throws DataError if the bytes are not a buffer's.
   static size_t SizeFrom(ByteSpan start);
 
-  // `start` begins with the header. Throws DataError.
+  // Parses and checks the header at the front of `start`. Throws DataError.
   static BufferHeader Read(ByteSpan start);
 
-  // Sealed. The descriptor's sizes are not stored.
+  // Returns a serialized header, which ends with its checksum. The descriptor's sizes are not
+  // stored.
   static Buffer Write(const BufferDescriptor& descriptor, ByteSpan array_header);
 
   BufferDescriptor descriptor;
@@ -26,10 +27,11 @@ struct BufferHeader {
   size_t size;
 };
 
-// No one-dimensional buffer that Cascaded makes of that many bytes is larger.
+// Returns an upper bound on the size of a one-dimensional buffer that Cascaded makes of
+// `input_size` bytes.
 uint64_t MaxBufferSize(uint64_t input_size, DType dtype, const CascadedOptions& options);
 
-// The number of values in that shape, or nothing if no array can have so many.
+// Returns the number of values in `shape`, or nothing if no array can have so many.
 std::optional<uint64_t> ValuesIn(std::span<const uint64_t> shape);
 
 }  // namespace headrace

@@ -1,5 +1,5 @@
-// What the handles of a CompressedBuffer share: its bytes on the host, on a GPU, or on both. The
-// bytes never change, so a copy that is there is current.
+// The state that the handles of a CompressedBuffer share: its bytes on the host, on a GPU, or on
+// both. The bytes never change, so no copy is ever stale.
 #pragma once
 
 #include "base/lazy.h"
@@ -8,7 +8,7 @@
 
 namespace headrace {
 
-// src/cuda implements this.
+// A buffer's bytes on a GPU. cuda::Resident implements this interface.
 class DeviceCopy {
  public:
   virtual ~DeviceCopy() = default;
@@ -23,9 +23,10 @@ struct HostCopy;
 struct CompressedBuffer::State {
   explicit State(BufferDescriptor described) : descriptor(std::move(described)) {}
 
-  // Downloads it if it is not there.
+  // Returns the host's copy, after downloading it from the GPU if there is none yet.
   [[nodiscard]] const std::shared_ptr<const HostCopy>& Host() const;
 
+  // Returns a buffer whose bytes are only on a GPU.
   static CompressedBuffer Holding(BufferDescriptor descriptor,
                                   std::shared_ptr<const DeviceCopy> copy);
 
@@ -34,12 +35,14 @@ struct CompressedBuffer::State {
   Lazy<std::shared_ptr<const DeviceCopy>> device;
 };
 
-// Compress(), for arguments that have been checked.
+// Does the work of CompressedBuffer::Compress(), for arguments that have been checked.
 CompressedBuffer CompressArray(const ArrayInput& input, std::vector<uint64_t> shape,
                                const CodecOptions& options, unsigned threads);
 
-// These throw as Compress() and DecompressRange() do. The second returns how many values fit `out`.
+// Checks the arguments of CompressedBuffer::Compress(), and throws as it does.
 void CheckArray(ByteSpan values, DType dtype, std::span<const uint64_t> shape);
+// Checks the arguments of CompressedBuffer::DecompressRange(), and throws as it does. Returns how
+// many values fit in `out`.
 uint64_t CheckRange(const BufferDescriptor& descriptor, uint64_t first, ByteSpan out);
 
 }  // namespace headrace

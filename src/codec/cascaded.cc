@@ -17,7 +17,7 @@ struct Cascade {
     return kPackedEncoding.plan(stats, 0, UINT64_MAX, planner);
   }
 
-  // Step 2i is the runs of layer i, and step 2i + 1 its delta.
+  // Plans the layers from `step` on. Step 2i is the runs of layer i, and step 2i + 1 its delta.
   [[nodiscard]] Plan From(unsigned step, const List& list) const {
     if (list.bytes.empty() || step == 2 * kMaxLayers) return Leaf(list);
     const auto rest = [&](const List& inner) { return From(step + 1, inner); };

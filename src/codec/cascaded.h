@@ -1,4 +1,5 @@
-// The Cascaded codec: run-length and delta layers in turn, as told, and then bit-packing.
+// The Cascaded codec: as many run-length and delta layers as the options say, in turn, and then
+// bit-packing.
 #pragma once
 
 #include "codec/planner.h"
@@ -6,7 +7,7 @@
 
 namespace headrace {
 
-// Throws UsageError.
+// Throws UsageError if the chunk size or a number of layers is out of range.
 void CheckOptions(const CascadedOptions& options);
 
 Plan PlanCascade(const List& list, const CascadedOptions& options, Planner& planner);

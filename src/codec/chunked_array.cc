@@ -17,7 +17,8 @@ constexpr uint64_t kLineSize = 64;
 constexpr uint64_t kHeadSize = 6 * kLineSize;
 constexpr const char* kChunksMissValues = "an aligned array's chunks do not hold its values";
 
-// Of a longer range, the CPU finds the rest by itself.
+// Prefetches `part` of `bytes`, up to 4 kB. The CPU's own prefetcher finds the rest of a longer
+// range.
 void Prefetch(ByteSpan bytes, Range part) {
   constexpr uint64_t kMost = 4096;
   const uint64_t end = std::min({part.end, part.begin + kMost, bytes.size()});
@@ -110,7 +111,8 @@ std::span<const uint32_t> ChunkedArray::Ends(CodecScratch& scratch) const {
   return ends_->decoded.Get(decode).As<uint32_t>();
 }
 
-// All of the chunk from `value` on, where `held` is all of it.
+// Returns the part of an aligned chunk from `value` to its end. `held` is the range of the array's
+// values that the chunk holds.
 ChunkedArray::ChunkPart ChunkedArray::RestOfAligned(uint64_t chunk, Range held,
                                                     uint64_t value) const {
   const uint64_t end = header_.chunk_values + chunk * kDiskPage;
@@ -130,7 +132,8 @@ ChunkedArray::ChunkPart ChunkedArray::FindRaw(uint64_t value) const {
 
 ChunkedArray::ChunkPart ChunkedArray::FindByEnds(uint64_t value, CodecScratch& scratch) const {
   const std::span<const uint32_t> ends = Ends(scratch);
-  // Chunks hold about equally many, so it is nearly always among a few that share a cache line.
+  // Chunks hold about equally many values, so the right one is nearly always among the few ends
+  // around a linear guess, which share a cache line.
   constexpr size_t kNear = 16;
   const uint64_t guess = value * ends.size() / size();
   uint64_t chunk = guess - std::min<uint64_t>(guess, kNear / 2);
@@ -146,7 +149,8 @@ ChunkedArray::ChunkPart ChunkedArray::FindByEnds(uint64_t value, CodecScratch& s
   return RestOfAligned(chunk, {chunk == 0 ? 0 : ends[chunk - 1], ends[chunk]}, value);
 }
 
-// The directory needs no checksum of its own: a wrong entry frames bytes whose seal then fails.
+// The directory needs no checksum of its own: a wrong entry frames bytes that fail the chunk's
+// checksum.
 Range ChunkedArray::ChunkBytes(uint64_t chunk, CodecScratch& scratch) const {
   const size_t size = header_.entry_size;
   const size_t entries = chunk == 0 ? 1 : 2;
@@ -170,7 +174,7 @@ void ChunkedArray::PlanDirectory(Range values, ReadPlan& plan) const {
     if (ends_ && ends_->decoded.peek() == nullptr) ends_->stored.PlanAll(plan);
     return;
   }
-  // Whole stretches of it, which will serve later rows too.
+  // Read whole stretches of the directory, which will serve later rows too.
   constexpr uint64_t kStretch = 16 << 10;
   const uint64_t first = std::max<uint64_t>(values.begin / header_.chunk_values, 1) - 1;
   const uint64_t end = CeilDiv(values.end, header_.chunk_values) * header_.entry_size;
@@ -197,7 +201,7 @@ void ChunkedArray::ThrowOutOfRange(Range values) const {
 
 void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const {
   CheckRange(values);
-  // The output grows only as fast as chunks prove sound, whatever the header claims.
+  // The output grows one checked chunk at a time, whatever size the header claims.
   while (values.size() > 0) ReadPart(TakePart(values, scratch), scratch, out);
 }
 

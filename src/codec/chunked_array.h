@@ -1,5 +1,5 @@
-// An array of any length, stored as sealed chunks and a directory of where each ends, so that a
-// range of values costs its own chunks alone. See docs/codec-format.md.
+// An array of any length, stored as checksummed chunks and a directory of where each ends, so that
+// reading a range of values touches only its own chunks. See docs/codec-format.md.
 #pragma once
 
 #include <memory>
@@ -15,11 +15,12 @@ namespace headrace {
 
 class ReadPlan;
 
-// Const methods may run on many threads at once, and throw DataError for what is damaged.
+// Reads a stored array. Const methods may run on many threads at once, and throw DataError for
+// damaged bytes.
 class ChunkedArray {
  public:
-  // Reads a header. The body lies in `source`, which must outlive this, at the front of `room`;
-  // it is taken off that range. Throws DataError.
+  // Reads the array's header from `header`. Its body lies at the front of `room`, a range of
+  // `source`, and is taken off that range. `source` must outlive the array. Throws DataError.
   ChunkedArray(ByteCursor& header, size_t value_size, const Source& source, Range& room);
   ChunkedArray(ChunkedArray&&) noexcept;
   ~ChunkedArray();
@@ -28,41 +29,51 @@ class ChunkedArray {
   [[nodiscard]] uint64_t size() const { return header_.values; }
   [[nodiscard]] const ArrayHeader& header() const { return header_; }
   [[nodiscard]] size_t value_size() const { return value_size_; }
-  // Where the directory starts in the source. The chunks follow it.
+  // Returns the offset of the directory in the source. The chunks follow it.
   [[nodiscard]] uint64_t directory_start() const { return directory_start_; }
-  // Null if there is none.
+  // Returns the array's dictionary, or null if it has none.
   [[nodiscard]] const ChunkedArray* dictionary() const;
 
-  // These say that values will soon be read. PlanChunks() reads what PlanDirectory() adds.
+  // Adds to `plan` the bytes that locate `values`: directory entries, or an aligned array's ends.
   void PlanDirectory(Range values, ReadPlan& plan) const;
+  // Adds to `plan` the chunks that hold `values`. It reads the bytes that PlanDirectory() adds, so
+  // fetch those first.
   void PlanChunks(Range values, CodecScratch& scratch, ReadPlan& plan) const;
+  // Adds to `plan` the whole directory and every chunk.
   void PlanAll(ReadPlan& plan) const;
 
-  // Appends those values. It is a DataError if they are out of range.
+  // Appends `values` to `out`. Throws DataError if they are out of range.
   void Read(Range values, CodecScratch& scratch, Buffer& out) const;
-  // Writes values that are in range to memory that is aligned for them.
+  // Writes `values`, which must be in range, to `out`, which must be aligned for them.
   void Decode(Range values, CodecScratch& scratch, std::byte* out) const;
 
-  // The steps of that, for ArrayGather.
+  // The values that a read wants from one chunk. This and the methods below are the steps of
+  // Read(), which ArrayGather interleaves.
   struct ChunkPart {
     uint64_t chunk;
-    Range place;   // of the chunk, in the source
-    size_t count;  // of its values
-    Range wanted;  // among them
+    Range place;   // the chunk's bytes in the source
+    size_t count;  // how many values the chunk holds
+    Range wanted;  // which of them to decode, counted from the chunk's first
   };
   void CheckRange(Range values) const {
     if (values.begin > values.end || values.end > size()) [[unlikely]]
       ThrowOutOfRange(values);
   }
-  // Takes those in one chunk off the front of `values`, which are in range and not empty.
+  // Takes the values that lie in one chunk off the front of `values`, which must be in range and
+  // not empty.
   ChunkPart TakePart(Range& values, CodecScratch& scratch) const;
+  // The three stages of prefetching a part, in order: its chunk's first byte, which loads the TLB;
+  // the chunk's head; and the bytes of the wanted values, or all of an unchecked chunk. They do
+  // nothing unless the source is in memory.
   void PrefetchAddress(const ChunkPart& part) const;
   void PrefetchHead(const ChunkPart& part) const;
   void PrefetchRest(const ChunkPart& part) const;
+  // Appends the part's wanted values to `out`.
   void ReadPart(const ChunkPart& part, CodecScratch& scratch, Buffer& out) const;
-  // Whether those values are read sooner by runs of parts, each with ReadUnmapped().
+  // Whether ReadUnmapped() on runs of parts reads `values` faster than ReadPart() on each.
   [[nodiscard]] bool PrefersRuns(Range values) const;
-  // For parts whose chunks lie end to end: one positioned read, even if the source is mapped.
+  // Appends the values of `parts`, whose chunks must lie end to end. It makes one positioned read,
+  // even if the source is mapped.
   void ReadUnmapped(std::span<const ChunkPart> parts, CodecScratch& scratch, Buffer& out) const;
 
  private:
@@ -72,13 +83,19 @@ class ChunkedArray {
                Range& room);
 
   [[nodiscard]] std::span<const uint32_t> Ends(CodecScratch& scratch) const;
+  // FindByEnds() and FindRaw() return the part from `value` to the end of its chunk, in an aligned
+  // array with and without ends.
   [[nodiscard]] ChunkPart FindByEnds(uint64_t value, CodecScratch& scratch) const;
   [[nodiscard]] ChunkPart FindRaw(uint64_t value) const;
   [[nodiscard]] ChunkPart RestOfAligned(uint64_t chunk, Range held, uint64_t value) const;
   [[nodiscard]] Range ChunkBytes(uint64_t chunk, CodecScratch& scratch) const;
+  // Returns the decoded dictionary, which is empty if the array has none.
   [[nodiscard]] List Entries(CodecScratch& scratch) const;
-  // The chunk without its seal. These throw errors that have no location yet.
+  // Verifies the part's chunk, and returns it without its checksum. Its errors have no location
+  // yet.
   [[nodiscard]] ByteSpan CheckedList(const ChunkPart& part, CodecScratch& scratch) const;
+  // DecodeList() writes the wanted values of a verified chunk to `out`, and AppendFrom() appends
+  // them. Their errors have no location yet.
   void DecodeList(ByteSpan list, const ChunkPart& part, const List& entries, CodecScratch& scratch,
                   std::byte* out) const;
   void AppendFrom(ByteSpan list, const ChunkPart& part, const List& entries, CodecScratch& scratch,

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kCodecNames = {"none", "auto", "cascaded", "zstd"};
 
-// Less than this is decoded sooner than a thread starts.
+// The bytes that one task decodes. Fewer are decoded sooner than a thread starts.
 constexpr uint64_t kTaskBytes = 4 << 20;
 
 class BorrowedSource final : public Source {
@@ -149,7 +149,7 @@ CompressedBuffer CompressedBuffer::Read(std::istream& in) {
       bytes.Resize(had + static_cast<size_t>(in.gcount()));
       if (in) continue;
       if (in.bad()) throw IoError({"stream"}, EIO);
-      BufferHeader::SizeFrom(bytes.bytes());  // which says so if this is no buffer at all
+      BufferHeader::SizeFrom(bytes.bytes());  // throws a better error if this is no buffer at all
       throw DataError(fmt::format("the stream ends after {} of a compressed buffer",
                                   Counted(bytes.size(), "byte")));
     }

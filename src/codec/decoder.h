@@ -6,18 +6,19 @@
 
 namespace headrace {
 
-// Walks the lists of one chunk. Safe on any bytes: it throws DataError.
+// Decodes the nested lists of one chunk. It is safe on any bytes, and throws DataError for bad
+// ones.
 class ListDecoder {
  public:
-  // `chunk` has no seal. `dictionary` is the array's, decoded. If `is_padded`, bytes may
-  // follow the list.
+  // Decodes `part` of `chunk`, whose checksum has been stripped. `dictionary` is the array's
+  // decoded dictionary. If `is_padded`, bytes may follow the list.
   static void DecodeChunk(ByteSpan chunk, const ListSlice& part, const List& dictionary,
                           CodecScratch& scratch, bool is_padded = false);
 
-  // The list that a layer ends with.
+  // Decodes the inner list that a layer ends with.
   void Inner(const ListSlice& part);
 
-  // A side list, in part or whole.
+  // Decodes part or all of a layer's side list, such as run lengths, which must be a leaf.
   void Leaf(const ListSlice& part) {
     if (part.count > 0) Decode(part, kLeaves);
   }
@@ -28,10 +29,10 @@ class ListDecoder {
     return values;
   }
 
-  // A u16 from 1 to `most`.
+  // Reads a u16 count, which must be from 1 to `most`.
   size_t Count(size_t most, std::string_view what);
 
-  // A u8 number of bits.
+  // Reads a u8 bit width, which must be from `least` to `most`.
   unsigned Width(unsigned least, unsigned most) {
     const unsigned width = in.Read<uint8_t>("a bit width");
     if (width < least || width > most) [[unlikely]]

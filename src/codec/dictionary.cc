@@ -14,7 +14,8 @@ namespace {
 constexpr unsigned kFirstHashBits = 12;
 constexpr uint32_t kLongestShortList = 2048;
 constexpr unsigned kDigitBits = 11;
-constexpr unsigned kFrequentBits = 7;  // of the count of a value that is ranked exactly
+// Values whose count takes at least this many bits are ranked by their exact count.
+constexpr unsigned kFrequentBits = 7;
 
 struct Entry {
   uint64_t distance;

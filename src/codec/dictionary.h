@@ -10,26 +10,29 @@ namespace headrace {
 // The distinct values of an array, the most frequent first, so that most ranks are small.
 class Dictionary {
  public:
-  // Gives nothing, and is quick about it, if there are over `most` distinct values.
+  // Counts how often each value occurs. Gives up early, and returns nothing, if there are over
+  // `most` distinct values.
   static std::optional<Dictionary> Count(const ListStatistics& array, size_t most);
 
-  // How many values it lists.
+  // Returns the number of entries.
   [[nodiscard]] size_t size() const { return size_; }
-  // The bits that hold any value's distance from the least.
+  // Returns the bits needed for any value's distance from the least value.
   [[nodiscard]] unsigned width() const { return width_; }
-  // The mean bits that a value's rank would take in an ideal code. Only before Sort().
+  // Returns the mean bits that a value's rank would take in an ideal code. Call it only before
+  // Sort().
   [[nodiscard]] double Entropy() const;
 
   // Ranks the values, and returns them in that order.
   Buffer Sort();
 
-  // After Sort(): the power of two of common values that is best to list, if the others are stored
-  // in full. A short list stays in the L1 cache.
+  // Returns how many common values are best to list, as a power of two, if the others are stored in
+  // full. A short list stays in the L1 cache. Call it only after Sort().
   [[nodiscard]] size_t BestShortSize() const;
-  // Lists only the first so many. The others keep their ranks.
+  // Keeps only the first `size` values as entries. The others keep their ranks.
   void Resize(size_t size) { size_ = size; }
 
-  // After Sort(): writes the rank of each value, which must be one of the array's, at its size.
+  // Writes the rank of each value, as an integer of the value's size. Every value must occur in the
+  // array. Call it only after Sort().
   void Rank(const List& values, std::byte* ranks) const;
 
  private:
@@ -55,7 +58,7 @@ class Dictionary {
 
 [[noreturn]] void ThrowBadRank(uint64_t rank, uint64_t entries);
 
-// Throws DataError unless a dictionary of so many entries has that rank.
+// Throws DataError unless `rank` is below `entries`, the size of a dictionary.
 inline void CheckRank(uint64_t rank, uint64_t entries) {
   if (rank >= entries) [[unlikely]]
     ThrowBadRank(rank, entries);

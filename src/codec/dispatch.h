@@ -4,14 +4,15 @@
 
 #include <cstdint>
 
-// In the per-target namespace, after `template <class T> ... Kernel(...)`.
+// Names a kernel's four instances. Use it in the per-target namespace, after `template <class T>
+// ... Kernel(...)`.
 #define HEADRACE_EACH_WIDTH(Kernel)                     \
   inline constexpr auto& Kernel##8 = Kernel<uint8_t>;   \
   inline constexpr auto& Kernel##16 = Kernel<uint16_t>; \
   inline constexpr auto& Kernel##32 = Kernel<uint32_t>; \
   inline constexpr auto& Kernel##64 = Kernel<uint64_t>
 
-// Under HWY_ONCE. Defines `BestKernel<T>()`, which gives the function for this CPU.
+// Defines `BestKernel<T>()`, which returns the kernel for this CPU. Use it under HWY_ONCE.
 #define HEADRACE_EXPORT_EACH_WIDTH(Kernel)                                 \
   HWY_EXPORT(Kernel##8);                                                   \
   HWY_EXPORT(Kernel##16);                                                  \

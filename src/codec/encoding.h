@@ -59,7 +59,8 @@ struct List {
   bool is_signed;
 };
 
-// Which values of a stored list to decode, and where to, aligned for their size.
+// Which values of a stored list to decode, and where to write them. `out` is aligned for their
+// size.
 struct ListSlice {
   template <class T>
   static ListSlice Whole(std::span<T> out) {
@@ -72,16 +73,16 @@ struct ListSlice {
   }
 
   size_t value_size;
-  size_t count;  // in the whole list
+  size_t count;  // the length of the whole list
   Range wanted;
   std::byte* out;
 };
 
-// One way to store a list. The default is no way at all.
+// One way to store a list. A default-constructed Plan is false, and means that none was found.
 struct Plan {
   explicit operator bool() const { return static_cast<bool>(write); }
 
-  // Bits, as estimated from a sample, plus the penalties of its encodings.
+  // The size in bits, as estimated from a sample, plus the decode penalties of its encodings.
   uint64_t cost = UINT64_MAX;
   EncodingSet uses = 0;
   std::function<void(Buffer& out)> write{};
@@ -94,11 +95,13 @@ class ListStatistics;  // codec/list_statistics.h
 struct Encoding {
   EncodingId id;
   std::string_view name;
-  // The percentage that it must save to be worth its time when decoding.
+  // The percentage of size that the encoding must save to be worth its decoding time.
   unsigned decode_penalty;
-  // May give up if it cannot cost under `to_beat`. The lists within may use `allowed`.
+  // Plans `list` in this encoding, with its inner lists in any of `allowed`. May return no plan if
+  // it cannot cost less than `to_beat`.
   Plan (*plan)(ListStatistics& list, EncodingSet allowed, uint64_t to_beat, Planner& planner);
-  // Reads what follows the id. Safe on any bytes: throws DataError.
+  // Decodes the bytes that follow the id. It is safe on any bytes, and throws DataError for bad
+  // ones.
   void (*decode)(ListDecoder& decoder, const ListSlice& part);
 };
 
@@ -106,7 +109,7 @@ extern const Encoding kRawEncoding, kPackedEncoding, kTiersEncoding, kRunsEncodi
     kPatchedEncoding, kDivisorEncoding, kDictionaryEncoding, kDecimalEncoding, kExponentEncoding,
     kZstdEncoding, kSplitEncoding;
 
-// In the order of their ids.
+// Returns every encoding, in the order of their ids.
 std::span<const Encoding* const> Encodings();
 
 std::vector<std::string_view> NamesOf(EncodingSet set);

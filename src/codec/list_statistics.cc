@@ -12,8 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace headrace::HWY_NAMESPACE {
 
-// Counts the values below each one. That vectorizes and has no branch to mispredict, which at this
-// size beats std::sort several times over.
+// Sorts the sample by counting the values below each one. That vectorizes and has no branch to
+// mispredict, which at this size beats std::sort several times over.
 template <class Key>
 void SortAs(uint64_t* sample) {
   constexpr size_t kSize = ListStatistics::kSampleSize;

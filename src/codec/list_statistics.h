@@ -8,21 +8,22 @@
 
 namespace headrace {
 
-// The place of sample `i` among `count` things. Steps of the golden ratio spread evenly, and fall
-// in with no period that the data may have.
+// Returns the index of sample `i` among `count` items. Steps of the golden ratio spread evenly, and
+// do not line up with any period in the data.
 constexpr size_t SamplePlace(size_t i, size_t count) {
   __extension__ using Wide = unsigned __int128;
   return static_cast<size_t>(Wide{(i + 1) * 0x9e3779b97f4a7c15} * count >> 64);
 }
 
-// What the encodings ask about a list that is not empty. Each fact is found once, on first use.
+// The statistics from which encodings estimate their cost for a list, which must not be empty. The
+// bounds are found at once, and the runs and the sample on first use.
 class ListStatistics {
  public:
   static constexpr size_t kSampleSize = 64;
 
   explicit ListStatistics(const List& values);
 
-  // The greatest value less the least.
+  // Returns the greatest value minus the least.
   [[nodiscard]] uint64_t range() const { return range_; }
   [[nodiscard]] unsigned width() const { return BitWidth(range_); }
   [[nodiscard]] uint64_t least() const { return least_; }
@@ -33,7 +34,7 @@ class ListStatistics {
 
   size_t runs();
 
-  // Some of the values, less the least, sorted.
+  // Returns kSampleSize of the values, sorted, as distances from the least.
   std::span<const uint64_t> sample();
 
   const List list;

@@ -16,7 +16,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace headrace::HWY_NAMESPACE {
 
-// A word of ranks at a time, which spares loads and stores. Gathers are slower on many CPUs.
+// Looks up a word of ranks at a time, which saves loads and stores. Gathers are slower on many
+// CPUs.
 template <class T>
 void LookUpInMemory(const T* entries, std::span<T> values) {
   constexpr size_t kPerWord = 8 / sizeof(T);
@@ -35,7 +36,7 @@ void LookUpInMemory(const T* entries, std::span<T> values) {
 }
 
 #if HEADRACE_AVX512
-// The entry of `table` for each rank, of which only the bits that it needs count.
+// Returns the entry of `table` for each rank. Bits of a rank beyond the table's size are ignored.
 template <size_t kVectors, class T>
 HWY_INLINE hn::Vec512<T> Choose(const hn::Vec512<T>* table, hn::Vec512<T> ranks) {
   if constexpr (kVectors > 2) {
@@ -82,7 +83,7 @@ void LookUpInRegisters(std::span<const T> entries, std::span<T> values) {
 template <class T>
 void LookUpKernel(std::span<const T> entries, std::span<T> values) {
 #if HEADRACE_AVX512
-  // Of 8-byte entries only half as many vectors pay, since each step then takes so few.
+  // With 8-byte entries a step looks up so few ranks that only a table of half the vectors pays.
   constexpr size_t kVectors = kEntriesInRegisters * 4 / 64 / (sizeof(T) == 8 ? 2 : 1);
   if constexpr (sizeof(T) > 1) {
     if (entries.size_bytes() <= 64 * kVectors) return LookUpInRegisters<kVectors>(entries, values);

@@ -1,4 +1,4 @@
-// Ranks to the values that they stand for. `T` is uint8_t to uint64_t.
+// Turns dictionary ranks into the values that they stand for. `T` is uint8_t to uint64_t.
 #pragma once
 
 #include <cstddef>
@@ -6,10 +6,10 @@
 
 namespace headrace {
 
-// With AVX-512, a dictionary of so many 4-byte entries is held in registers, and is much quicker.
+// The most 4-byte entries that AVX-512 holds in registers, where look-ups are much quicker.
 inline constexpr size_t kEntriesInRegisters = 256;
 
-// Replaces each of `values`, which is below the number of entries, with that entry.
+// Replaces each rank in `values` with its entry. Every rank must be below `entries.size()`.
 template <class T>
 void LookUp(std::span<const T> entries, std::span<T> values);
 

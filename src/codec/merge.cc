@@ -29,7 +29,7 @@ Range CountFlagsKernel(const std::byte* flags, Range places) {
   return {counts.begin + in_word(places.begin), counts.end + in_word(places.end)};
 }
 
-// At least 57 flags, from that one on.
+// Returns at least 57 flags, from number `first` on.
 inline uint64_t FlagsAt(const std::byte* flags, size_t first) {
   return Load<uint64_t>(flags + first / 8) >> (first % 8);
 }
@@ -140,7 +140,7 @@ void MergeVectors(const std::byte* flags, size_t first, const T* clear, const T*
     for (size_t i = 0; i < 4; ++i) step(word >> (i * kStep));
   }
   for (; first + kStep <= end; first += kStep) step(FlagsAt(flags, first));
-  // The last step goes back over as many values as it takes to be whole.
+  // The last step overlaps the one before it by enough values to fill a vector.
   const size_t again = kStep - (end - first);
   const uint64_t word = FlagsAt(flags, first - again);
   const size_t sets_again = std::popcount(word & LowBits(static_cast<unsigned>(again)));

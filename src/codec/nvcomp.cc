@@ -15,7 +15,7 @@
 namespace headrace {
 namespace {
 
-// By type code.
+// The dtypes, indexed by nvCOMP's type code.
 constexpr std::array kTypes = {DType::kInt8,  DType::kUInt8,  DType::kInt16, DType::kUInt16,
                                DType::kInt32, DType::kUInt32, DType::kInt64, DType::kUInt64};
 constexpr unsigned kMaxLayers = 7;
@@ -26,7 +26,8 @@ constexpr size_t RoundUp(size_t size, size_t multiple) {
   return CeilDiv(size, multiple) * multiple;
 }
 
-// A chunk starts with its own size and those of its arrays, then the heads of its delta layers.
+// The layout of a chunk's metadata: the chunk's size, the sizes of its arrays, and then the first
+// value ("head") of each delta layer.
 struct Metadata {
   Metadata(size_t value_size, const CascadedOptions& options)
       : heads(RoundUp(8 + 4 * size_t{options.num_rles}, value_size)),
@@ -38,7 +39,8 @@ struct Metadata {
   size_t size;
 };
 
-// Of an array of `E`. A packed one has its reference at 0, then a u16 count and a u16 width.
+// The layout of an array of `E`. A packed one has its reference at 0, then a u16 count and a u16
+// width.
 template <class E>
 struct ArrayLayout {
   static constexpr size_t kAlignment = std::max<size_t>(4, sizeof(E));
@@ -123,7 +125,8 @@ class Encoder {
     return true;
   }
 
-  // The next bytes of the output, zeroed so that all padding is, or null if there are too few.
+  // Returns the next `size` bytes of the output, or null if too few are left. They are zeroed, so
+  // that all padding is zero.
   std::byte* Claim(size_t size) {
     if (size > out_.size() - end_) return nullptr;
     std::byte* start = out_.data() + end_;
@@ -192,7 +195,7 @@ class Decoder {
     return chunk;
   }
 
-  // Returns how many items there were.
+  // Decodes `array` into `room`, and returns its number of items.
   template <class E>
   [[nodiscard]] size_t ReadArray(ByteSpan array, std::span<E> room) const {
     using Array = ArrayLayout<E>;
@@ -223,7 +226,8 @@ class Decoder {
     return count;
   }
 
-  // Returns how many values that made.
+  // Repeats each of `runs` by its length in `array`, and returns how many values it wrote to
+  // `room`.
   size_t ExpandRuns(std::span<const T> runs, ByteSpan array, std::span<T> room) {
     const size_t count = ReadArray<uint16_t>(array, scratch_.lengths);
     if (count != runs.size()) {
@@ -275,7 +279,7 @@ void WriteHeader(const NvcompHeader& header, std::byte* out) {
   Store(header.size, out + 4);
 }
 
-// Why no chunk can have these layers, or "" if one can.
+// Returns the reason that no chunk can have these layers, or "" if one can.
 std::string LayersProblem(DType type, const CascadedOptions& options) {
   if (options.num_rles > kMaxLayers) {
     return fmt::format("num_rles is {}, expected at most {}", options.num_rles, kMaxLayers);

@@ -11,7 +11,8 @@ Plan Planner::Best(const List& list, EncodingSet allowed) {
   if (stats.range() == 0) allowed &= SetOf({kRaw, kPacked, kZstd});
   EncodingSet here = allowed & shortlist;
   if ((allowed & SetOf({kRuns})) != 0 && stats.runs() <= stats.count / 4) {
-    here = allowed & SetOf({kRaw, kPacked, kRuns, kPatched});  // the rest do better within the runs
+    // The other encodings do better on the runs' values than on the list itself.
+    here = allowed & SetOf({kRaw, kPacked, kRuns, kPatched});
   }
   Plan best;
   for (const Encoding* encoding : Encodings()) {

@@ -10,24 +10,26 @@ class Dictionary;  // codec/dictionary.h
 // Searches for the cheapest way to store a list. A plan points into the list and the scratch.
 class Planner {
  public:
-  // Among `allowed`, which include raw. Each layer narrows the choice for the lists within it.
+  // Returns the cheapest plan among `allowed`, which must include raw. Each layer narrows the
+  // choice for the lists within it.
   Plan Best(const List& list, EncodingSet allowed);
 
   CodecScratch& scratch;
-  const Dictionary* dictionary = nullptr;   // it ranks every value of the array
-  unsigned mantissa_bits = 0;               // if the values are floats
-  EncodingSet shortlist = ~EncodingSet{0};  // the others are passed over, but for long runs
-  unsigned deltas = 0;                      // layers of them above the list
+  const Dictionary* dictionary = nullptr;  // if set, it has a rank for each of the array's values
+  unsigned mantissa_bits = 0;              // 0 unless the values are floats
+  // Best() tries only these encodings, unless the list has long runs.
+  EncodingSet shortlist = ~EncodingSet{0};
+  unsigned deltas = 0;  // how many delta layers enclose the list
 };
 
-// Stores the id, then whatever `write` appends. `cost` is that of the latter.
+// Returns a plan that stores `id`, and then whatever `write` appends, which takes `cost` bits.
 Plan LeafPlan(EncodingId id, uint64_t cost, std::function<void(Buffer&)> write);
 
-// The same, followed by `lists`.
+// Returns a plan that stores `id`, then the `cost` bits that `write` appends, and then `lists`.
 Plan LayerPlan(EncodingId id, uint64_t cost, std::function<void(Buffer&)> write,
                std::vector<Plan> lists);
 
-// The plans as a vector, with none of the copies that braces would make.
+// Moves the plans into a vector, which an initializer list would copy.
 template <class... Plans>
 std::vector<Plan> Lists(Plans... plans) {
   std::vector<Plan> lists;

@@ -56,11 +56,12 @@ size_t RunLengthEncodeKernel(const T* values, size_t count, T* run_values, uint1
 }
 
 #if HWY_TARGET != HWY_SCALAR
-// Values that one byte shuffle makes.
+// How many values one byte shuffle produces.
 template <class T>
 inline constexpr size_t kGroup = std::min<size_t>(8, 16 / sizeof(T));
 
-// For each way that runs may end within a group, the shuffle that spreads their values over it.
+// Returns, for each way that runs may end within a group, the shuffle that spreads their values
+// over the group.
 template <class T>
 constexpr auto MakeSpreads() {
   std::array<std::array<uint8_t, 16>, 1 << kGroup<T>> spreads{};
@@ -74,9 +75,9 @@ constexpr auto MakeSpreads() {
   return spreads;
 }
 
-// Short runs would cost a mispredicted branch each. This marks where they end, and then makes the
-// values with no branch at all. Returns how many it made: at most `limit`, within which at least a
-// group of runs must be left.
+// Expands short runs, which would otherwise cost a mispredicted branch each: it marks where they
+// end, and then writes the values with no branch. Returns how many values it wrote, at most
+// `limit`. At least a group of runs must be left after `limit`.
 template <class T>
 size_t SpreadRuns(const T* run_values, const uint16_t* run_lengths, T* out, size_t limit) {
   alignas(16) static constexpr auto kSpreads = MakeSpreads<T>();

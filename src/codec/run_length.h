@@ -6,7 +6,7 @@
 
 namespace headrace {
 
-// So that any run's length fits 16 bits.
+// The most values in an input, so that any run's length fits 16 bits.
 inline constexpr size_t kMaxRunInput = 65535;
 
 template <class T>
@@ -19,7 +19,7 @@ size_t RunLengthEncode(std::span<const T> values, T* run_values, uint16_t* run_l
 // Whether the lengths add up to `count`, and none is 0.
 bool AreRunsOf(std::span<const uint16_t> run_lengths, size_t count);
 
-// The lengths must be runs of the size of `out`.
+// Repeats each value by its run's length. The lengths must pass AreRunsOf() for the size of `out`.
 template <class T>
 void RunLengthDecode(std::span<const T> run_values, const uint16_t* run_lengths, std::span<T> out);
 

@@ -11,7 +11,8 @@ namespace headrace {
 // Working memory that one thread keeps from chunk to chunk.
 class CodecScratch {
  public:
-  // Uninitialized values, with a Buffer's slack, that last until Reset().
+  // Returns room for `count` uninitialized values, followed by a Buffer's slack. It lasts until
+  // Reset().
   template <class T>
   std::span<T> Take(size_t count) {
     if (taken_ == buffers_.size()) buffers_.emplace_back();
@@ -22,7 +23,7 @@ class CodecScratch {
 
   void Reset() { taken_ = 0; }
 
-  Buffer fetched;  // a chunk's bytes, where the source has none in memory
+  Buffer fetched;  // holds a chunk's bytes if the source is not in memory
   std::shared_ptr<void> zstd_compressor;
   std::shared_ptr<void> zstd_decompressor;
 

@@ -52,8 +52,8 @@ std::optional<uint64_t> ChooseTiersKernel(const Cuts& cuts, Tiers& tiers) {
   return best[4][cuts.count - 1] >> 8;
 }
 
-// Values at a time. Arrays of this length are left uninitialized: clearing them would cost as much
-// as filling them.
+// How many values are processed at a time. Arrays of this length are left uninitialized: clearing
+// them would cost as much as filling them.
 // NOLINTBEGIN(*-member-init)
 inline constexpr size_t kBlock = 512;
 
@@ -99,7 +99,7 @@ size_t PackTiersKernel(const T* values, size_t count, T reference, const Tiers& 
   return static_cast<size_t>(at - out) + (used > 0 ? 1 : 0);
 }
 
-// The bits that the codes of these selectors take.
+// Returns the total bits of the codes that belong to `selectors`.
 inline uint64_t CodeBits(ByteSpan selectors, const Tiers& tiers) {
   constexpr uint64_t kLowBits = 0x5555555555555555;
   int64_t odd = 0, high = 0, both = 0;
@@ -126,7 +126,8 @@ class Block {
 
   explicit Block(const Tiers& tiers) : tiers_(tiers) {}
 
-  // The first code starts at `bit`, below 8. Returns the bit at which the last ends.
+  // The first pass: finds where each code starts, given that the first starts at `bit`, below 8.
+  // Returns the bit at which the last code ends.
   uint32_t Locate(const std::byte* selectors, size_t count, uint32_t bit) {
 #if HWY_TARGET == HWY_SCALAR
     for (size_t i = 0; i < count; ++i) {
@@ -140,8 +141,8 @@ class Block {
     return bit;
 #else
     const auto widths = hn::Set(d, std::bit_cast<uint32_t>(tiers_.widths));
-    // Hidden from the compiler, which would multiply by shifting: the shifters are the busiest
-    // units.
+    // The constant is hidden from the compiler, which would multiply by shifting, and the shifters
+    // are the busiest units.
     uint32_t ones = 0x01010101;
     asm("" : "+r"(ones));
     const auto every_byte = hn::Set(d, ones);
@@ -151,7 +152,7 @@ class Block {
     constexpr size_t kValues = 4 * kLanes<uint32_t>;
     std::array<uint32_t, kBlock / 4> ends;
     for (size_t i = 0; i < count; i += kValues) {
-      // A lane for each four values, and in it a byte for each.
+      // Each lane holds four values' tiers, a byte each.
       auto tiers = hn::PromoteTo(d, hn::LoadU(narrow, Raw(selectors) + i / 4));
       tiers = hn::And(hn::Or(tiers, hn::ShiftLeft<12>(tiers)), hn::Set(d, 0x000f000f));
       tiers = hn::And(hn::Or(tiers, hn::ShiftLeft<6>(tiers)), hn::Set(d, 0x03030303));
@@ -177,12 +178,12 @@ class Block {
 #endif
   }
 
-  // The bit at which the code of value `i` ends.
+  // Returns the bit at which the code of value `i` ends.
   [[nodiscard]] uint32_t End(size_t i) const {
     return 8 * (starts_[i / 4] + bytes_[i]) + shifts_[i] + tiers_.widths[tiers_times_4_[i] / 4];
   }
 
-  // Loads up to 16 bytes past the codes.
+  // The second pass: decodes the codes that Locate() found. It loads up to 16 bytes past them.
   template <class T>
   void Decode(const std::byte* codes, size_t count, T reference, T* HWY_RESTRICT out) const {
 #if HWY_TARGET == HWY_SCALAR
@@ -230,9 +231,9 @@ class Block {
 #endif
 
   Tiers tiers_;
-  std::array<uint32_t, kBlock / 4 + 1> starts_;  // the byte at which each four codes start
-  std::array<uint8_t, kBlock + 8> bytes_;        // from there, the byte at which each starts
-  std::array<uint8_t, kBlock> shifts_;           // and the bit
+  std::array<uint32_t, kBlock / 4 + 1> starts_;  // the byte at which each group of 4 codes starts
+  std::array<uint8_t, kBlock + 8> bytes_;        // each code's first byte, counted from its group's
+  std::array<uint8_t, kBlock> shifts_;           // each code's first bit within that byte
   std::array<uint8_t, kBlock + 8> tiers_times_4_;
 };
 
@@ -247,7 +248,7 @@ bool UnpackTiersKernel(ByteSpan selectors, ByteSpan codes, T reference, const Ti
     size = std::min(at < first ? Block::kStep : kBlock, end - at);
     if (size > Block::kStep) size -= size % Block::kStep;
     const size_t padded = CeilDiv(size, Block::kStep) * Block::kStep;
-    // Where a pass would leave the memory given, it gets a copy.
+    // A pass that would read past the end of its input reads a copy instead.
     std::array<std::byte, PackedSize(kBlock, kWidestTier) + 32> spare;
     const std::byte* from = &selectors[at / 4];
     if (selectors.size() - at / 4 < padded / 4) {

@@ -11,10 +11,10 @@
 
 namespace headrace {
 
-// So that a code at any bit lies within four bytes.
+// The widest code, chosen so that a code that starts at any bit lies within four bytes.
 inline constexpr unsigned kWidestTier = 25;
 
-// A value is reference + u32(base + code).
+// The base and code width of each tier. A value is reference + u32(base + code).
 struct Tiers {
   std::array<uint32_t, 4> bases{};
   std::array<uint8_t, 4> widths{};
@@ -25,16 +25,16 @@ struct Cuts {
   static constexpr size_t kMost = 32;
 
   size_t count = 0;
-  std::array<int32_t, kMost> distances{};  // from the reference
-  std::array<int32_t, kMost> below{};      // how many values of a sample, at most 255
+  std::array<int32_t, kMost> distances{};  // each cut's distance from the reference
+  std::array<int32_t, kMost> below{};      // how many sampled values lie below it, at most 255
 };
 
 // Finds the tiers between the first and last cut whose codes cost the sample the fewest bits, and
 // returns that cost; or nothing, if no four can span them.
 std::optional<uint64_t> ChooseTiers(const Cuts& cuts, Tiers& tiers);
 
-// Puts each value in the narrowest tier that holds it; one must. Returns the size of the codes, and
-// may write 8 bytes past either output.
+// Puts each value in the narrowest tier that holds it; some tier must. Returns the size of the
+// codes in bytes, and may write 8 bytes past either output.
 template <class T>
 size_t PackTiers(std::span<const T> values, T reference, const Tiers& tiers, std::byte* selectors,
                  std::byte* codes);

@@ -7,7 +7,7 @@
 
 namespace headrace::cuda::backend {
 
-// Throws if there is none.
+// Returns the number of GPUs. Throws CudaError if there is none.
 int CountDevices();
 int CurrentDevice();
 // Makes a device current for this thread, and returns what LeaveDevice() needs to undo that.
@@ -15,23 +15,25 @@ void* EnterDevice(int device);
 void LeaveDevice(void* before);
 
 enum class Lifetime : uint8_t {
-  kShort,  // from a pool, and taken and given back in the order of the legacy default stream
-  kLong,   // good on any stream at once; freeing it waits for them all
+  kShort,  // allocated from a pool, and freed, in the order of the legacy default stream
+  kLong,   // usable on any stream at once; freeing it waits for all streams
 };
 void* Allocate(uint64_t size, Lifetime lifetime);
 void Free(void* memory, Lifetime lifetime);
 
-// In any direction. Unless it is pinned, host memory may be used again as soon as this returns.
+// Queues a copy in any direction. Host memory may be reused as soon as this returns, unless it is
+// pinned.
 void Copy(void* to, const void* from, uint64_t size, Stream stream);
-// Later work on `waiting` starts once the earlier work on `working` is done.
+// Makes later work on `waiting` wait until the work already queued on `working` is done.
 void Order(Stream working, Stream waiting);
 void WaitForStream(Stream stream);
 void WaitForDevice();
 
-// The calls of headrace/cuda.h, once their options are checked.
+// Does the work of CompressBatch() in headrace/cuda.h, once its options have been checked.
 void Compress(const Span* inputs, const Span* outputs, BatchResult* results, size_t count,
               const BatchOptions& options, Stream stream);
-// With `outputs`, also checks that each can take its values.
+// Checks each stream's header, and writes its decompressed size to `results`. If `outputs` is not
+// null, also checks that each output can take its stream's values.
 void ReadHeaders(const Span* streams, const Span* outputs, BatchResult* results, size_t count,
                  StreamFormat format, Stream stream);
 // Decodes the streams that ReadHeaders() has passed.
@@ -49,15 +51,17 @@ struct ChunkSlice {
 
 // Decodes chunks that Check() has passed. The slices and tables lie in device memory.
 void DecodeSlices(const ChunkSlice* slices, uint64_t count, Stream stream);
-// Values `first` to `end` of one such `table`, of which `array` is the host's copy.
+// Decodes values `first` to `end` of an array that Check() has passed. `table` lies in device
+// memory, and `array` is the host's copy of it.
 void DecodeRange(const ChunkTable& array, const ChunkTable* table, uint64_t first, uint64_t end,
                  void* to, Stream stream);
 
-// Checks each chunk's seal and decodes it, to `to` if that is not null. Each that fails lowers
-// `fault` to 256 times its number plus its Status.
+// Verifies each chunk's checksum and decodes it, writing the values to `to` unless that is null. A
+// chunk that fails lowers `*fault` to 256 times the chunk's number plus its Status.
 void Check(const ChunkTable* table, uint64_t chunks, void* to, uint64_t* fault, Stream stream);
 
-// Makes rows of `width` values each, either of ragged rows or of masked ones.
+// The arguments of Pad(), which makes rows of `width` values each. It pads ragged rows if `offsets`
+// is set, and otherwise fills the rows that `validity` marks as missing.
 struct Padding {
   const void* values = nullptr;
   void* to = nullptr;
@@ -65,7 +69,7 @@ struct Padding {
   uint64_t width = 0;
   uint32_t value_size = 0;
 
-  const int64_t* offsets = nullptr;  // they count items of `item` values
+  const int64_t* offsets = nullptr;  // counted in items of `item` values each
   uint64_t item = 1;
   uint64_t fill_value = 0;
   bool left = false;

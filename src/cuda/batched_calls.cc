@@ -14,14 +14,14 @@ void CheckLists(size_t count, std::initializer_list<const void*> lists) {
   for (const void* list : lists) {
     if (count > 0 && list == nullptr) throw UsageError("one of a batch's lists is null");
   }
-  backend::CountDevices();  // for its plain word on a missing driver
+  backend::CountDevices();  // throws a clear error if the driver is missing
 }
 
 }  // namespace
 
 void CompressBatch(const Span* inputs, const Span* outputs, BatchResult* results, size_t count,
                    const BatchOptions& options, Stream stream) {
-  MaxCompressedSize(0, options);  // checks them
+  MaxCompressedSize(0, options);  // throws if the options are invalid
   CheckLists(count, {inputs, outputs, results});
   backend::Compress(inputs, outputs, results, count, options, stream);
 }

@@ -8,7 +8,7 @@
 namespace headrace::cuda {
 
 constexpr uint32_t kCrcRound = 4 * kWarpSize;  // bytes
-constexpr uint32_t kCrcDigits = 7;             // of five bits, in a word
+constexpr uint32_t kCrcDigits = 7;             // five-bit digits in a word
 
 struct CrcTables {
   static constexpr uint32_t Multiply(uint32_t a, uint32_t b) {
@@ -35,7 +35,8 @@ struct CrcTables {
 
 static __device__ const CrcTables kCrcTables{};
 
-// With only every fourth bit of each factor set, an integer product's carries reach no bit we keep.
+// Multiplies two polynomials over GF(2). With only every fourth bit of each factor set, an integer
+// product's carries reach no bit that we keep.
 HEADRACE_DEVICE uint64_t CarrylessProduct(uint32_t a, uint32_t b) {
   constexpr uint32_t kFourths = 0x11111111;
   uint64_t product = 0;
@@ -50,8 +51,8 @@ HEADRACE_DEVICE uint64_t CarrylessProduct(uint32_t a, uint32_t b) {
   return product;
 }
 
-// The seal of block `number`, which has `size` bytes, at least 1. `word_at(round)` reads the four
-// that start 4 times the lane after that offset. What it gives for bytes past the end is ignored.
+// Returns the checksum of block `number`, which has `size` bytes, at least 1. `word_at(round)` must
+// return the four bytes at offset `round + 4 * Lane()`. Any of them past the end are ignored.
 template <class WordAt>
 HEADRACE_DEVICE uint32_t ChecksumOf(uint32_t size, uint64_t number, WordAt word_at) {
   uint32_t table[kCrcDigits];
@@ -74,7 +75,7 @@ HEADRACE_DEVICE uint32_t ChecksumOf(uint32_t size, uint64_t number, WordAt word_
     word = word_at(round);
     part = past_round(part) ^ word;
   }
-  uint32_t at = round - kCrcRound + 4 * Lane();  // of this lane's last word
+  uint32_t at = round - kCrcRound + 4 * Lane();  // the offset of this lane's last word
   const uint32_t moved = past_round(part);
   if (at + kCrcRound < size) {
     at += kCrcRound;
@@ -89,7 +90,8 @@ HEADRACE_DEVICE uint32_t ChecksumOf(uint32_t size, uint64_t number, WordAt word_
   return ~XorOfLanes(static_cast<uint32_t>(product >> 32) ^ reduced);
 }
 
-// Of a block in device memory, which its seal or the room for it follows.
+// Returns the checksum of a block in device memory. The stored checksum, or room for it, must
+// follow the block, since the last load may reach into it.
 HEADRACE_DEVICE uint32_t ChecksumOf(const uint8_t* block, uint32_t size, uint64_t number) {
   return ChecksumOf(size, number, [&](uint32_t round) {
     return static_cast<uint32_t>(LoadBytes(block + round + 4 * Lane(), 4));

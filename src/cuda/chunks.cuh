@@ -6,7 +6,7 @@
 
 namespace headrace::cuda {
 
-// kOutputTooSmall from a chunk's decoder means that its arena was.
+// The status with which a chunk's decoder says that its arena is too small.
 constexpr Status kNoRoom = Status::kOutputTooSmall;
 
 constexpr uint32_t kMaxListDepth = 16;
@@ -27,10 +27,11 @@ HEADRACE_DEVICE void DivideByPowerOfTen(const SharedList<T>& list, uint32_t coun
   });
 }
 
-// What one list of a chain holds, apart from the list that it ends with.
+// The data of one list in a chunk's chain of layers, without the inner list that it ends with.
 template <class T>
 struct Layer {
-  // Reads it, and sets `count` to the length of the list that follows, or to 0.
+  // Reads a layer of `count` values, and sets `count` to the length of its inner list, or to 0 for
+  // a leaf.
   HEADRACE_DEVICE Layer(Cursor& in, uint32_t& count)
       : id(static_cast<EncodingId>(in.Read<uint8_t>())) {
     EncodingId leaf_id = id;
@@ -64,7 +65,8 @@ struct Layer {
     }
   }
 
-  // Makes this layer's `count` values of the next list's. Runs are not handled here.
+  // Turns the inner list's values, in `list`, into this layer's `count` values. Returns false for
+  // damage. Runs are not handled here.
   HEADRACE_DEVICE bool Undo(const SharedList<T>& list, Arena arena, uint32_t count,
                             const ChunkTable& table) {
     if (id <= EncodingId::kTiers) return list.Fill(leaf);
@@ -143,7 +145,8 @@ HEADRACE_DEVICE Status DecodeChain(Cursor in, uint32_t count, const ChunkTable& 
   return Status::kOk;
 }
 
-// Its directory entry and the one before, of which each of 16 lanes reads a byte.
+// Returns a chunk's byte range, from its directory entry and the one before. Each of 16 lanes reads
+// one byte of them.
 HEADRACE_DEVICE Range FindChunk(const ChunkTable& table, uint64_t chunk) {
   const uint32_t byte = Lane() % 8;
   const bool is_start = Lane() % 16 < 8;
@@ -157,7 +160,7 @@ HEADRACE_DEVICE Range FindChunk(const ChunkTable& table, uint64_t chunk) {
           FromLane(word, 8) | uint64_t{FromLane(word, 12)} << 32};
 }
 
-// Of our format. Wanted values past the chunk's last are left out.
+// Decodes one chunk of headrace's own format. Wanted values past the chunk's last are left out.
 HEADRACE_DEVICE Status DecodeChunk(const ChunkTable& table, uint64_t chunk, Output out, bool verify,
                                    Arena arena) {
   const auto [start, end] = FindChunk(table, chunk);
@@ -183,7 +186,8 @@ HEADRACE_DEVICE Status DecodeChunk(const ChunkTable& table, uint64_t chunk, Outp
                    [&]<class T>(T) { return DecodeChain<T>(in, count, table, out); });
 }
 
-// An array of an nvCOMP chunk, whose `size` bytes at `start` have been found to lie within it.
+// Returns a leaf for an array of an nvCOMP chunk. The caller has checked that the `size` bytes at
+// `start` lie within the chunk.
 template <class E>
 HEADRACE_DEVICE Leaf<E> NvcompArray(Cursor& in, uint32_t start, uint32_t size, bool is_packed) {
   constexpr uint32_t kSize = sizeof(E);
@@ -194,7 +198,8 @@ HEADRACE_DEVICE Leaf<E> NvcompArray(Cursor& in, uint32_t start, uint32_t size, b
   constexpr uint32_t kField = kSize < 4 ? 4 : kSize;
   const uint32_t both = in.arena.Load<uint32_t>(start + kField);
   const uint32_t count = both % 65536;
-  const uint32_t width = count == 0 ? 0 : both >> 16;  // nvCOMP leaves it undefined
+  // nvCOMP leaves the width of an empty array undefined.
+  const uint32_t width = count == 0 ? 0 : both >> 16;
   in.Require(width <= 8 * kSize && size == 2 * kField + (count * width + 31) / 32 * 4);
   return {count, 8 * (start + 2 * kField), width, in.arena.Load<E>(start)};
 }
@@ -250,7 +255,8 @@ HEADRACE_DEVICE Status DecodeNvcompLayers(Cursor in, const NvcompLayout& layout,
   return Status::kOk;
 }
 
-// Decodes `stored` bytes to `size` bytes at `to`. A raw stream is read in such pieces too.
+// Decodes an nvCOMP chunk of `stored` bytes into `size` bytes at `to`. A raw stream is also read a
+// chunk's worth at a time.
 HEADRACE_DEVICE Status DecodeNvcompChunk(const NvcompLayout& layout, const uint8_t* bytes,
                                          uint32_t stored, void* to, uint32_t size, Arena arena) {
   if (!CanStage(stored, arena)) return kNoRoom;

@@ -35,7 +35,8 @@ headrace::Column Column::ToHost() const {
   return column;
 }
 
-// The kernel follows a fresh copy of the offsets, since users can write to those on the device.
+// The kernel reads a fresh copy of the offsets, since users can write to the column's own on the
+// device.
 Array Padded(const Column& column, const PadOptions& options) {
   const Feature type = PaddedType(column.skeleton, options);
   const Buffer fill = FillRow({type.dtype}, options.fill).values;

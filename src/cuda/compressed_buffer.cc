@@ -32,7 +32,8 @@ CompressedBuffer CompressedBuffer::CompressOnDevice(ByteSpan values, DType dtype
   Download(outcome.data(), std::as_writable_bytes(std::span(&result, 1)));
   if (result.status != Status::kOk) throw UsageError(std::string(ToString(result.status)));
 
-  // The kernel wrote one dimension, in room for the worst case.
+  // The kernel wrote a one-dimensional buffer into worst-case room, so copy its body into memory of
+  // the exact size, behind a header with the real shape.
   std::array<std::byte, kArrayHeaderBytes> array_header{};
   Download(flat.data() + kFlatHeaderBytes - kArrayHeaderBytes, array_header);
   const Buffer header =

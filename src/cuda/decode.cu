@@ -9,18 +9,19 @@ namespace {
 
 constexpr uint32_t kWarps = 4;
 constexpr uint32_t kThreads = kWarps * kWarpSize;
-// A quarter holds a 4 kB chunk both stored and decoded, and the whole one of 16 kB. Six such blocks
-// fit on a multiprocessor of an H100.
+// A block's shared memory. A quarter of it holds a 4 kB chunk both stored and decoded, and all of
+// it holds a 16 kB chunk. Six such blocks fit on a multiprocessor of an H100.
 constexpr uint32_t kSharedBytes = kWarps * 9408;
 constexpr uint32_t kBlocksAtOnce = 6;
 // A block takes this many neighbouring chunks of a stream at a time.
 constexpr uint32_t kGroup = 16;
 
-// Calls `work(arena, warp, warps)` on that many warps. If any lacks room, half as many start over,
-// each with twice the memory.
+// Calls `work(arena, warp, warps)` on `warps` warps, which split the shared memory. If any lacks
+// room, half as many start over, each with twice the memory.
 template <class Work>
 HEADRACE_DEVICE Status ShareBlock(uint32_t warps, uint32_t shared_bytes, Work work) {
-  const uint32_t warp = FromLane(threadIdx.x / kWarpSize, 0);  // so known to be uniform
+  // The shuffle tells the compiler that `warp` is the same in every lane.
+  const uint32_t warp = FromLane(threadIdx.x / kWarpSize, 0);
   for (uint32_t size = shared_bytes / warps;; warps /= 2, size *= 2) {
     const Arena arena{reinterpret_cast<uint8_t*>(shared_memory) + warp * size, size};
     const Status status = warp < warps ? work(arena, warp, warps) : Status::kOk;
@@ -66,7 +67,8 @@ __global__ void HeadersKernel(const Span* streams, const Span* outputs, BatchRes
   if (Lane() == 0) results[i] = result;
 }
 
-// In these two, the blocks of one x share stream x. Another of them may have failed it already.
+// Whether the block's stream has failed already. All blocks with the same blockIdx.x share one
+// stream, and any of them may Report() a failure.
 HEADRACE_DEVICE bool HasFailed(const BatchResult* results) {
   return __syncthreads_or(results[blockIdx.x].status != Status::kOk) != 0;
 }
@@ -155,7 +157,7 @@ struct Job {
   uint64_t first = 0;
   uint64_t end = 0;
   void* to = nullptr;
-  uint64_t* fault = nullptr;  // if seals are to be checked
+  uint64_t* fault = nullptr;  // null unless checksums are to be verified
   uint32_t warps = kWarps;
   uint32_t shared_bytes = kSharedBytes;
 };
@@ -176,8 +178,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksAtOnce) ResidentKernel(Job jo
         return Status::kOk;
       });
   if (status == Status::kOk) return;
-  // These very bytes have passed before, so something has overwritten them. Nobody waits for a
-  // status, and a failed kernel is better than wrong values.
+  // Without `fault`, these bytes have passed Check() before, so something has overwritten them.
+  // Nobody waits for a status, and a failed kernel is better than wrong values.
   if (job.fault == nullptr) __trap();
   atomicMin(reinterpret_cast<unsigned long long*>(job.fault),
             i << 8 | static_cast<uint8_t>(status));
@@ -191,7 +193,7 @@ void Run(const Job& job, Stream stream) {
 // Gives each warp the memory that the array's typical chunk takes, with some to spare.
 void RunSized(Job job, const ChunkTable& array, Stream stream) {
   if (job.count == 0) return;
-  constexpr uint64_t kLargestChunk = 16 << 10;  // any larger is at most 1,024 runs
+  constexpr uint64_t kLargestChunk = 16 << 10;  // any larger chunk is at most 1,024 runs
   const uint64_t chunk_size = array.chunk_values * array.value_size;
   const uint64_t values = chunk_size > kLargestChunk ? 1152 * array.value_size : chunk_size;
   const uint64_t stored = std::min(array.chunks_size / array.chunks * 5 / 4, kLargestChunk);

@@ -1,6 +1,7 @@
-// The compressing kernels, whose blocks are single warps. Our format takes three passes, so that
-// any number of warps can share a buffer with no temporary memory: the chunks are measured into
-// the directory, that is added up, and they are written. An nvCOMP stream is one warp's work.
+// The compressing kernels, whose blocks are single warps. Our own format takes three passes, so
+// that any number of warps can share a buffer with no temporary memory: the first writes each
+// chunk's size into the directory, the second adds those up, and the third writes the chunks. An
+// nvCOMP stream is one warp's work.
 #include "cuda/checksum.cuh"
 #include "cuda/encoder.cuh"
 #include "cuda/launch.cuh"
@@ -40,7 +41,8 @@ struct Batch {
   BatchOptions options;
 };
 
-// The block's buffer, on its way to our format.
+// The buffer that this block helps to compress into our own format: its input, output and
+// directory.
 struct Draft {
   explicit HEADRACE_DEVICE Draft(const Batch& batch)
       : input(batch.inputs[blockIdx.x]),
@@ -123,7 +125,7 @@ __global__ void DirectoryKernel(Batch batch) {
   out.Append(kVersion, 1);
   out.Append(static_cast<uint8_t>(batch.options.type), 1);
   out.Append(kCascaded, 1);
-  out.Append(1, 1);  // dimension
+  out.Append(1, 1);  // the rank
   out.Append(count, 8);
   out.Append(count, 8);
   out.Append(total, 8);
@@ -159,7 +161,7 @@ __global__ void NvcompEncodeKernel(Batch batch) {
       batch.VisitChunk(input, chunk, [&](auto values) { values.Pack({}, 4, out); });
   }
   if (out.end > out.room) return batch.Report({0, Status::kOutputTooSmall});
-  // Its type codes are in the order of ours.
+  // nvCOMP's type codes are in the same order as our integer dtypes.
   const int type = static_cast<int>(batch.options.type) - static_cast<int>(DType::kInt8);
   out.Store(0, layout.rles | layout.deltas << 8 | layout.is_packed << 16 | type << 24, 4);
   out.Store(4, layout.size, 4);

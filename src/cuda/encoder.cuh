@@ -6,10 +6,11 @@
 
 namespace headrace::cuda {
 
-// Appends to device memory. What does not fit is counted but not written, so one with no room
-// only measures.
+// Appends to device memory. Bytes that do not fit are counted but not written, so a Writer with no
+// room only measures.
 struct Writer {
-  // Stores the low `size` bytes of `number`, at most 32 with zeros.
+  // Stores `number` in `size` little-endian bytes at `at`. `size` is at most 32, and bytes past the
+  // eighth are zero.
   HEADRACE_DEVICE void Store(uint64_t at, uint64_t number, uint32_t size) const {
     if (Lane() < size && at + size <= room)
       bytes[at + Lane()] = static_cast<uint8_t>(Lane() < 8 ? number >> (8 * Lane()) : 0);
@@ -27,7 +28,7 @@ struct Writer {
   uint64_t end = 0;
 };
 
-// A list that a warp works on. Only those in shared memory are changed.
+// A list that a warp works on. Only a list in shared memory may be changed.
 template <class T>
 struct Items {
   struct Frame {
@@ -77,7 +78,8 @@ struct Items {
     }
   }
 
-  // Leaves the differences between neighbours, and returns the first value. There must be one.
+  // Replaces the values with the differences between neighbours, and returns the first value. The
+  // list must not be empty.
   HEADRACE_DEVICE T TakeDeltas() {
     const T head = at[0];
     --count;
@@ -91,7 +93,8 @@ struct Items {
     return head;
   }
 
-  // Leaves a value for each run, and returns their lengths in `room`, which holds `count + 1`.
+  // Replaces the values with one for each run. Returns the runs' lengths, stored in `room`, which
+  // must hold `count + 1`.
   HEADRACE_DEVICE Items<uint16_t> TakeRuns(uint16_t* room) {
     uint32_t runs = 0;
     for (uint32_t step = 0; step < count; step += kWarpSize) {
@@ -102,7 +105,8 @@ struct Items {
       const uint32_t run = runs + __popc(starts & LowMask(Lane()));
       __syncwarp();
       if (is_start) {
-        if (run != i) at[run] = value;  // so never the one that the next step looks back at
+        // The test keeps this from writing the value that the next step looks back at.
+        if (run != i) at[run] = value;
         room[run] = static_cast<uint16_t>(i);
       }
       runs += __popc(starts);
@@ -119,7 +123,7 @@ struct Items {
   uint32_t count;
 };
 
-// A block of one warp needs this much shared memory: the values, then their run lengths.
+// Returns the shared memory that a block of one warp needs: the values, then their run lengths.
 constexpr uint32_t EncoderMemory(uint32_t chunk_size, uint32_t value_size) {
   return chunk_size + 2 * (chunk_size / value_size + 1);
 }
@@ -154,7 +158,7 @@ HEADRACE_DEVICE void AppendLeaf(Items<T> items, bool is_packed, bool as_signed, 
   items.Pack(frame, 1, out);
 }
 
-// The list of a chunk of our format, however large it turns out.
+// Appends the list of a chunk in our own format, even if it turns out larger than the raw values.
 template <class T>
 HEADRACE_DEVICE void AppendChain(Items<T> values, const CascadedOptions& options, bool is_signed,
                                  Writer& out) {
@@ -175,7 +179,7 @@ HEADRACE_DEVICE void AppendChain(Items<T> values, const CascadedOptions& options
   AppendLeaf(items, options.use_bp, is_signed || options.num_deltas > 0, out);
 }
 
-// Returns its size, without the padding around it.
+// Appends an array of an nvCOMP chunk, and returns its size without the padding around it.
 template <class E>
 HEADRACE_DEVICE uint32_t AppendNvcompArray(Items<E> items, bool is_packed, Writer& out) {
   constexpr uint32_t kField = sizeof(Word<E>);
@@ -193,7 +197,8 @@ HEADRACE_DEVICE uint32_t AppendNvcompArray(Items<E> items, bool is_packed, Write
   return size;
 }
 
-// Returns false if the chunk has no encoding, because a delta meets an empty list.
+// Appends an nvCOMP chunk. Returns false if it has no encoding, because a delta meets an empty
+// list.
 template <class T>
 HEADRACE_DEVICE bool AppendNvcompChunk(Items<T> values, const CascadedOptions& options,
                                        const NvcompLayout& layout, Writer& out) {

@@ -8,7 +8,8 @@
 namespace headrace::cuda {
 namespace {
 
-// Appends the validity and offsets of those rows of `from`, and returns where their values are.
+// Appends the validity and offsets of the rows `items` of `from`, and returns the range of their
+// values.
 Range AppendSkeleton(const headrace::Column& from, Range items, uint64_t width,
                      headrace::Column& to) {
   to.rows += items.size();
@@ -108,7 +109,7 @@ std::vector<std::shared_ptr<const Column>> Gather::Run() {
   const size_t slices = upload_.size() / sizeof(backend::ChunkSlice);
   std::vector<std::pair<Array*, size_t>> places;
   const auto send = [&](const Buffer& bytes, DType dtype, Array& array) {
-    constexpr size_t kAlignment = 256;  // as of any allocation, which frameworks count on
+    constexpr size_t kAlignment = 256;  // like any allocation, which frameworks count on
     const size_t gap = (kAlignment - upload_.size() % kAlignment) % kAlignment;
     std::memset(upload_.Extend(gap), 0, gap);
     places.emplace_back(&array, upload_.size());

@@ -10,15 +10,15 @@ namespace headrace::cuda {
 // Both classes work on the current device.
 class ColumnStore {
  public:
-  // Values are compressed 2^`block_bits` at a time: enough for a good dictionary, and all that
-  // building holds in host memory.
+  // Values are compressed 2^`block_bits` at a time. That is enough for a good dictionary, and no
+  // more of them are held in host memory while the store is built.
   ColumnStore(const Feature& type, unsigned threads, unsigned block_bits = 24);
 
   void Append(const headrace::Column& rows);
-  // Call this once, after the last Append().
+  // Compresses the values that are left. Call it once, after the last Append().
   void Finish();
 
-  // Its type, rows, validity and offsets.
+  // Returns the column without its values: its type, row count, validity and offsets.
   [[nodiscard]] const headrace::Column& skeleton() const { return skeleton_; }
 
  private:
@@ -36,12 +36,13 @@ class ColumnStore {
 // Makes the columns of one batch, with one copy to the device and one kernel for them all.
 class Gather {
  public:
-  // `rows` are in range.
+  // Adds a column made of the store's `rows`, which must be in range.
   void AddRows(const ColumnStore& store, std::span<const uint64_t> rows);
-  // A column of `skeleton`'s layout, made of those stretches of the store's values.
+  // Adds a column with the rows, validity and offsets of `skeleton`, whose values are the ranges
+  // `values` of the store's.
   void AddValues(const ColumnStore& store, std::span<const Range> values,
                  headrace::Column skeleton);
-  // One that the host has made.
+  // Adds a column whose values are on the host, to be uploaded.
   void AddColumn(headrace::Column column);
 
   // Queues the work, and returns the columns in the order that they were added.
@@ -49,7 +50,7 @@ class Gather {
 
  private:
   std::vector<std::shared_ptr<Column>> columns_;
-  Buffer upload_;  // the slices, to which Run() adds what else goes to the device
+  Buffer upload_;  // the ChunkSlices; Run() appends everything else that goes to the device
   std::vector<Range> stretches_;
 };
 

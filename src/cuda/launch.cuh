@@ -7,10 +7,10 @@
 
 namespace headrace::cuda::backend {
 
-// Throws CudaError unless that is success. `doing` is like "copy memory".
+// Throws CudaError unless `result` is success. `doing` names the action, like "copy memory".
 void Require(cudaError_t result, const char* doing);
 
-// What a block can have on every GPU that we support.
+// The shared memory that a block can have on every GPU that we support.
 constexpr int kMostSharedBytes = 64 << 10;
 
 struct Grid {
@@ -19,7 +19,7 @@ struct Grid {
   unsigned shared_bytes = 0;
 };
 
-// How many blocks should share each of `count` buffers, whose sizes only the device knows.
+// Returns how many blocks should share each of `count` buffers, whose sizes only the device knows.
 unsigned BlocksToFill(uint64_t count);
 
 template <class... Parameters, class... Arguments>

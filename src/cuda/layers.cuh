@@ -18,15 +18,16 @@ struct Output {
 template <class T>
 class SharedList {
  public:
-  // For lists of up to `longest` values, and runs that add up to at most `expanded`. If that is
-  // more, `longest` includes a step to spare.
+  // Lays out room, after the staged bytes of `in`, for lists of up to `longest` values and for runs
+  // that add up to at most `expanded`. If `expanded` is the greater, `longest` must include a spare
+  // kStep.
   HEADRACE_DEVICE SharedList(const Cursor& in, uint32_t longest, uint32_t expanded)
       : arena_(in.arena),
         marks_(in.free()),
         values_(RoundUp(marks_ + MarksSize(expanded), sizeof(Stored))),
         end_(values_ + (RoundUp(longest, kStep) + 4) * uint32_t{sizeof(T)}) {}
 
-  // Nothing else may be called unless this holds.
+  // Whether the list fits in the arena. No other method may be called unless it does.
   [[nodiscard]] HEADRACE_DEVICE bool fits() const { return end_ <= arena_.size; }
 
   HEADRACE_DEVICE bool Fill(Leaf<T> leaf) const {
@@ -64,7 +65,8 @@ class SharedList {
     __syncwarp();
   }
 
-  // The same, by `change(index, value)`. It also sees some values from `count` on.
+  // Replaces each of `count` values with `change(index, value)`. `change` also sees some indices
+  // from `count` on.
   template <class Change>
   HEADRACE_DEVICE void Map(uint32_t count, Change change) const {
     Update(count, [&](uint32_t first, Quad<T>& quad) {
@@ -73,7 +75,7 @@ class SharedList {
     });
   }
 
-  // Makes `count` values of one difference fewer.
+  // Undoes a delta: turns `count - 1` differences into `count` values that start with `head`.
   HEADRACE_DEVICE void AddUp(uint32_t count, Word<T> head) const {
     Update(count, [&](uint32_t /*first*/, Quad<T>& quad) {
       const Word<T> one = quad.at[0];
@@ -111,8 +113,8 @@ class SharedList {
     return gaps.was_sound() && patches.was_sound();
   }
 
-  // Makes each value a run of its length, and sets `count` to their total, which may be at most
-  // `most`. The last layer's total must be just that, and its values go straight to `out`.
+  // Repeats each value by its run's length, and sets `count` to the total, which may be at most
+  // `most`. If `is_last`, the total must equal `most`, and the values go straight to `out`.
   HEADRACE_DEVICE bool Expand(Leaf<uint16_t> lengths, uint32_t most, uint32_t& count, bool is_last,
                               const Output& out) const {
     count = lengths.count;
@@ -169,7 +171,8 @@ class SharedList {
     T at[4];
   };
 
-  // Of a bit for each position up to `count`, in whole steps, and a word more.
+  // Returns the bytes of the marks: a bit for each position up to `count`, in whole steps, and a
+  // word more.
   static HEADRACE_DEVICE uint32_t MarksSize(uint32_t count) { return (count / kStep + 2) * 16; }
 
   [[nodiscard]] HEADRACE_DEVICE T* values() const {
@@ -206,13 +209,14 @@ class SharedList {
     __syncwarp();
   }
 
-  // As MarkEnds(), for short runs, most of which tend to be single values with a code of 0. So all
-  // positions start out marked, a lane takes a whole word of codes, and visits only the others.
+  // Does the work of MarkEnds() for short runs, most of which tend to be single values with a code
+  // of 0. All positions start out marked. Each lane takes a whole word of codes, and visits only
+  // those that are not 0.
   HEADRACE_DEVICE bool UnmarkRepeats(const Leaf<uint16_t>& lengths, uint32_t most,
                                      uint32_t& total) const {
     ResetMarks(most, ~0U);
     const uint32_t width = lengths.width;
-    // Dividing a number up to 32 by the width is multiplying by this, over 256.
+    // For a number up to 32, multiplying by `inverse` and dividing by 256 divides by the width.
     const uint32_t inverse = 1 + (width == 3 ? 85 : 256 >> width / 2);
     const uint32_t lowest_bits =
         width < 3 ? (width == 1 ? ~0U : 0x55555555) : (width == 3 ? 0x49249249 : 0x11111111);
@@ -230,7 +234,7 @@ class SharedList {
       const uint32_t end = total + RunningSum(runs + repeats);
       total = FromLane(end, kWarpSize - 1);
       if (total > most) return false;
-      // From the last run back. A run's first repeat follows the runs and repeats before it.
+      // Go from the last run back. A run's first repeat follows the runs and repeats before it.
       for (uint32_t shift = end - runs + 1; codes != 0;) {
         const uint32_t run = (31 - __clz(codes)) * inverse / 256;
         const uint32_t code = codes >> (run * width);
@@ -246,7 +250,8 @@ class SharedList {
     return true;
   }
 
-  // Sets a bit at the position that follows each run. An empty run is found by its adding none.
+  // Sets a mark at the position that follows each run. An empty run, which is damage, is detected
+  // because it adds no mark.
   HEADRACE_DEVICE bool MarkEnds(Leaf<uint16_t>& lengths, uint32_t most, uint32_t& total) const {
     ResetMarks(most, 0);
     total = 0;
@@ -276,7 +281,7 @@ class SharedList {
     return lengths.was_sound() && marks()[0] % 2 == 0 && CountMarks(total + 1) == lengths.count;
   }
 
-  // Those in the steps that hold the first `count` positions.
+  // Counts the marks in the steps that hold the first `count` positions.
   [[nodiscard]] HEADRACE_DEVICE uint32_t CountMarks(uint32_t count) const {
     uint32_t found = 0;
 #pragma unroll 1

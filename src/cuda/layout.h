@@ -9,17 +9,17 @@
 
 namespace headrace::cuda {
 
-// A little-endian number of `size` bytes, at any address.
+// Loads a little-endian number of `size` bytes from any address.
 constexpr uint64_t LoadBytes(const uint8_t* bytes, uint32_t size) {
   uint64_t number = 0;
   for (uint32_t i = 0; i < 8 && i < size; ++i) number |= uint64_t{bytes[i]} << (8 * i);
   return number;
 }
 
-// For bool to float64; else 0.
+// Returns the size in bytes of a dtype from bool to float64, or 0 for any other dtype.
 constexpr uint32_t ValueSize(DType dtype) {
   const auto code = static_cast<uint32_t>(dtype);
-  constexpr uint64_t kSizes = 0x84228844221110;  // a digit for each
+  constexpr uint64_t kSizes = 0x84228844221110;  // a hex digit for each dtype
   return dtype > DType::kFloat64 ? 0 : static_cast<uint32_t>(kSizes >> (4 * code) & 15);
 }
 
@@ -28,7 +28,7 @@ constexpr uint32_t kMagic = 0x42524889;
 constexpr uint32_t kVersion = 1;
 constexpr uint32_t kMostDimensions = 64;
 constexpr uint32_t kArrayHeaderBytes = 20;
-// Of a buffer of one dimension with no dictionary, before its seal.
+// The header size of a one-dimensional buffer with no dictionary, not counting its checksum.
 constexpr uint32_t kFlatHeaderBytes = 16 + kArrayHeaderBytes;
 
 // Where an array's chunks lie in device memory.
@@ -41,18 +41,18 @@ struct ChunkTable {
   }
 
   const uint8_t* directory = nullptr;
-  uint64_t count = 0;  // of values
+  uint64_t count = 0;  // the number of values
   uint64_t chunks = 0;
   uint64_t chunks_size = 0;
   uint32_t chunk_values = 0;
   uint32_t entry_size = 0;
   uint32_t value_size = 0;
-  const void* dictionary = nullptr;  // decoded
+  const void* dictionary = nullptr;  // the decoded entries
   uint64_t dictionary_count = 0;
 };
 
 struct BufferLayout {
-  uint32_t header_size = 0;  // before its seal
+  uint32_t header_size = 0;  // not counting its checksum
   bool has_dictionary = false;
   ChunkTable dictionary;
   ChunkTable values;
@@ -79,7 +79,8 @@ constexpr bool ReadArrayHeader(const uint8_t* header, uint32_t value_size, const
   return true;
 }
 
-// Checks all but the seal. `header` is the start of the `size` bytes at `buffer`, or a copy of it.
+// Parses a buffer's header into `layout`, and returns false if it is invalid. The checksum is not
+// verified. `header` is the start of the `size` bytes at `buffer`, or a copy of that start.
 constexpr bool ReadBufferHeader(const uint8_t* header, const uint8_t* buffer, uint64_t size,
                                 BufferLayout& layout) {
   if (size < 8 || LoadBytes(header, 4) != kMagic || header[4] != kVersion) return false;
@@ -103,7 +104,7 @@ constexpr bool ReadBufferHeader(const uint8_t* header, const uint8_t* buffer, ui
   return ReadArrayHeader(array, value_size, body, left, layout.values) && left == 0;
 }
 
-// Whether the dimensions in a sound header multiply to `count`.
+// Whether the dimensions in a header that has passed ReadBufferHeader() multiply to `count`.
 constexpr bool HasShapeOf(const uint8_t* header, uint64_t count) {
   uint64_t rest = count;
   for (uint32_t i = 0; i < header[7]; ++i) {
@@ -125,10 +126,11 @@ struct NvcompLayout {
   [[nodiscard]] constexpr uint32_t chunks() const {
     return static_cast<uint32_t>((size + kChunkBytes - 1) / kChunkBytes);
   }
-  // Where in a chunk the deltas' first values lie, and where the arrays start.
+  // Returns the offset in a chunk of the delta layers' first values.
   [[nodiscard]] constexpr uint32_t heads() const {
     return (8 + 4 * rles + value_size - 1) & ~(value_size - 1);
   }
+  // Returns the size of a chunk's metadata, which its arrays follow.
   [[nodiscard]] constexpr uint32_t metadata_size() const {
     return heads() + (value_size * deltas + 3) / 4 * 4;
   }
@@ -140,7 +142,8 @@ struct NvcompLayout {
   uint64_t size = 0;  // of the values, in bytes
 };
 
-// No bytes at all are an empty list.
+// Parses an nvCOMP stream's header into `layout`, and returns false if it is invalid. A stream of
+// no bytes is an empty list.
 constexpr bool ReadNvcompLayout(const uint8_t* stream, uint64_t size, NvcompLayout& layout) {
   if (size == 0) return true;
   if (size < NvcompLayout::kHeaderBytes || stream[3] > 7) return false;

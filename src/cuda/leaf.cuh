@@ -15,7 +15,7 @@ constexpr uint32_t kStep = 4 * kWarpSize;
 
 // A warp's share of its block's shared memory.
 struct Arena {
-  // The 32 bits from that bit on.
+  // Returns the 32 bits that start at `bit`.
   [[nodiscard]] HEADRACE_DEVICE uint32_t Bits(uint32_t bit) const {
     const uint32_t* word = reinterpret_cast<const uint32_t*>(bytes) + bit / 32;
     return __funnelshift_r(word[0], word[1], bit);
@@ -29,8 +29,8 @@ struct Arena {
     }
   }
 
-  // For a loop that moves by whole words. Reading the same place in each of these, its shifts are
-  // worked out only once.
+  // Returns the arena without its first `skipped` bytes, for a loop that moves by whole words. The
+  // loop then reads the same position in each arena, so its shifts are computed only once.
   [[nodiscard]] HEADRACE_DEVICE Arena After(uint32_t skipped) const {
     return {bytes + skipped, size - skipped};
   }
@@ -39,8 +39,8 @@ struct Arena {
   uint32_t size;
 };
 
-// Reads staged bytes. A fault leaves it just past the end for good, where what it reads means
-// nothing but lies within the arena.
+// Reads the bytes that Stage() copied to shared memory. After a failed check it stays just past the
+// end, where what it reads means nothing but lies within the arena.
 struct Cursor {
   // Reading the last values of a leaf touches up to this many bytes after it.
   static constexpr uint32_t kSlack = 48;
@@ -48,7 +48,7 @@ struct Cursor {
   [[nodiscard]] HEADRACE_DEVICE bool is_sound() const { return at <= end; }
   HEADRACE_DEVICE void Require(bool condition) { at = condition ? at : end + 1; }
 
-  // Returns where those bytes start.
+  // Skips `size` bytes, and returns the offset at which they start.
   HEADRACE_DEVICE uint32_t Take(uint32_t size) {
     const uint32_t start = at;
     at = std::min(at + std::min(size, 1U << 31), end + 1);
@@ -68,7 +68,7 @@ struct Cursor {
       if (byte < 128 || !is_sound()) return number;
     }
   }
-  // Where the arena is free.
+  // Returns the offset at which the arena's unused memory starts.
   [[nodiscard]] HEADRACE_DEVICE uint32_t free() const { return RoundUp(end + kSlack, 16); }
 
   Arena arena;
@@ -80,7 +80,7 @@ HEADRACE_DEVICE bool CanStage(uint64_t size, Arena arena) {
   return size <= arena.size - 32 - Cursor::kSlack;
 }
 
-// Copies bytes from device memory to the front of the arena, and reads none beside them.
+// Copies `size` bytes from device memory to the front of the arena, and reads nothing outside them.
 HEADRACE_DEVICE Cursor Stage(const uint8_t* from, uint32_t size, Arena arena) {
   const uint32_t start = reinterpret_cast<uintptr_t>(from) % 16;
   const uint32_t end = start + size;
@@ -106,8 +106,8 @@ struct Quad {
 // A leaf of `T`s that is being read. A raw one is packed at full width.
 template <class T>
 struct Leaf {
-  // Values `first` to `first + 3`, where `first` is 4 times the lane, and then a step more at each
-  // call. Those from `count` on mean nothing.
+  // Returns values `first` to `first + 3`. `first` must be 4 times the lane at the first call, and
+  // kStep more at each later one. Values from `count` on mean nothing.
   HEADRACE_DEVICE Quad<T> Next(Arena arena, uint32_t first) {
     Quad<T> quad{};
     if (tiers != 0) {
@@ -119,10 +119,10 @@ struct Leaf {
     return quad;
   }
 
-  // After the last step: whether the codes lay within their stated size.
+  // Whether the codes lay within their stated size. Call it after the last Next().
   [[nodiscard]] HEADRACE_DEVICE bool was_sound() const { return tiers == 0 || bit <= end_bit; }
 
-  // The packed value whose code starts at that bit.
+  // Returns the packed value whose code starts at bit `start`.
   [[nodiscard]] HEADRACE_DEVICE Word<T> UnpackOne(Arena arena, uint32_t start) const {
     Word<T> code = arena.Bits(start) & LowMask(width);
     if constexpr (sizeof(T) == 8) {
@@ -131,7 +131,7 @@ struct Leaf {
     return reference + code;
   }
 
-  // Four of them, if 32 bits hold `kPerWord` codes.
+  // Returns four packed values from bit `start` on. 32 bits must hold `kPerWord` codes.
   template <uint32_t kPerWord>
   [[nodiscard]] HEADRACE_DEVICE Quad<T> Unpack(Arena arena, uint32_t start) const {
     Quad<T> quad;
@@ -169,10 +169,10 @@ struct Leaf {
 
   uint32_t count = 0;
   uint32_t bit = 0;    // where the codes start, or with tiers where the next step's do
-  uint32_t width = 0;  // with tiers, a byte for each
+  uint32_t width = 0;  // the codes' width; with tiers, a byte for each tier's width
   Word<T> reference = 0;
-  uint32_t tiers = 0;  // where they lie, if there are any
-  uint32_t base = 0;   // each lane has that of the tier that its number ends in
+  uint32_t tiers = 0;  // the offset of the 2-bit tier selectors; 0 if there are none
+  uint32_t base = 0;   // the base of tier `Lane() % 4`
   uint32_t end_bit = 0;
 };
 
@@ -182,7 +182,7 @@ HEADRACE_DEVICE Leaf<T> TakeCodes(Cursor& in, uint32_t count, uint32_t width, Wo
   return {count, 8 * in.Take((count * width + 7) / 8), width, reference};
 }
 
-// A leaf of our format, after its id.
+// Reads a leaf of headrace's own format, whose `id` has been read already.
 template <class T>
 HEADRACE_DEVICE Leaf<T> TakeLeaf(Cursor& in, EncodingId id, uint32_t count) {
   if (id == EncodingId::kRaw) return TakeCodes<T>(in, count, 8 * sizeof(T), 0);
@@ -194,7 +194,7 @@ HEADRACE_DEVICE Leaf<T> TakeLeaf(Cursor& in, EncodingId id, uint32_t count) {
   Leaf<T> leaf{count};
   leaf.reference = in.Read<T>();
   leaf.width = in.Read<uint32_t>();
-  // A byte's top bit is set, or gets set, if it is over 25.
+  // Each width must be at most 25. A greater one has its top bit set, before or after the addition.
   in.Require(((leaf.width | (leaf.width + 0x66666666)) & 0x80808080) == 0);
   uint32_t number = 0;
 #pragma unroll 1

@@ -10,8 +10,9 @@
 namespace headrace::cuda {
 namespace {
 
-// Memory that other streams may still be using. They cannot be asked, as their owners may have
-// destroyed them, so it is freed after a wait for the whole device, a good deal at a time.
+// Frees memory that other streams may still be using. Their owners may have destroyed those
+// streams, so we cannot wait on them. Instead, blocks are collected, and freed many at a time after
+// a wait for the whole device.
 void FreeWhenIdle(int device, Span memory) {
   constexpr uint64_t kMostBytes = 256 << 20;
   constexpr size_t kMostBlocks = 4096;
@@ -34,8 +35,8 @@ void FreeWhenIdle(int device, Span memory) {
   for (void* block : full.blocks) backend::Free(block, Lifetime::kShort);
 }
 
-// For destructors. CUDA fails there once it has shut down, in a forked child, or after a fault
-// that the next call will report as well.
+// Calls `call` and ignores a CudaError, for destructors. CUDA fails there once it has shut down, in
+// a forked child, or after a fault that the next call will report as well.
 template <class Call>
 void IgnoreFailure(Call call) noexcept {
   try {

@@ -11,10 +11,11 @@ namespace headrace::cuda {
 
 using backend::Lifetime;
 
-// The number of "cuda:1", or for "cuda" the current device; nothing if `name` is neither. Throws
-// CudaError if there is no such GPU.
+// Returns the device number for a name like "cuda:1", the current device for "cuda", and nothing
+// for any other name. Throws CudaError if there is no such GPU.
 std::optional<int> FindDevice(std::string_view name);
-// The same for a number, or for the current device.
+// Returns `device`, or the current device if it is not given. Throws CudaError if there is no such
+// GPU.
 int FindDevice(std::optional<int> device);
 
 // Makes a device current for as long as it lives.
@@ -29,10 +30,10 @@ class OnDevice {
   void* before_;
 };
 
-// Our own work on it goes to the legacy default stream.
+// Owns a block of device memory. The library's own work on it goes to the legacy default stream.
 class Memory {
  public:
-  // On the current device. It is never null, and is aligned to 256 bytes.
+  // Allocates on the current device. The memory is never null, and is aligned to 256 bytes.
   explicit Memory(uint64_t size, Lifetime lifetime = Lifetime::kShort);
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
@@ -45,7 +46,7 @@ class Memory {
   [[nodiscard]] Span span() const { return span_; }
   [[nodiscard]] int device() const { return device_; }
 
-  // Work on other streams may use it, so it must not be used again until they are done too.
+  // Notes that other streams may use the memory, so that it is not reused until they are done too.
   void Share() { is_shared_ = true; }
 
  private:
@@ -55,10 +56,11 @@ class Memory {
   std::atomic<bool> is_shared_ = false;
 };
 
-// These work on the current device.
+// Copies `bytes` into new memory on the current device.
 std::shared_ptr<Memory> Upload(ByteSpan bytes, Lifetime lifetime = Lifetime::kShort);
+// Copies from the current device to the host, and waits for the copy.
 void Download(const void* from, std::span<std::byte> to);
-// Its values are not set.
+// Allocates an array on the current device, with its values uninitialized.
 Array NewArray(DType dtype, std::vector<uint64_t> shape);
 Array UploadArray(ByteSpan values, DType dtype, std::vector<uint64_t> shape);
 

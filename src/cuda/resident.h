@@ -9,8 +9,9 @@ namespace headrace::cuda {
 // cannot fail, and nobody needs to wait for a status.
 class Resident final : public DeviceCopy {
  public:
-  // These work on the current device, and throw DataError, or UsageError for chunks that no GPU
-  // decodes. `header` is a copy of the start of `bytes`, up to the header's seal at least.
+  // Both constructors work on the current device. They throw DataError for damage, and UsageError
+  // for chunks that no GPU decodes. `header` is a copy of the start of `bytes`, at least to the end
+  // of the header's checksum.
   Resident(std::shared_ptr<Memory> bytes, ByteSpan header);
   explicit Resident(ByteSpan bytes) : Resident(Upload(bytes, Lifetime::kLong), bytes) {}
 
@@ -18,8 +19,9 @@ class Resident final : public DeviceCopy {
   [[nodiscard]] Buffer Download() const override;
   [[nodiscard]] std::shared_ptr<const DeviceCopy> Copy() const override;
 
+  // Returns the host's copy of the values' chunk table, without the dictionary.
   [[nodiscard]] const ChunkTable& layout() const { return layout_; }
-  // The same in device memory, and with its dictionary.
+  // Returns the values' chunk table in device memory, which also points to the decoded dictionary.
   [[nodiscard]] const ChunkTable* table() const { return tables_->data<ChunkTable>(); }
 
  private:

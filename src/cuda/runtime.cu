@@ -10,10 +10,10 @@
 namespace headrace::cuda::backend {
 namespace {
 
-// What a pool keeps from the system while it is idle. Getting memory back takes milliseconds.
+// The memory that an idle pool keeps, since getting it back from the system takes milliseconds.
 constexpr uint64_t kPoolReserve = uint64_t{1} << 30;
 
-// Our own, as the default pool's settings belong to the program.
+// Returns our own pool for `device`. The default pool's settings belong to the host program.
 cudaMemPool_t PoolOf(int device) {
   static std::mutex mutex;
   static auto& pools = *new std::map<int, cudaMemPool_t>;  // threads may outlast exit handlers
@@ -43,7 +43,7 @@ Function* DriverFunction(const char* name) {
 
 void Require(cudaError_t result, const char* doing) {
   if (result == cudaSuccess) return;
-  cudaGetLastError();  // or the program's next check would find it again
+  cudaGetLastError();  // clears the error, or the program's next check would find it again
   throw CudaError(std::string("CUDA could not ") + doing + ": " + cudaGetErrorString(result));
 }
 

@@ -17,20 +17,21 @@ constexpr uint32_t kAllLanes = 0xffffffff;
 // A block's dynamic shared memory.
 extern __shared__ uint4 shared_memory[];
 
-// What a register holds of a `T`. Bits above the size of `T` mean nothing.
+// The type in which a register holds a `T`. Bits above the size of `T` mean nothing.
 template <class T>
 using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 
-// For a `multiple` that is a power of two.
+// Rounds `size` up to a `multiple`, which must be a power of two.
 template <class N>
 constexpr N RoundUp(N size, uint32_t multiple) {
   return (size + multiple - 1) & ~N{multiple - 1};
 }
 
-// Its lowest `bits`, 0 to 32, are set.
+// Returns a word whose lowest `bits` bits, from 0 to 32, are set.
 HEADRACE_DEVICE uint32_t LowMask(uint32_t bits) { return __funnelshift_lc(~0U, 0, bits); }
 
-// Says that a pointer is not to shared memory, so that the two kinds of access may be reordered.
+// Tells the compiler that a pointer is not to shared memory, so that it may reorder the two kinds
+// of access.
 template <class T>
 HEADRACE_DEVICE T* InDeviceMemory(void* pointer) {
   __builtin_assume(__isGlobal(pointer));
@@ -46,7 +47,7 @@ HEADRACE_DEVICE W FromLane(W value, uint32_t lane) {
 
 HEADRACE_DEVICE bool AnyLane(bool is_true) { return __any_sync(kAllLanes, is_true) != 0; }
 
-// The sum of this lane's value and those of the lanes before it.
+// Returns the sum of this lane's value and those of the lanes before it.
 template <class W>
 HEADRACE_DEVICE W RunningSum(W value) {
 #pragma unroll

@@ -13,7 +13,8 @@
 namespace headrace {
 namespace {
 
-// What one column is stored as, in the order of docs/pack-format.md. It points into the column.
+// The page fields and arrays that one column is stored as, in the order of docs/pack-format.md.
+// They point into the column.
 struct Parts {
   Parts(const Column& column, Codec codec) {
     const Layout layout(column.type);
@@ -49,6 +50,7 @@ struct Parts {
   std::vector<ArrayInput> arrays;
 };
 
+// Returns a group's header and descriptor, with `padding` zeros before the descriptor's checksum.
 Buffer Head(const Buffer& descriptor, size_t padding) {
   Buffer head;
   head.Append(AsBytes(kGroupMagic));

@@ -9,18 +9,19 @@ namespace headrace {
 
 // A row group, ready to be written. Encoding needs no writer, so it can run on any thread.
 struct EncodedGroup {
-  // `batch` has between 1 and 2^32 - 1 rows.
+  // Encodes `batch`, which must have between 1 and 2^32 - 1 rows.
   explicit EncodedGroup(const Batch& batch, const CodecOptions& codec = {});
 
-  // Its header and descriptor, padded as it needs to be if it starts at that offset of a file.
+  // Returns the group's header and descriptor, with the padding that the group needs if it starts
+  // at `offset` in a file.
   [[nodiscard]] Buffer HeadAt(uint64_t offset) const;
 
   uint64_t rows;
   std::vector<ColumnSummary> columns;
-  Buffer descriptor;  // with no seal
+  Buffer descriptor;  // without its checksum
   Buffer body;
   bool is_aligned = false;  // the body should start on a disk page
-  uint64_t hash = 0;        // of all, but for that padding
+  uint64_t hash = 0;        // covers the header, descriptor and body, without padding
 };
 
 }  // namespace headrace

@@ -8,10 +8,10 @@
 namespace headrace {
 namespace {
 
-// Holds the descriptor of a group with some hundreds of columns.
+// The first read of a row group: enough for a descriptor with some hundreds of columns.
 constexpr uint64_t kGroupHead = 8 << 10;
 
-// What any row of the column needs.
+// Adds to `plan` what every row of the column needs: its dictionaries and an aligned array's ends.
 void PlanTables(const StoredColumn& column, ReadPlan& plan) {
   if (column.strings) column.strings->PlanAll(plan);
   if (column.array && column.array->dictionary()) column.array->dictionary()->PlanAll(plan);
@@ -79,7 +79,7 @@ void PackCursor::FetchPages(std::span<const uint64_t> rows, ReadPlan& plan) {
   plan.Fetch();
 }
 
-// `lists` count the items of their columns' first level.
+// The ranges in `lists` count items of their columns' first level of offsets.
 void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& plan) {
   for (size_t level = 0; !lists.empty(); ++level) {
     const auto is_last = [&](const List& list) {

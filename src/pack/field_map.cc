@@ -11,10 +11,11 @@
 namespace headrace {
 namespace {
 
-// Every row looks one up, and an open pack keeps them all, so they must fit a cache.
+// The most entries in a field's dictionary. Every row looks one up, and an open pack keeps all its
+// dictionaries, so they must fit a CPU cache.
 constexpr size_t kMostEntries = 1024;
 
-// The bits that the values take in pages that each have a base of their own.
+// Estimates the bits that the values take in pages that each have a base of their own.
 uint64_t BitsInPages(const List& list) {
   constexpr size_t kPageValues = 128;
   return list.count() * VisitUnsigned(list.value_size, [&]<class T>(T) {

@@ -9,21 +9,22 @@
 
 namespace headrace {
 
-// How the numbers of a page field become values. These are the codec's encodings that need no
-// neighbour of a value, applied to a whole row group.
+// Maps the numbers stored in a page field to a column's values. A map is one of the codec's
+// encodings that decode a value without its neighbours, applied to a whole row group.
 class FieldMap {
  public:
-  // The map that leaves the fewest bits a row. Unless that is none, writes the values' numbers.
+  // Returns the map that leaves the fewest bits a row, and writes the mapped values to `numbers`.
+  // If no map helps, returns a raw one and leaves `numbers` alone.
   static FieldMap Choose(const List& values, DType dtype, Buffer& numbers);
 
-  // Throws DataError.
+  // Reads a map that AppendTo() wrote. Throws DataError.
   static FieldMap Read(ByteCursor& descriptor, size_t value_size);
   void AppendTo(Buffer& descriptor, size_t value_size) const;
 
-  // kRaw if the numbers are the values.
+  // Returns kRaw if the stored numbers are the values themselves.
   [[nodiscard]] EncodingId encoding() const { return encoding_; }
 
-  // Throws DataError.
+  // Returns the value for a stored number. Throws DataError if a dictionary has no such rank.
   template <class T>
   [[nodiscard]] T ValueOf(uint64_t stored) const {
     const auto number = static_cast<T>(stored);
@@ -49,8 +50,8 @@ class FieldMap {
 
   EncodingId encoding_ = EncodingId::kRaw;
   unsigned exponent_ = 0;
-  uint64_t marker_ = 0;     // the number that stands for
-  uint64_t exception_ = 0;  // the one float that is no decimal, which is mostly a NaN
+  uint64_t marker_ = 0;     // the stored number that stands for `exception_`
+  uint64_t exception_ = 0;  // the bits of the one float that is not a decimal, usually a NaN
   uint64_t offset_ = 0;
   uint64_t divisor_ = 1;
   std::vector<uint64_t> entries_;

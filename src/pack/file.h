@@ -11,7 +11,7 @@ namespace headrace {
 struct PackFile {
   // Throws DataError if `from` is not a whole pack.
   explicit PackFile(const std::shared_ptr<const Source>& from);
-  // Some groups of `from`, whatever its own footer says.
+  // Takes the row groups of `from` that `contents` lists, whatever the file's own footer says.
   PackFile(std::shared_ptr<const Source> from, PackFooter contents);
 
   std::shared_ptr<const Source> source;
@@ -19,7 +19,8 @@ struct PackFile {
   uint64_t rows = 0;
 };
 
-// The parts of that first constructor, which throw DataError for what is damaged.
+// The steps of opening a PackFile, for callers that go on after one fails. Each throws DataError if
+// its part of the file is damaged, or the version unknown.
 uint32_t ReadPackVersion(const Source& source);
 void CheckPackVersion(const Source& source, uint32_t version);
 PackFooter ReadPackFooter(const Source& source);

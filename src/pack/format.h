@@ -13,18 +13,18 @@
 
 namespace headrace {
 
-// The high bit and the line ends show up a transfer in text mode, as PNG's do.
+// As in PNG's magic, the high bit and the line ends reveal a transfer in text mode.
 inline constexpr std::string_view kPackMagic = "\x89HRP\r\n\x1a\n";
 inline constexpr std::string_view kGroupMagic = "HRPGROUP";
 inline constexpr uint32_t kPackVersion = 1;
 
-inline constexpr size_t kPackHeaderSize = 16;   // magic, version, seal
-inline constexpr size_t kGroupHeaderSize = 20;  // magic, descriptor size, seal
-inline constexpr size_t kPackTrailerSize = 20;  // footer size, seal, magic
+inline constexpr size_t kPackHeaderSize = 16;   // magic, version, checksum
+inline constexpr size_t kGroupHeaderSize = 20;  // magic, descriptor size, checksum
+inline constexpr size_t kPackTrailerSize = 20;  // footer size, checksum, magic
 
 // Where a column's values lie follows from its type alone.
 enum class Placement : uint8_t {
-  kNowhere,  // it has none
+  kNowhere,  // the column has no values
   kPage,     // a few numbers a row, beside the other narrow columns
   kArray,    // in a chunked array
 };

@@ -10,7 +10,7 @@
 namespace headrace {
 namespace {
 
-// Small, so that a cold row seldom straddles two disk pages.
+// Pages are kept small, so that a row read from disk seldom straddles two disk pages.
 constexpr uint64_t kPageBytes = 2048;
 constexpr uint64_t kShortPageBytes = 512;
 // Short pages keep the codes of sorted columns and of list ends short.
@@ -26,7 +26,7 @@ BitField Place(unsigned width, size_t count, uint64_t& used_bits) {
   return field;
 }
 
-// ORs into zeroed memory, touching up to 8 bytes past the struct.
+// Stores `value` in `field` by ORing it into zeroed memory. Touches up to 8 bytes past the struct.
 void Put(BitField field, uint64_t value, std::byte* record) {
   std::byte* at = record + field.bit / 8;
   Store(Load<uint64_t>(at) | value << (field.bit % 8), at);
@@ -46,7 +46,8 @@ std::span<const T> ValuesOf(const FieldInput& input, Range rows) {
           rows.size() * input.count};
 }
 
-// Points `input` at the numbers of the map that it returns.
+// Chooses a map for the field and returns it. Unless it is raw, points `input` at the mapped
+// numbers.
 FieldMap Map(FieldInput& input, uint64_t rows, Buffer& numbers) {
   const size_t size = SizeOf(input.dtype);
   FieldMap map =
@@ -59,7 +60,8 @@ FieldMap Map(FieldInput& input, uint64_t rows, Buffer& numbers) {
   return map;
 }
 
-// One frame for the whole group; for lists, a guess from their mean length.
+// Plans a field with one frame for the whole group. For lists, the width is only a guess from their
+// mean length.
 FieldPlan PlanWhole(const FieldInput& input, uint64_t rows) {
   FieldPlan plan;
   if (input.is_list()) {
@@ -75,7 +77,7 @@ FieldPlan PlanWhole(const FieldInput& input, uint64_t rows) {
   return plan;
 }
 
-// A base for each page.
+// Plans a field with a base for each page.
 FieldPlan PlanByPage(const FieldInput& input, uint64_t rows, uint64_t page_rows,
                      uint64_t reference) {
   FieldPlan plan;
@@ -162,7 +164,8 @@ std::vector<StoredPart> EncodePages(std::vector<FieldInput> inputs, uint64_t row
       has_bases = true;
     }
   }
-  // Rows of a few bytes get longer pages, or seals would add over 1%, unless bases need short ones.
+  // Rows of a few bytes get longer pages, or checksums would add over 1%. Pages with bases stay
+  // short.
   while (!has_bases && shift < PageLayout::kMaxShift && row_bits << shift < 8 * kShortPageBytes)
     ++shift;
   AppendVarint(shift, descriptor);

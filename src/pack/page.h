@@ -17,26 +17,27 @@ namespace headrace {
 // An unsigned number at some bit of a struct. One unaligned load reads it, because a field of
 // more than 56 bits is widened to 64 and starts on a byte.
 struct BitField {
-  // Up to 8 bytes past the struct are loaded, and ignored.
+  // Returns the field's number in `record`. Loads, and ignores, up to 8 bytes past the struct.
   [[nodiscard]] uint64_t Get(const std::byte* record) const {
     return Load<uint64_t>(record + bit / 8) >> (bit % 8) & mask;
   }
-  // The field of value number `index` in a row, this being the first's.
+  // Returns the field of a row's value number `index`, given that this is the field of its first.
   [[nodiscard]] BitField Nth(size_t index) const { return {bit + index * BitWidth(mask), mask}; }
 
   uint64_t bit = 0;
   uint64_t mask = 0;
 };
 
-// A number is reference + the page's base + the row's code, wrapped to its type. Bases make sorted
-// and slowly changing columns small; other columns have a base of no bits.
+// One field of a page. Its number in a row is reference + the page's base + the row's code, wrapped
+// to its type. Bases make sorted and slowly changing columns small; other columns have a base of no
+// bits.
 struct PageField {
   uint64_t reference = 0;
   BitField base;
   BitField code;
 };
 
-// Where a row lies.
+// Points to a row within its page, and reads its fields.
 struct PageRow {
   [[nodiscard]] uint64_t Base(const PageField& field) const {
     return field.reference + field.base.Get(page);
@@ -47,7 +48,8 @@ struct PageRow {
   [[nodiscard]] uint64_t Get(const PageField& field) const {
     return Base(field) + field.code.Get(row);
   }
-  // A list starts where the one before ends, and a page's first list at the base.
+  // Returns the range of the row's list. A list starts where the previous row's ends, and a page's
+  // first list starts at the base.
   [[nodiscard]] Range GetList(const PageField& field) const {
     return {Base(field) + (previous != nullptr ? field.code.Get(previous) : 0), Get(field)};
   }
@@ -66,7 +68,8 @@ class PageLayout {
 
   // Places the next field, which has `count` values in each row.
   PageField Add(uint64_t reference, unsigned base_width, unsigned code_width, size_t count);
-  // The same, for a field as a descriptor stores it. Throws DataError.
+  // Reads the next field's description from `descriptor`, and places it as Add() does. Throws
+  // DataError.
   PageField Read(ByteCursor& descriptor, size_t count);
 
   [[nodiscard]] uint64_t rows_per_page() const { return uint64_t{1} << shift_; }
@@ -78,7 +81,8 @@ class PageLayout {
   [[nodiscard]] uint64_t page_size() const {
     return RowOffset(0) + (row_size() << shift_) + kChecksumSize;
   }
-  // The last page has only the rows that are left.
+  // Returns the bytes of all the pages for `rows` rows. The last page has only the rows that are
+  // left.
   [[nodiscard]] uint64_t TotalSize(uint64_t rows) const {
     return CeilDiv(rows, rows_per_page()) * (RowOffset(0) + kChecksumSize) + rows * row_size();
   }
@@ -95,16 +99,16 @@ class PageLayout {
 };
 
 enum class FieldRole : uint8_t {
-  kNumbers,  // of our own, such as validity
+  kNumbers,  // the format's own numbers, such as validity
   kList,     // int64 offsets, one more than there are rows
-  kValues,   // a column's, for which the descriptor has a FieldMap
+  kValues,   // a column's values, for which the descriptor has a FieldMap
 };
 
 // What one field holds for every row of a group.
 struct FieldInput {
   DType dtype;
   const std::byte* values;
-  size_t count = 1;  // in each row
+  size_t count = 1;  // values in each row
   FieldRole role = FieldRole::kNumbers;
 
   [[nodiscard]] bool is_list() const { return role == FieldRole::kList; }

@@ -13,7 +13,7 @@ bool SameLayout(const Feature& a, const Feature& b) {
   return a.dtype == b.dtype && a.nullable == b.nullable && a.shape == b.shape;
 }
 
-// Rows stored as `stored` need no conversion to be rows of `wanted`.
+// Whether rows stored as `stored` are rows of `wanted` with no conversion.
 bool IsExact(const Feature& stored, const Feature& wanted) {
   return SameLayout(stored, wanted) && !(stored.nullable && wanted.default_value);
 }
@@ -22,9 +22,10 @@ void AppendLength(uint64_t length, Buffer& offsets) {
   offsets.AppendValue(offsets.As<uint64_t>().back() + length);
 }
 
-// Neighbouring rows are read together, so they share the cap on what one row may expand to.
+// Throws DataError if `rows` rows would decode to implausibly many bytes. Neighbouring rows are
+// read together, so they share the cap on what one row may expand to.
 void CheckDecodedSize(uint64_t size, size_t rows, const ChunkedArray& array) {
-  if (size <= array.header().chunks_size) return;  // which spares two divisions
+  if (size <= array.header().chunks_size) return;  // the common case needs no division
   try {
     CheckExpansion(size / rows, array.header().body_size(), "a row");
   } catch (const DataError& error) {
@@ -93,7 +94,7 @@ PackCursor::PackCursor(const PackSet& packs) : packs_(packs), pages_(kBlockRows)
 void PackCursor::FindRows(std::span<const uint64_t> rows) {
   block_.resize(rows.size());
   block_is_exact_ = true;
-  // First ask for all the memory, so that the misses overlap; then check it.
+  // Prefetch every row first, so that the cache misses overlap, and only then verify the pages.
   for (size_t i = 0; i < rows.size(); ++i) {
     const size_t index = packs_.rows_.Find(rows[i]);
     const PackSet::Group& group = packs_.GroupAt(index);
@@ -223,7 +224,7 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
 
 void PackCursor::ReadArrays(const StoredColumn& stored, Range items, size_t rows,
                             const Layout& layout, Column& out) {
-  // What is out of range is left for the array to refuse.
+  // A count that is out of range is not checked here, since the array will refuse it.
   const auto check = [&](const ChunkedArray& array, uint64_t values, size_t value_size) {
     if (values <= array.size()) CheckDecodedSize(values * value_size, rows, array);
   };

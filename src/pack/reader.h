@@ -17,8 +17,8 @@
 
 namespace headrace {
 
-// The rows of some packs, one after another, as the columns of `schema`. A row group is looked at
-// only when one of its rows is. Any number of PackCursors may share one PackSet.
+// The rows of some packs, one after another, as the columns of `schema`. A row group is parsed only
+// when one of its rows is first read. Any number of PackCursors may share one PackSet.
 class PackSet {
  public:
   PackSet(std::vector<PackFile> files, Schema schema);
@@ -36,7 +36,7 @@ class PackSet {
   struct Group {
     RowGroup stored;
     std::vector<const StoredColumn*> columns{};  // for each field of the schema
-    bool is_exact = true;                        // every one has that field's type
+    bool is_exact = true;                        // every column has its field's type
   };
 
   struct Slot {
@@ -59,7 +59,7 @@ class PackSet {
   StoredColumn absent_;  // stands in for a column that a group lacks
   Partition rows_;
   std::vector<Slot> slots_;
-  bool is_remote_ = false;  // any file is
+  bool is_remote_ = false;  // whether any of the files is remote
 };
 
 // Reads rows, in any order and with repeats, on one thread. Methods throw DataError.
@@ -74,15 +74,17 @@ class PackCursor {
   // Writes how many bytes each row's lists take once decoded, without decoding their values.
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes);
 
-  // Which values of a column's array a row has.
+  // The range of a column's array that holds one row's values.
   struct List {
     const StoredColumn* column;
     Range values;
   };
-  // Returns false unless each row is stored as a flat list of numbers that needs at most a cast.
+  // Sets `lists` to where each row's values of `field` lie. Returns false unless every row is
+  // stored as a flat list of numbers that needs at most a cast.
   bool FindLists(size_t field, std::span<const uint64_t> rows, std::vector<List>& lists);
 
-  // If a pack is remote or on a busy disk, fetches those parts of the rows' lists together.
+  // If a pack is remote or on a busy disk, fetches the chunks of `lists`, which belong to `rows`,
+  // together.
   [[nodiscard]] ReadPlan FetchLists(std::span<const uint64_t> rows, std::span<const List> lists);
 
  private:
@@ -96,9 +98,10 @@ class PackCursor {
     uint64_t number;  // within the group
   };
 
-  // If a pack is remote or on a busy disk, fetches what those rows take, in a few rounds of
-  // requests.
+  // How much of each row to fetch: only its page, also its offsets, or also its values.
   enum class Depth : uint8_t { kPages, kOffsets, kValues };
+  // If a pack is remote or on a busy disk, fetches the bytes of `rows`, in a few rounds of
+  // requests.
   [[nodiscard]] ReadPlan FetchRows(std::span<const uint64_t> rows, Depth depth);
   void FetchPages(std::span<const uint64_t> rows, ReadPlan& plan);
   void FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& plan);

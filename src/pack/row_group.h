@@ -20,7 +20,8 @@ struct StoredColumn {
   FieldMap map;
   std::vector<ChunkedArray> inner_offsets;  // for each level but the first
   std::optional<ChunkedArray> array;
-  // If text has one, its last level is left out, and `values` or `array` holds uint32 ranks.
+  // The dictionary of a text column, if it has one. The last level of offsets is then left out, and
+  // `values` or `array` holds uint32 ranks.
   std::unique_ptr<const StringDictionary> strings;
   std::string name;
   Feature type;
@@ -29,24 +30,28 @@ struct StoredColumn {
 // A row group whose descriptor has been read. Const methods may run on many threads at once.
 class RowGroup {
  public:
-  // `source` must outlive this. Throws DataError.
+  // Reads the group at `offset`. `source` must outlive the RowGroup. Throws DataError.
   RowGroup(const Source& source, uint64_t offset);
-  // The same, which must agree with what the footer says.
+  // Reads the group at `place`. Also throws DataError unless its size and row count are the ones
+  // given, which come from the footer.
   RowGroup(const Source& source, Range place, uint64_t rows);
 
-  // Of the group at `offset`, of which only the descriptor need be there. Throws DataError.
+  // Returns the schema of the group at `offset`. Only its header and descriptor need be intact.
+  // Throws DataError.
   static Schema SchemaAt(const Source& source, uint64_t offset);
 
+  // Returns the group's row count, size and offset, as a footer would list them.
   [[nodiscard]] const PackFooter::Group& footer_entry() const { return footer_entry_; }
   [[nodiscard]] const std::string& name() const { return source_.name(); }
   [[nodiscard]] const std::vector<StoredColumn>& columns() const { return columns_; }
   [[nodiscard]] const PageLayout& layout() const { return layout_; }
   [[nodiscard]] bool in_memory() const { return pages_ != nullptr; }
 
-  // Where a page lies if in_memory(). Check it before reading it.
+  // Returns a page's address, if in_memory(). Call CheckInPlace() before reading the page.
   [[nodiscard]] const std::byte* PageInPlace(uint64_t page) const {
     return pages_ + page * page_size_;
   }
+  // Verifies the checksum of a page in memory, unless it has passed before. Throws DataError.
   void CheckInPlace(uint64_t page) const {
     if (checked_.Has(page)) [[likely]]
       return;
@@ -59,14 +64,15 @@ class RowGroup {
     const uint64_t start = pages_place_.begin + page * page_size_;
     return {start, start + std::min(page_size_, pages_place_.end - start)};
   }
-  // A checked page, in `scratch` unless in_memory().
+  // Verifies a page and returns its bytes, which are read into `scratch` unless in_memory().
   const std::byte* FetchPage(uint64_t page, Buffer& scratch) const;
 
  private:
   explicit RowGroup(const Source& source) : source_(source) {}
 
-  // The first returns the descriptor, and the second says which columns have a dictionary.
+  // Verifies the group's header and descriptor, and returns a cursor over the descriptor.
   ByteCursor ReadHeader(uint64_t offset, Buffer& scratch);
+  // Reads the row count and the columns. Returns which columns have a dictionary of strings.
   std::vector<bool> ReadColumns(ByteCursor& in);
   void ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings);
 

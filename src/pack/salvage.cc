@@ -15,7 +15,7 @@ using Group = PackFooter::Group;
 
 constexpr uint64_t kStep = 256 << 10;
 
-// What decoding a group showed: its columns, or else a problem.
+// The result of decoding a group: the summaries of its columns, or else a problem.
 struct Checked {
   Group group;
   std::vector<ColumnSummary> columns{};
@@ -48,7 +48,7 @@ Checked CheckGroup(const std::shared_ptr<const Source>& source, Group group) {
   }
 }
 
-// The file's size if there is no other.
+// Returns the offset of the first `magic` at or after `from`, or the file's size if there is none.
 uint64_t Find(std::string_view magic, const Source& source, uint64_t from) {
   Buffer scratch;
   for (; from < source.size(); from += kStep) {
@@ -117,13 +117,15 @@ class Salvage {
     }
   }
 
-  // With no footer to list them, groups are found by their magic. A value may itself be a pack, so
-  // after damage a group counts only if it has the columns of the first.
+  // Finds the groups by their magic, when there is no footer to list them. A value may itself be a
+  // pack, so after damage a group counts only if it has the same columns as the first group.
   void Search(const std::string& footer_problem) {
     std::optional<Schema> first;
-    uint64_t end = std::min(source_->size(), kPackHeaderSize);  // of what is accounted for
+    // Every byte before `end` has been kept or reported as lost.
+    uint64_t end = std::min(source_->size(), kPackHeaderSize);
     std::string problem;
-    // Until that first one is known, groups between another pack's header and trailer are passed.
+    // Until the first group is known, groups between an inner pack's header and trailer are
+    // skipped.
     uint64_t inner_magic = Find(kPackMagic, *source_, end);
     bool is_inside_value = false;
     for (uint64_t at = end; (at = Find(kGroupMagic, *source_, at)) < source_->size();) {
@@ -147,7 +149,8 @@ class Salvage {
     if (source_->size() >= kPackHeaderSize) Lose({end, source_->size()}, footer_problem);
   }
 
-  // The metadata is left out, since it speaks of all the rows.
+  // Returns a pack of the groups that passed. The metadata is left out, since it describes all the
+  // rows.
   [[nodiscard]] PackFile Kept() const {
     ListHash hash;
     Buffer scratch;

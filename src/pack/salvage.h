@@ -8,8 +8,8 @@ namespace headrace {
 
 class ProgressMeter;
 
-// Decodes every row group, and so checks every byte. The result has those that pass, and `damage`
-// gains the rest of the file. Throws DataError only for a pack of an unknown version.
+// Decodes every row group, and so checks every byte. Returns a pack of the groups that pass, and
+// adds the rest of the file to `damage`. Throws DataError only for a pack of an unknown version.
 PackFile SalvagePack(const std::shared_ptr<const Source>& source, unsigned threads,
                      std::vector<Damage>& damage, ProgressMeter* progress = nullptr);
 

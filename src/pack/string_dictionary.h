@@ -13,7 +13,8 @@ namespace headrace {
 
 // The distinct strings of a column, the most frequent first.
 struct RankedStrings {
-  // Nothing unless they repeat enough, and are few and short enough for a reader to keep.
+  // Ranks the column's strings. Returns nothing unless they repeat enough, and are few and short
+  // enough for a reader to keep.
   static std::optional<RankedStrings> Of(const Column& column);
 
   std::vector<uint32_t> ranks;  // of every string in the column
@@ -21,13 +22,14 @@ struct RankedStrings {
   Buffer characters;
 };
 
-// Those strings as stored. They are decoded at their first use. Safe on many threads.
+// A stored dictionary of strings, which is decoded at its first use. Safe on many threads.
 class StringDictionary {
  public:
-  // Reads two arrays, as ChunkedArray does.
+  // Reads the headers of two arrays, the offsets and the characters. The arguments are those of
+  // ChunkedArray's constructor.
   StringDictionary(ByteCursor& header, const Source& source, Range& room);
 
-  // Throws DataError.
+  // Returns the string with that rank. Throws DataError if there is none, or the bytes are damaged.
   [[nodiscard]] ByteSpan At(uint64_t rank) const;
 
   void PlanAll(ReadPlan& plan) const {

@@ -20,7 +20,8 @@ class PackWriter {
   // Groups may differ in their columns. Throws DataError if one changes a column's dtype.
   void Write(const EncodedGroup& group);
 
-  // Without this the output is not a pack. By default its fingerprint is that of its own bytes.
+  // Writes the footer and trailer, without which the output is not a pack. The fingerprint defaults
+  // to a hash of the row groups' bytes.
   void Finish(PackMetadata metadata = {}, std::optional<uint64_t> fingerprint = {});
 
  private:

@@ -13,18 +13,19 @@ namespace headrace {
 template <class T>
 using FloatOf = std::conditional_t<sizeof(T) == 4, float, double>;
 
-// The greatest power of ten that the float holds exactly.
+// Returns the exponent of the greatest power of ten that a float of this size holds exactly.
 constexpr unsigned MaxDecimalExponent(size_t value_size) { return value_size == 4 ? 10 : 22; }
 
 inline constexpr std::array kPowersOfTen = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                             1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                             1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
-// The low bits of this plus a small integer are that integer, so adding converts either way in one
-// step that vectorizes.
+// Adding a small integer to this double leaves that integer in its low bits. So one addition, which
+// vectorizes, converts between doubles and integers.
 inline constexpr double kRoundingBias = 0x1.8p52;
 
-// A division is rounded once, as reading the decimal from text was, so it gives the same float.
+// Returns the bits of the float `integer / power`. A division is rounded once, as parsing the
+// decimal from text was, so it gives the same float.
 template <class T>
 T FromDecimal(T integer, double power) {
   if constexpr (sizeof(T) == 4) {
@@ -36,7 +37,8 @@ T FromDecimal(T integer, double power) {
   }
 }
 
-// The exponent that suits a sample of the floats in `list`, if most of them are decimals.
+// Returns the exponent that suits a sample of the floats in `list`, or nothing unless most of them
+// are decimals.
 std::optional<unsigned> FindDecimalExponent(const List& list);
 
 // Writes an integer for each float, and 1 in `misses` where FromDecimal() would not restore it.

@@ -25,7 +25,8 @@ Plan PlanDictionary(ListStatistics& stats, EncodingSet allowed, uint64_t /*to_be
                          allowed & (kLeaves | SetOf({EncodingId::kPatched})), planner);
 }
 
-// Whether `list`, which has been decoded, is packed in a frame that lies below `limit`.
+// Whether `list` is packed in a frame whose every possible value is below `limit`. The list must
+// already have been decoded, which checks its bytes.
 template <class T>
 bool IsPackedBelow(const std::byte* list, uint64_t limit) {
   if (static_cast<EncodingId>(list[0]) != EncodingId::kPacked) return false;

@@ -1,4 +1,4 @@
-// Layers for callers that have chosen them already.
+// Plans a given layer, for callers that have already chosen it and need no search.
 #pragma once
 
 #include "codec/encoding.h"
@@ -7,17 +7,18 @@ namespace headrace {
 
 using PlanList = std::function<Plan(const List&)>;
 
-// `list` is not empty.
+// RunsLayer() and DeltaLayer() plan their inner lists with the callbacks. `list` must not be empty.
 Plan RunsLayer(const List& list, Planner& planner, const PlanList& plan_lengths,
                const PlanList& plan_values);
 Plan DeltaLayer(const List& list, Planner& planner, const PlanList& plan_differences);
 
-// `ranks` are in the planner's dictionary, and are stored in one of `allowed`.
+// Plans a dictionary layer. `ranks` index the planner's dictionary, and are stored in one of
+// `allowed`.
 Plan DictionaryLayer(const List& ranks, EncodingSet allowed, Planner& planner);
 
-// Stores `list` as what `plan_rest` makes of `stand_ins`, but for the values where `is_patch`
-// is 1. There, `stand_ins` is overwritten with a neighbour, which costs
-// the least to store. Gives no plan if nearly all are patches.
+// Plans `list` as patches, where `is_patch` is 1, over the plan that `plan_rest` makes of
+// `stand_ins`. At each patch `stand_ins` is first overwritten with a neighbour, which costs the
+// least to store. Returns no plan if nearly all values are patches.
 Plan PatchedLayer(const List& list, std::span<uint8_t> is_patch, std::span<std::byte> stand_ins,
                   Planner& planner, const std::function<Plan()>& plan_rest);
 

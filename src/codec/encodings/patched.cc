@@ -39,7 +39,7 @@ Plan PatchedLayer(const List& list, std::span<uint8_t> is_patch, std::span<std::
 
 namespace {
 
-// The values that are kept, less the list's least.
+// The range of values that need no patch, as distances from the list's least value.
 struct Window {
   uint64_t low = 0;
   uint64_t span = 0;
@@ -55,7 +55,8 @@ Window BestWindow(ListStatistics& stats) {
       const uint64_t span = sample[first + sample.size() - left_out - 1] - sample[first];
       if (span < window.span) window = {sample[first], span};
     }
-    if (left_out > 24 && window.span > 0) break;  // so many pay only beside one common value
+    // So many patches pay only if all the other values are equal.
+    if (left_out > 24 && window.span > 0) break;
     const uint64_t patch_bits = stats.width() + BitWidth(sample.size() / (left_out + 1)) + 3;
     window.cost = stats.count * BitWidth(window.span) +
                   stats.count * (2 * left_out + 1) * patch_bits / (2 * sample.size());
@@ -70,7 +71,7 @@ Window BestWindow(ListStatistics& stats) {
 
 Plan PlanPatched(ListStatistics& stats, EncodingSet allowed, uint64_t to_beat, Planner& planner) {
   const Window window = BestWindow(stats);
-  // Far outliers also hide what else the rest would gain from, so that is always worth a look.
+  // Far outliers also hide which other encodings would suit the rest, so they are always tried.
   const bool are_far = BitWidth(window.span) + 8 < stats.width();
   if (window.span == stats.range() || (window.cost >= to_beat && !are_far)) return {};
   return VisitUnsigned(stats.list.value_size, [&]<class T>(T) {
@@ -100,7 +101,8 @@ void DecodePatched(ListDecoder& decoder, const ListSlice& part) {
     const std::span<T> out = part.As<T>();
     uint64_t next = 0;
     for (size_t i = 0; i < count; ++i) {
-      const uint64_t at = next + gaps[i] - part.wanted.begin;  // wraps if it comes before them
+      // The subtraction wraps for a patch that comes before the wanted values.
+      const uint64_t at = next + gaps[i] - part.wanted.begin;
       if (at < out.size()) out[at] = patches[i];
       next += gaps[i] + 1;
     }

@@ -35,7 +35,7 @@ Plan PlanRuns(ListStatistics& stats, EncodingSet allowed, uint64_t /*to_beat*/, 
       [&](const List& values) { return planner.Best(values, inner); });
 }
 
-// Cuts `lengths` down to the runs that hold the wanted values, and returns which those were.
+// Trims `lengths` to the wanted values, and returns the range of runs that hold them.
 Range Clip(std::span<uint16_t> lengths, Range wanted) {
   Range runs;
   uint64_t start = 0;

@@ -56,7 +56,8 @@ Plan PlanSplit(ListStatistics& stats, EncodingSet /*allowed*/, uint64_t /*to_bea
   });
 }
 
-// Room for those values of a list of `count`. A few more are decoded if that makes whole vectors.
+// Returns a slice that decodes `wanted`, from a list of `count` values, into scratch memory. It
+// takes a few more values if that makes whole vectors.
 template <class T>
 ListSlice SliceInScratch(size_t count, Range wanted, CodecScratch& scratch) {
   wanted.end = std::min<uint64_t>(count, wanted.begin + CeilDiv(wanted.size(), 8) * 8);
@@ -91,7 +92,7 @@ void DecodeSplit(ListDecoder& decoder, const ListSlice& part) {
 
 size_t CountFittingSplit(const List& values, const Dictionary& dictionary, size_t size,
                          CodecScratch& scratch) {
-  // Four ids, the count, two widths and references, and what rounding up to bytes can add.
+  // The overhead is four ids, the count, two widths and references, and rounding up to bytes.
   const size_t overhead = 4 + sizeof(uint16_t) + 2 * (1 + values.value_size) + 2;
   const uint64_t room = 8 * (size - overhead);
   const uint64_t listed = dictionary.size();
@@ -113,7 +114,7 @@ size_t CountFittingSplit(const List& values, const Dictionary& dictionary, size_
   });
 }
 
-// As if both lists were packed, which they nearly always are.
+// The guess assumes that both lists are packed, which they nearly always are.
 std::array<Range, 3> GuessSplitPlaces(ByteSpan list, size_t value_size, size_t count,
                                       Range wanted) {
   constexpr size_t kFlagsStart = 1 + sizeof(uint16_t);

@@ -12,7 +12,7 @@
 namespace headrace {
 namespace {
 
-// Where tiers might start, from 0 to one past the range.
+// Returns the distances at which a tier might start or end, from 0 to one past the list's range.
 Cuts FindCuts(ListStatistics& stats) {
   const std::span<const uint64_t> sample = stats.sample();
   Cuts cuts;
@@ -21,7 +21,7 @@ Cuts FindCuts(ListStatistics& stats) {
     cuts.below[cuts.count++] = static_cast<int32_t>(below);
   };
   add(0, 0);
-  // Values beyond the sample, on either side, count as one more of it.
+  // The values below the sample count as one more sampled value, and so do those above it.
   size_t unseen = sample.front() > 0 ? 1 : 0;
   if (unseen > 0) add(sample.front(), unseen);
   for (size_t i = 1, last = 0; i < sample.size(); ++i) {
