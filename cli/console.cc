@@ -14,7 +14,7 @@ namespace headrace::cli {
 namespace {
 
 std::atomic<int> caught_signal = 0;
-// A write to a full pipe may never return, so during one a signal acts at once.
+// A write to a full pipe may never return, so a signal during a write ends the process at once.
 std::atomic<bool> is_printing = false;
 
 void Catch(int number) {

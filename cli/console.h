@@ -1,4 +1,4 @@
-// All that commands print, and how they are stopped.
+// Output and signal handling for the command line.
 #pragma once
 
 #include <string_view>
@@ -7,10 +7,10 @@
 
 namespace headrace::cli {
 
-// A line on standard error: "headrace: " and the message, with control characters escaped.
+// Prints "headrace: " and the message as a line on standard error, with control characters escaped.
 void Tell(std::string_view message);
 
-// Writes to standard output as it is, so text from files must be Printable() or JSON.
+// Writes `text` to standard output unescaped, so text from files must be Printable() or JSON.
 void Print(std::string_view text);
 
 class PrintingSink final : public Sink {
@@ -18,11 +18,11 @@ class PrintingSink final : public Sink {
   void Write(ByteSpan bytes) override;
 };
 
-// From now on Ctrl-C, SIGTERM and SIGHUP make CheckInterrupt() throw, so that unfinished files are
-// removed. A second signal acts at once.
+// Makes CheckInterrupt() throw after Ctrl-C, SIGTERM or SIGHUP, so that unfinished files are
+// removed. If the same signal comes again, it ends the process at once.
 void UnwindOnSignals();
 
-// If one of them has come, ends the process by it, as the shell expects.
+// If UnwindOnSignals() caught a signal, ends the process with that signal, as the shell expects.
 void DieIfSignalled();
 
 }  // namespace headrace::cli

@@ -6,7 +6,8 @@
 namespace headrace::cli {
 namespace {
 
-// A path need not be UTF-8, and JSON must.
+// Returns `text` as a JSON string. JSON must be UTF-8 and a path need not be, so invalid text goes
+// through Quoted() first.
 std::string JsonText(const std::string& text) { return Json(IsUtf8(text) ? text : Quoted(text)); }
 
 std::string FaultAsJson(const Fault& fault) {

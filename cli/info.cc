@@ -31,7 +31,7 @@ size_t Characters(std::string_view utf8) {
 
 using Line = std::vector<std::string>;
 
-// It and the ratio after it are set to the right.
+// The index of the size column, which is right-aligned like the ratio column after it.
 constexpr size_t kSizeColumn = 4;
 
 std::string Tabulated(const std::vector<Line>& lines) {

@@ -1,4 +1,4 @@
-// The two forms of `headrace info`.
+// Format the output of `headrace info`, as a table or as JSON.
 #pragma once
 
 #include <string>

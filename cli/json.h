@@ -1,4 +1,4 @@
-// The pieces of what --json prints.
+// Helpers that build the strings and arrays that --json prints.
 #pragma once
 
 #include <string>

@@ -42,7 +42,7 @@ struct Column {
   [[nodiscard]] std::span<const T> Values() const {
     return values.As<T>();
   }
-  // Of a bytes or string column: value number `index`, counted across all rows.
+  // Returns value number `index` of a bytes or string column, counted across all rows.
   [[nodiscard]] std::string_view String(size_t index) const;
 
   Feature type;
@@ -60,35 +60,36 @@ struct Step {
 
   uint64_t epoch = 0;
   uint64_t number = 0;            // within the epoch
-  std::vector<uint64_t> indices;  // of its rows in the data set
-  size_t repeats = 0;             // so many rows at its end only pad the last step
+  std::vector<uint64_t> indices;  // its rows' numbers in the data set
+  size_t repeats = 0;             // how many rows at its end only pad the last step
   uint64_t seed = 0;              // the loader's
 };
 
 // Copies share their columns, and each column may outlive the batch and its data set.
 struct Batch {
-  // Throws KeyError.
+  // Returns the column called `name`. Throws KeyError if there is none.
   [[nodiscard]] const Column& operator[](std::string_view name) const;
 
   std::shared_ptr<const Schema> schema;
   std::vector<std::shared_ptr<Column>> columns;  // in the schema's order
   size_t num_rows = 0;
   std::optional<Step> step{};
-  // In place of `columns`, if the data set is cached on a GPU: see headrace/cuda.h.
+  // Replaces `columns` if the data set is cached on a GPU: see headrace/cuda.h.
   std::vector<std::shared_ptr<const cuda::Column>> device_columns{};
 };
 
-// A numeric column with one ragged dimension, its first, made rectangular.
+// Options for Padded(), which makes a numeric column rectangular. The column's first dimension must
+// be its only ragged one.
 struct PadOptions {
   std::optional<size_t> length{};  // the longest row's by default; a longer row is a UsageError
   Default fill = std::vector<int64_t>{0};
   bool left = false;  // fill before the values rather than after them
 };
 Column Padded(const Column& column, const PadOptions& options = {});
-// Bools of (rows, length), true where Padded() has a row's own items.
+// Returns bools of shape (rows, length), true where Padded() has a row's own items.
 Column Mask(const Column& column, const PadOptions& options = {});
 
-// A nullable column with `fill` in its missing rows.
+// Returns a copy of a nullable column with `fill` in its missing rows.
 Column Filled(const Column& column, const Default& fill);
 
 }  // namespace headrace

@@ -42,7 +42,7 @@ class Buffer {
     return {reinterpret_cast<const T*>(data()), size_ / sizeof(T)};
   }
 
-  // Keeps the memory.
+  // Sets the size to 0 and keeps the memory.
   void Clear() { size_ = 0; }
 
   void Resize(size_t size) {
@@ -51,7 +51,7 @@ class Buffer {
     size_ = size;
   }
 
-  // Adds room for `count` values and returns the first.
+  // Adds room for `count` values and returns a pointer to the first.
   template <class T = std::byte>
   T* Extend(size_t count) {
     const size_t start = size_;

@@ -17,23 +17,23 @@ struct CUstream_st;  // what a cudaStream_t points to
 
 namespace headrace {
 
-// The numbers are stored in files: never renumber or reuse one.
+// The enumerators' numbers are stored in files: never renumber or reuse one.
 enum class Codec : uint8_t {
-  kNone = 0,  // the plain values, under checksums
+  kNone = 0,  // uncompressed values, with checksums
   kAuto = 1,  // for each chunk, the encodings that suit it
   kCascaded = 2,
   kZstd = 3,
 };
 
-// "none", "auto", "cascaded" or "zstd".
+// Returns "none", "auto", "cascaded" or "zstd".
 std::string_view CodecName(Codec codec);
 // Throws UsageError for an unknown name.
 Codec ParseCodec(std::string_view name);
 
-// Every codec is lossless. To what it cannot shrink it adds a header, and about 10 bytes a chunk.
+// Every codec is lossless. Incompressible data grows by a header and about 10 bytes a chunk.
 struct CodecOptions {
   Codec codec = Codec::kAuto;
-  CascadedOptions cascaded{};  // for that codec
+  CascadedOptions cascaded{};  // used by Codec::kCascaded
 };
 
 struct BufferDescriptor {
@@ -48,57 +48,60 @@ struct BufferDescriptor {
 
 // A handle to immutable bytes, which copies share. Const methods may run on many threads at once.
 // Each chunk's checksum is checked at its first use, so any method that decodes may throw
-// DataError. With 0 threads, a large array takes the usable cores.
+// DataError. With `threads` = 0, a large array uses all the usable cores.
 class CompressedBuffer {
  public:
-  // `values` are in row-major order and aligned for their dtype. Throws UsageError.
+  // Compresses `values`, which are in row-major order and aligned for `dtype`. Throws UsageError.
   static CompressedBuffer Compress(ByteSpan values, DType dtype, std::vector<uint64_t> shape,
                                    const CodecOptions& options = {}, unsigned threads = 0);
 
-  // Over what bytes() once gave, with no copy. That memory must stay as it is while the buffer or
-  // a handle to it lives; they keep `owner` alive, if there is one. Throws DataError.
+  // Wraps serialized bytes, as bytes() returns them, without copying. They must stay valid and
+  // unchanged while any handle to the buffer lives. The handles keep `owner` alive, if it is given.
+  // Throws DataError.
   static CompressedBuffer View(ByteSpan bytes, std::shared_ptr<const void> owner = nullptr);
 
-  // Takes exactly one buffer off a stream, be it compressed or plain. Throws DataError.
+  // Reads exactly one buffer, compressed or plain, from `in`. Throws DataError.
   static CompressedBuffer Read(std::istream& in);
-  // Throws IoError if the stream fails.
+  // Writes the serialized form to `out`. Throws IoError if the stream fails.
   void Write(std::ostream& out) const;
 
   [[nodiscard]] const BufferDescriptor& descriptor() const;
-  // Of values, in all dimensions.
+  // Returns the number of values, across all dimensions.
   [[nodiscard]] uint64_t size() const;
-  // The serialized form: docs/codec-format.md.
+  // Returns the serialized form, which docs/codec-format.md describes.
   [[nodiscard]] ByteSpan bytes() const;
 
-  // With bytes of its own.
+  // Returns a deep copy, which owns its bytes.
   [[nodiscard]] CompressedBuffer Copy() const;
 
-  // `out` has the original size and is aligned for the dtype. Throws UsageError.
+  // Decodes all values into `out`, which must have the original size and be aligned for the dtype.
+  // Throws UsageError.
   void Decompress(std::span<std::byte> out, unsigned threads = 0) const;
   // Fills `out` from value number `first` on, and decodes only their chunks. Throws IndexError.
   void DecompressRange(uint64_t first, std::span<std::byte> out, unsigned threads = 0) const;
 
-  // The bytes lie on the host, on one GPU, or on both, and only they cross the bus: docs/gpu.md.
-  // The methods above fetch them to the host when they need them. Those that need a GPU throw
-  // cuda::CudaError without one, and take the current one unless told.
+  // The compressed bytes lie on the host, on one GPU, or on both, and only compressed bytes cross
+  // the bus: see docs/gpu.md. Host methods fetch them from the GPU when needed. Methods that need a
+  // GPU throw cuda::CudaError if there is none, and use the current GPU unless given a `device`.
   [[nodiscard]] bool is_on_host() const;
   [[nodiscard]] std::optional<int> device() const;
 
-  // Each adds that copy, for all handles, if it is not there. Every chunk is checked as it arrives
-  // on a GPU, and one of zstd is a UsageError.
+  // Copy the bytes to the host or to a GPU, unless they are already there. All handles share the
+  // new copy. Every chunk is checked as it arrives on a GPU, where a zstd chunk is a UsageError.
   void SyncToHost() const;
   void SyncToDevice(std::optional<int> device = {}) const;
 
-  // A handle to that copy alone, so that the other can be let go. If auto chose zstd, the one on
-  // the GPU is compressed again without it.
+  // Return a handle that holds only the host copy or only the GPU copy, so that the other can be
+  // freed. If Codec::kAuto chose zstd, ToDevice() compresses the values again without it.
   [[nodiscard]] CompressedBuffer ToHost() const;
   [[nodiscard]] CompressedBuffer ToDevice(std::optional<int> device = {}) const;
 
-  // As Compress() with Cascaded, for values on the current GPU. Waits for `stream`.
+  // Compresses values on the current GPU, as Compress() does with Cascaded. Waits for `stream`.
   static CompressedBuffer CompressOnDevice(ByteSpan values, DType dtype,
                                            std::vector<uint64_t> shape,
                                            const CascadedOptions& options, CUstream_st* stream);
-  // As DecompressRange(), after SyncToDevice(), to memory on that GPU. Only queues the work.
+  // Calls SyncToDevice(), then decodes as DecompressRange() does, into memory on the buffer's GPU.
+  // The decoding is only queued on `stream`.
   void DecompressOnDevice(uint64_t first, std::span<std::byte> out, CUstream_st* stream) const;
 
  private:

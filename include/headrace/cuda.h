@@ -17,14 +17,14 @@ namespace headrace::cuda {
 // A cudaStream_t. Null is the legacy default stream.
 using Stream = CUstream_st*;
 
-// There is no GPU or driver, the library was built without CUDA, or a CUDA call failed. Everything
-// here may throw it.
+// Thrown if there is no GPU or driver, the library was built without CUDA, or a CUDA call failed.
+// Every function in this header may throw it.
 class CudaError : public Error {
  public:
   using Error::Error;
 };
 
-// Whether a GPU can be used. This loads the driver.
+// Returns whether a GPU can be used. Loads the driver.
 bool IsAvailable();
 
 // Bytes in device memory.
@@ -41,7 +41,7 @@ struct Array {
   void CopyToHost(std::span<std::byte> out) const;
 
   // Call this before work on `stream` uses the values. That work then waits for them, and their
-  // memory is not used again until it is done. The legacy default stream needs no call.
+  // memory is not reused until the work is done. The legacy default stream needs no call.
   void UseOn(Stream stream) const;
 
   [[nodiscard]] int device() const;
@@ -54,23 +54,23 @@ struct Array {
 
 // A numeric column in device memory, laid out as a headrace::Column is.
 struct Column {
-  // Waits for the values.
+  // Waits for the values, and copies the column to the host.
   [[nodiscard]] headrace::Column ToHost() const;
 
   headrace::Column skeleton;  // its type, rows, validity and offsets on the host, with no values
   Array validity{};           // has no memory unless the type is nullable
   std::vector<Array> offsets{};
-  Array values{};  // of (rows, *shape), or below offsets (items, *the fixed dimensions)
+  Array values{};  // shaped (rows, *shape), or with offsets (items, *the fixed dimensions)
 };
 
-// As headrace::Padded(), headrace::Mask() and headrace::Filled().
+// GPU versions of headrace::Padded(), headrace::Mask() and headrace::Filled().
 Array Padded(const Column& column, const PadOptions& options = {});
 Array Mask(const Column& column, const PadOptions& options = {});
 Array Filled(const Column& column, const Default& fill);
 
-// The calls of headrace/cascaded.h, with the same bytes and statuses. They only queue work on
-// `stream` of the current device, and need no temporary memory. Each list has `count` entries, and
-// lies in device memory like the bytes that it points to.
+// GPU versions of the calls in headrace/cascaded.h, with the same bytes and statuses. They only
+// queue work on `stream` of the current device, and need no temporary memory. Each list has `count`
+// entries, and lies in device memory like the bytes that it points to.
 
 void CompressBatch(const Span* inputs, const Span* outputs, BatchResult* results, size_t count,
                    const BatchOptions& options, Stream stream);
@@ -80,11 +80,12 @@ void DecompressedSizes(const Span* streams, BatchResult* results, size_t count, 
 
 struct DecompressOptions {
   StreamFormat format = StreamFormat::kHeadrace;
-  // Without this, damage may give wrong values, though never an access outside the buffers.
+  // If false, damage may give wrong values, though never an access outside the buffers.
   bool verify_checksums = true;
 };
 
-// A stream with zstd chunks or a dictionary is kUnsupported. CompressedBuffer decodes the latter.
+// Reports kUnsupported for a stream with zstd chunks or a dictionary. CompressedBuffer can decode a
+// dictionary on a GPU.
 void DecompressBatch(const Span* streams, const Span* outputs, BatchResult* results, size_t count,
                      const DecompressOptions& options, Stream stream);
 

@@ -16,8 +16,8 @@ struct Location {
   std::optional<uint64_t> record{};  // counted from 0 within the file
 };
 
-// Bytes of a file that were skipped. In a compressed file they count decompressed bytes, and what
-// is lost with a damaged stream has no known size.
+// A range of a file that was skipped as damaged. In a compressed file, the offset and size count
+// decompressed bytes, and the size of what is lost with a damaged stream is unknown.
 struct Damage {
   std::string file;
   uint64_t offset = 0;
@@ -30,7 +30,7 @@ class Error : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-// The call is wrong.
+// The caller made a mistake, such as passing an invalid argument.
 class UsageError : public Error {
  public:
   using Error::Error;
@@ -42,13 +42,13 @@ class IndexError : public UsageError {
   using UsageError::UsageError;
 };
 
-// No column has that name.
+// No column has the requested name.
 class KeyError : public UsageError {
  public:
   using UsageError::UsageError;
 };
 
-// The system refused.
+// A system call, or a request to an object store, failed.
 class IoError : public Error {
  public:
   // By default the reason is the system's text for `errnum`.
@@ -71,7 +71,7 @@ class DataError : public Error {
   DataError(Location location, std::string_view problem);
   explicit DataError(std::string_view problem) : DataError({}, problem) {}
 
-  // The same problem, with the parts of its location that were unknown taken from `outer`.
+  // Returns a copy of this error, with the unknown parts of its location taken from `outer`.
   [[nodiscard]] DataError Within(const Location& outer) const;
 
   [[nodiscard]] const Location& location() const { return location_; }

@@ -26,18 +26,20 @@ class ExampleBuilder {
   }
   void Add(std::string_view name, std::span<const std::string_view> values);
 
-  // Numbers of any dtype: floats become a float list and the rest an int64 list. Throws DataError
-  // if that would change one.
+  // Adds numbers of any dtype: floats become a float list and the rest an int64 list. Throws
+  // DataError if the conversion would change a value.
   void Add(std::string_view name, DType dtype, ByteSpan numbers);
 
-  // A feature of no kind, which reads back as missing.
+  // Adds a feature with no kind set, which reads back as missing.
   void AddUnset(std::string_view name);
 
-  // Until EndList(), each Add() is one step of this feature list, and its name is ignored.
+  // Starts a feature list. Until EndList(), each Add() appends one step to it, and the name passed
+  // to Add() is ignored.
   void BeginList(std::string_view name);
   void EndList();
 
-  // The message, valid until the next call. The builder is then ready for another.
+  // Returns the serialized message, valid until the next call. The builder is then ready for
+  // another.
   ByteSpan Finish();
 
   // Drops what was added since the last message.

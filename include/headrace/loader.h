@@ -1,3 +1,4 @@
+// Batches for training: shuffled, divided among ranks, and resumable.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,7 @@ namespace headrace {
 enum class Remainder : uint8_t {
   kKeep,  // each row comes exactly once, so a rank's batch may be short or empty
   kDrop,
-  kPad,  // with repeats from the start of the epoch, which Step::repeats counts
+  kPad,  // fills it with rows from the start of the epoch, which Step::repeats counts
 };
 
 struct LoaderOptions {
@@ -27,12 +28,12 @@ struct LoaderOptions {
   uint64_t rank = 0;
   uint64_t world_size = 1;
   Remainder remainder = Remainder::kKeep;
-  // Shuffles blocks of so many consecutive rows, which makes for large reads. 0 leaves the size to
-  // the row count.
+  // If set, shuffles blocks of this many consecutive rows, which allows large reads. 0 chooses the
+  // size from the row count.
   std::optional<uint64_t> block_size{};
 };
 
-// How far training has come. It is the same on all ranks, and fits any number of them.
+// A loader's position in training. It is the same on all ranks, and fits any world size.
 struct LoaderState {
   bool shuffle = false;
   uint64_t block_size = 0;  // 0 unless blocks are shuffled
@@ -40,14 +41,14 @@ struct LoaderState {
   uint64_t epoch = 0;
   uint64_t position = 0;  // rows of that epoch that all ranks together have taken
   uint64_t rows = 0;
-  // Of the rows' content. Without one, the state fits any data with that many rows.
+  // A hash of the rows' content. Without one, the state fits any data with the same row count.
   std::optional<uint64_t> fingerprint{};
 
   bool operator==(const LoaderState&) const = default;
 };
 
-// An epoch's batches for a consumer that has a queue of its own: the loader's state moves on only
-// with `count`, which is to be called for each result of `batches` as it is used, the end included.
+// An epoch's batches, for a consumer that has a queue of its own. The loader's state advances only
+// when `count` is called. Call it as each result of `batches` is used, the final nullopt included.
 struct UncountedPass {
   BatchStream batches;
   std::function<void()> count;
@@ -62,44 +63,47 @@ class Loader {
   // Throws UsageError.
   Loader(const Dataset& dataset, const LoaderOptions& options);
 
-  // A loader that shares this one's state, and takes the rows of another rank. It serves programs
-  // that learn their rank only after they have made the loader. Throws UsageError.
+  // Returns a loader that shares this one's state, and takes the rows of another rank. It serves
+  // programs that learn their rank only after they have made the loader. Throws UsageError.
   [[nodiscard]] Loader ForRank(uint64_t rank, uint64_t world_size) const;
 
-  // Steps in a whole epoch, the same on all ranks.
+  // Returns the number of steps in a whole epoch, which is the same on all ranks.
   [[nodiscard]] uint64_t size() const;
 
-  // A step of the current epoch. It leaves the state as it is. Throws IndexError.
+  // Reads one step of the current epoch, without changing the state. Throws IndexError.
   [[nodiscard]] Batch operator[](uint64_t step) const;
 
-  // The current epoch from its start, or from a state just loaded. Once the stream has given every
-  // step, the next call gives the next epoch. The stream may outlive the loader.
+  // Streams the current epoch from its start, or from a state just loaded. Once the stream has
+  // given every step, the next call gives the next epoch. The stream may outlive the loader.
   [[nodiscard]] BatchStream Iterate();
-  // The same, but only the steps number skip, skip + stride, ... of that pass.
+  // Streams steps skip, skip + stride, ... of the pass that Iterate() would make, and leaves it to
+  // the caller to count them as taken.
   [[nodiscard]] UncountedPass IterateUncounted(uint64_t skip = 0, uint64_t stride = 1);
 
   [[nodiscard]] uint64_t epoch() const;
-  // Setting the current epoch keeps a state just loaded.
+  // Moves to the start of `epoch`. If that is already the current epoch, a state just loaded is
+  // kept.
   void SetEpoch(uint64_t epoch);
 
-  // Counts the batches that were taken, and none that were only prepared.
+  // Returns the state, which counts the batches that were taken and none that were only prepared.
   [[nodiscard]] LoaderState state() const;
-  // Also takes the state's seed and block size. Throws UsageError if it is of other data or another
-  // kind of order.
+  // Resumes from `state`, and adopts its seed and block size. Throws UsageError if it was saved for
+  // other data or for another kind of order.
   void LoadState(const LoaderState& state);
 
-  // Advice so far, such as that this order is slow on this data. The list only grows.
+  // Returns the warnings so far, such as that this order is slow on this data. The list only grows.
   [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] unsigned threads() const;
 
-  // As Dataset's, with the options and the state. A copy made during a pass resumes it.
+  // Serializes the data set, as Dataset::Serialize() does, with the loader's options and state. A
+  // copy made during a pass resumes that pass.
   [[nodiscard]] std::string Serialize() const;
   static Loader Deserialize(std::string_view serialized);
 
  private:
   struct Impl;
 
-  // `options` with this loader's rank and world size.
+  // Returns `options` with this loader's rank and world size.
   [[nodiscard]] LoaderOptions Placed(LoaderOptions options) const;
 
   std::shared_ptr<Impl> impl_;

@@ -20,11 +20,12 @@ struct Nd4jArray {
   Buffer values{};  // row-major, in native byte order
 };
 
-// Every array in the file, decompressed; there is at least one. Throws IoError or DataError.
+// Returns every array in the file, decompressed; there is at least one. Throws IoError or
+// DataError.
 std::vector<Nd4jArray> LoadNd4j(const std::filesystem::path& path);
 
-// `values` are row-major numbers, and `compression` is "none" or "gzip". The file takes its name
-// only once it is whole. Throws UsageError or IoError.
+// Writes one array. `values` are row-major numbers, and `compression` is "none" or "gzip". The file
+// gets its final name only once it is complete. Throws UsageError or IoError.
 void SaveNd4j(const std::filesystem::path& path, ByteSpan values, DType dtype,
               std::span<const uint64_t> shape, std::string_view compression = "none");
 

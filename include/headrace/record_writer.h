@@ -13,12 +13,13 @@ namespace headrace {
 struct RecordWriterOptions {
   // "tfrecord" or "recordio". If empty, RecordIO for a name that ends in .rec, and else TFRecord.
   std::string format{};
-  // For TFRecord. With no name, gzip for a file whose name ends in .gz, and else none.
+  // Compression, for TFRecord only. If its name is empty, a file that ends in .gz gets gzip and any
+  // other gets none.
   CompressionOptions compression{};
-  // With more than one, records go in turn to "train-00000-of-00008.tfrecord" and so on.
+  // With more than one shard, records go in turn to "train-00000-of-00008.tfrecord" and so on.
   uint64_t shards = 1;
-  // Files take their names only at Close(), whole and synced. Turn this off for a log that others
-  // follow while it grows.
+  // Files get their final names only at Close(), complete and synced. Turn this off for a log that
+  // others follow while it grows.
   bool atomic = true;
 };
 
@@ -29,7 +30,8 @@ class RecordWriter {
   static constexpr size_t kHeaderSize = 12;
   static constexpr size_t kFooterSize = 4;
 
-  // For callers who frame TFRecords themselves: the bytes that go before and after `payload`.
+  // Fill in the bytes that go before and after `payload`, for callers who frame TFRecords
+  // themselves.
   static void PopulateHeader(ByteSpan payload, std::span<std::byte, kHeaderSize> header);
   static void PopulateFooter(ByteSpan payload, std::span<std::byte, kFooterSize> footer);
 
@@ -38,20 +40,20 @@ class RecordWriter {
   explicit RecordWriter(Sink& sink, const RecordWriterOptions& options = {});
   RecordWriter(RecordWriter&&) noexcept;
   RecordWriter& operator=(RecordWriter&&) noexcept;
-  // Does not close: an atomic file that was not closed is discarded, so that an exception cannot
-  // leave part of one under its name.
+  // Does not call Close(). An atomic file that was not closed is discarded, so that an exception
+  // cannot leave a partial file under the final name.
   ~RecordWriter();
 
   // Throws DataError, and writes nothing, if `payload` is too large for the format.
   void WriteRecord(ByteSpan payload);
 
-  // Where the next record will start in its file, before any compression.
+  // Returns the offset at which the next record will start in its file, before any compression.
   [[nodiscard]] uint64_t offset() const;
 
   // Passes every record so far to the file or sink.
   void Flush();
 
-  // May be called again.
+  // Finishes the output, and gives atomic files their final names. Calling it again is harmless.
   void Close();
 
  private:

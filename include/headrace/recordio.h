@@ -10,9 +10,9 @@
 
 namespace headrace {
 
-// One part of a block of memory that holds whole records. With `step` the block's size divided by
-// `num_parts` and rounded up to a multiple of 4, a record belongs to part `offset / step`. Use one
-// reader on each thread; the block is never changed, and must outlive them.
+// Reads one part of a block of memory that holds whole records. With `step` the block's size
+// divided by `num_parts` and rounded up to a multiple of 4, a record belongs to part `offset /
+// step`. Use one reader on each thread; the block is never changed, and must outlive them.
 class RecordIOChunkReader {
  public:
   // Throws UsageError for a part out of range, and DataError unless the size is a multiple of 4.
@@ -29,18 +29,20 @@ class RecordIOChunkReader {
   Buffer joined_;
 };
 
-// The same rule over files laid end to end, as dmlc's InputSplit has it. For one thread.
+// Reads one part of several files laid end to end, as dmlc's InputSplit does. Records are assigned
+// to parts by RecordIOChunkReader's rule. For one thread.
 class RecordIOSplit {
  public:
-  // Throws as above, and IoError.
+  // Throws UsageError for a part out of range, DataError unless each file's size is a multiple of
+  // 4, and IoError.
   RecordIOSplit(const std::vector<std::filesystem::path>& files, unsigned part_index,
                 unsigned num_parts);
   RecordIOSplit(RecordIOSplit&&) noexcept;
   RecordIOSplit& operator=(RecordIOSplit&&) noexcept;
   ~RecordIOSplit();
 
-  // The next few whole records, for a RecordIOChunkReader, valid until the next call. Returns false
-  // at the end. Throws IoError or DataError.
+  // Sets `chunk` to the next few whole records, for a RecordIOChunkReader. They are valid until the
+  // next call. Returns false at the end. Throws IoError or DataError.
   bool NextChunk(ByteSpan* chunk);
 
  private:

@@ -11,7 +11,7 @@
 
 namespace headrace {
 
-// The numbers are stored in files: never renumber or reuse one.
+// The enumerators' numbers are stored in files: never renumber or reuse one.
 enum class DType : uint8_t {
   kNull = 0,  // a feature that never has a value
   kBool = 1,  // one byte, 0 or 1
@@ -31,7 +31,7 @@ enum class DType : uint8_t {
   kString = 15,  // valid UTF-8
 };
 
-// NumPy's names ("int64"), and "bfloat16", "bytes", "string" and "null".
+// Returns NumPy's name for the dtype ("int64"), or "bfloat16", "bytes", "string" or "null".
 std::string_view DTypeName(DType dtype);
 // Throws UsageError for an unknown name.
 DType ParseDType(std::string_view name);
@@ -52,7 +52,7 @@ struct Feature {
   bool operator==(const Feature&) const = default;
 };
 
-// As `headrace info` shows it: "int64", "float32[28, 28]", "bytes[*]?".
+// Formats a type as `headrace info` shows it: "int64", "float32[28, 28]", "bytes[*]?".
 std::string ToString(const Feature& feature);
 
 struct Field {
@@ -70,10 +70,10 @@ struct ColumnSummary {
   Feature type{};
   uint64_t present = 0;  // rows that are not missing
   uint64_t values = 0;   // in all rows; a byte string is one value
-  uint64_t fewest = 0;   // values in one row that is present
+  uint64_t fewest = 0;   // the fewest values in any row that is present
   uint64_t most = 0;
   uint64_t stored_bytes = 0;
-  // Of a pack only: its size as a Column, and the encodings that its values are stored in.
+  // Set only for a pack: the column's size once decoded, and the encodings of its values.
   uint64_t decoded_bytes = 0;
   std::set<std::string> encodings{};
 };

@@ -20,12 +20,13 @@ class Sink {
 // Compression of a whole file. The defaults are TensorFlow's.
 struct CompressionOptions {
   std::string name{};  // "gzip", "zlib", "snappy" or "none"
-  // As zlib's deflateInit2() takes them, except that window_bits does not choose the wrapper.
+  // The next four fields are zlib's deflateInit2() parameters, except that window_bits does not
+  // choose the wrapper.
   int level = -1;
   int window_bits = 15;
   int mem_level = 9;
   int strategy = 0;
-  // For snappy the first is the size of a block, and TensorFlow reads none above the default.
+  // For snappy, input_buffer_size is the block size. TensorFlow reads no block above the default.
   size_t input_buffer_size = 256 << 10;
   size_t output_buffer_size = 256 << 10;
 };

@@ -24,7 +24,7 @@ int GetBuffer(PyObject* self, Py_buffer* view, int flags) {
                            flags);
 }
 
-// These live as long as the process.
+// The cached NumPy objects below live as long as the process.
 nb::handle ndarray_type;
 std::array<nb::handle, static_cast<size_t>(DType::kFloat64) + 1> numpy_dtypes;
 

@@ -1,4 +1,4 @@
-// Data sets and batches on their way to Arrow, or to another process.
+// Exports data sets and batches to Arrow, and pickles batches.
 #include "python/src/arrow.h"
 
 #include "arrow/types.h"
@@ -11,7 +11,7 @@ namespace {
 
 using namespace nb::literals;
 
-// `fill` runs without the GIL.
+// Returns a capsule that owns a new Arrow struct, which `fill` fills without the GIL.
 template <class Struct, class Fill>
 nb::object ToCapsule(const Fill& fill) {
   using Owned = arrow::Owned<Struct>;
@@ -43,7 +43,8 @@ nb::object StreamOfOne(const Batch& batch) {
   });
 }
 
-// A consumer may call with the GIL, which the threads that read from an object store need.
+// Exports a stream whose callbacks release the GIL. A consumer may call them while holding it, and
+// the threads that read from an object store need it.
 void ExportWithoutGil(const Dataset& dataset, ArrowArrayStream* out) {
   ExportStream(dataset, out);
   static const ArrowArrayStream kPlain = *out;  // for its functions, which all such streams share

@@ -13,7 +13,7 @@ inline constexpr const char* kCapsuleName<ArrowSchema> = "arrow_schema";
 template <>
 inline constexpr const char* kCapsuleName<ArrowArray> = "arrow_array";
 
-// It belongs to the capsule.
+// Returns the struct inside `capsule`, which still owns it.
 template <class Struct>
 Struct& FromCapsule(nb::handle capsule) {
   void* pointer = PyCapsule_GetPointer(capsule.ptr(), kCapsuleName<Struct>);

@@ -11,7 +11,7 @@ namespace headrace::python {
 
 namespace nb = nanobind;
 
-// Every call that may read, write or wait lets go of the GIL.
+// Releases the GIL for its lifetime. Every call that may read, write or wait uses one.
 class ReleaseGil {
  public:
   ReleaseGil() = default;
@@ -47,32 +47,33 @@ void BindParquet(nb::module_& module);
 void BindVarLenArray(nb::module_& module);
 void BindWriter(nb::module_& module);
 
-// Paths and other text that need not be UTF-8, as os.fsdecode() gives them.
+// Decodes a path, or other text that need not be UTF-8, as os.fsdecode() does. Removes URLs'
+// storage-option tags.
 nb::str DecodePath(std::string_view path);
 
-// A number, bytes, a str, or a flat list of one of those.
+// Converts a number, bytes, a str, or a flat list of one of those, to a fill value.
 Default ToDefault(nb::handle value);
 nb::list FromDefault(const Default& values);
 
-// A flat array over `bytes`, or for text a memoryview, which keeps `owner` alive.
+// Returns a flat read-only array over `bytes`, or for text a memoryview. It keeps `owner` alive.
 nb::object ReadOnlyView(std::shared_ptr<const void> owner, ByteSpan bytes, DType dtype);
 
-// bfloat16 is a tagged uint16.
+// Returns the NumPy dtype. bfloat16 is a uint16 that is tagged in the dtype's metadata.
 nb::handle NumpyDType(DType dtype);
 
-// An array over `buffer`, which keeps `owner` alive.
+// Returns a NumPy array over `buffer`. The array keeps `owner` alive.
 nb::object Array(std::shared_ptr<void> owner, Buffer& buffer, DType dtype,
                  const std::vector<size_t>& shape);
 
-// An array that shares the column's memory, or else a Masked, Ragged or Bytes.
+// Returns an array that shares the column's memory, or else a Masked, Ragged or Bytes.
 nb::object WrapColumn(const std::shared_ptr<Column>& column);
-// The same on a GPU.
+// Returns a DeviceArray, DeviceMasked or DeviceRagged that shares the GPU column's memory.
 nb::object WrapColumn(const std::shared_ptr<const cuda::Column>& column);
 
-// Of the arguments of `padded`.
+// Checks and converts the arguments of Python's `padded`.
 PadOptions ToPadOptions(std::optional<int64_t> length, nb::handle fill, std::string_view side);
 
-// Each row as `column[row]` would give it.
+// Returns a list with each row as `column[row]` would give it.
 nb::list RowsOf(const std::shared_ptr<Column>& column);
 
 }  // namespace headrace::python

@@ -37,11 +37,12 @@ class Queue {
     }
   }
 
-  // Daemon threads stop as soon as the interpreter begins to exit.
+  // Returns whether queued calls will still be made. Daemon threads stop as soon as the interpreter
+  // begins to exit.
   [[nodiscard]] bool is_served() const { return !has_failed_ && Py_IsInitialized() != 0; }
 
  private:
-  // On a thread that nobody joins, since it takes the GIL.
+  // Starts Python's daemon threads. This takes the GIL, so it runs on a thread that nobody joins.
   void Start() {
     const nb::gil_scoped_acquire gil;
     try {

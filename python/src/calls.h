@@ -17,7 +17,7 @@ namespace headrace::python {
 struct Call {
   const char* function;
   std::string url;  // its first argument
-  // These two run with the GIL.
+  // `other_arguments` and `accept` are called with the GIL held.
   std::function<nb::tuple()> other_arguments = [] { return nb::make_tuple(); };
   std::function<void(nb::handle result)> accept = [](nb::handle /*result*/) {};
 
@@ -33,7 +33,8 @@ enum class Patience : uint8_t {
 
 std::shared_ptr<Call> Post(Call call);
 
-// Waits without the GIL, whether or not the caller has it. Throws IoError or UsageError.
+// Waits for `call` to finish, releasing the GIL if the caller holds it. Throws IoError or
+// UsageError.
 void Await(Call& call, Patience patience = Patience::kUntilInterrupted);
 
 void BindCalls(nb::module_& module);

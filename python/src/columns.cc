@@ -12,7 +12,7 @@ namespace {
 
 using namespace nb::literals;
 
-// An array would hold None for a missing row, and so have the dtype of objects.
+// Throws UsageError if a row is missing. An array would need None for it, and so the object dtype.
 void RefuseMissingRows(const Masked& level) {
   const std::span<const uint8_t> valid = level.column().validity.As<uint8_t>();
   if (const auto missing = std::ranges::find(valid, 0); missing != valid.end()) {
@@ -23,7 +23,8 @@ void RefuseMissingRows(const Masked& level) {
   }
 }
 
-// np.stack and its kin iterate over their argument, and never ask it for an array.
+// Returns whether the calling Python code is NumPy's. np.stack and similar functions iterate over
+// their argument, and never call its __array__.
 bool IsCalledByNumpy() {
   const nb::handle globals = PyEval_GetGlobals();
   std::string_view module;

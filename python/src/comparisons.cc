@@ -11,7 +11,7 @@ namespace {
 
 using namespace nb::literals;
 
-// The text of bytes or a str, which must outlive the result. A str compares as its UTF-8.
+// Returns the text of a bytes or str object, which must outlive the result. A str gives its UTF-8.
 std::optional<std::string_view> TextOf(nb::handle value) {
   if (nb::isinstance<nb::bytes>(value)) return AsText(FromBytes(nb::borrow<nb::bytes>(value)));
   if (nb::isinstance<nb::str>(value)) return nb::cast<std::string_view>(value);
@@ -62,7 +62,7 @@ nb::object CompareMasked(const char* name, const Masked& column, nb::handle othe
 
 template <class T, class Equal>
 nb::class_<T> BindEquality(nb::handle type, Equal equal) {
-  // With this, an array on the left leaves the comparison to the column.
+  // This priority makes a NumPy array on the left of an operator defer to the column.
   type.attr("__array_priority__") = 1;
   return nb::borrow<nb::class_<T>>(type)
       .def("__eq__", equal, "other"_a.none(), "A bool array. A missing row equals nothing.")

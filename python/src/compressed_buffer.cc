@@ -41,7 +41,7 @@ CompressedBuffer View(nb::handle data) {
   return CompressedBuffer::View(memory->bytes(), memory);
 }
 
-// A Python file, for std::istream::read(). It takes no more than is asked for.
+// Adapts a Python file for std::istream::read(). It never reads more than is asked for.
 class FileReader final : public std::streambuf {
  public:
   explicit FileReader(nb::handle file) : read_(file.attr("read")) {}
@@ -78,7 +78,7 @@ CompressedBuffer Read(nb::handle file) {
   return CompressedBuffer::Read(in);
 }
 
-// Fills `out` with stretches of equal length, one from each of `firsts`.
+// Fills `out` with ranges of equal length, one starting at each value number in `firsts`.
 void Decompress(const CompressedBuffer& buffer, const std::vector<uint64_t>& firsts, nb::handle out,
                 unsigned threads) {
   const Borrowed memory(out, PyBUF_WRITABLE);

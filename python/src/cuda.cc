@@ -22,7 +22,7 @@ namespace {
 
 using namespace nb::literals;
 
-// In DLPack's calls, CUDA's legacy default stream, which all our work is on.
+// DLPack's number for CUDA's legacy default stream, on which all our work runs.
 constexpr intptr_t kLegacyStream = 1;
 
 nb::dlpack::dtype DlpackType(DType dtype) {
@@ -46,7 +46,7 @@ nb::object Export(nb::pointer_and_handle<cuda::Array> self, std::optional<intptr
                                                "dl_device"_a = dl_device, "copy"_a = copy);
   const intptr_t consumer = stream.value_or(kLegacyStream);
   if (consumer < -1) throw UsageError(fmt::format("{} is not a CUDA stream", consumer));
-  if (consumer == -1) array.memory->Share();  // it asks for no ordering, and names no stream
+  if (consumer == -1) array.memory->Share();  // the consumer wants no sync, and names no stream
   if (consumer > kLegacyStream) {
     const ReleaseGil released;
     array.UseOn(reinterpret_cast<cuda::Stream>(consumer));  // NOLINT(performance-no-int-to-ptr)
@@ -99,7 +99,7 @@ struct DeviceLevel {
     return depth == 0 ? column->skeleton.rows : column->skeleton.Offsets(depth).size() - 1;
   }
 
-  // One that the host makes, with a value for each item.
+  // Uploads `values`, one for each item, to the column's GPU.
   template <class T>
   [[nodiscard]] cuda::Array Send(const std::vector<T>& values, DType dtype) const {
     const cuda::OnDevice on(column->values.device());

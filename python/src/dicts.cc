@@ -67,11 +67,11 @@ void DictReader::AddValue(nb::handle value, size_t depth, LooseColumn& column) {
   PyObject* object = value.ptr();
   if (PyBool_Check(object)) return column.AddNumber(depth, DType::kBool, object == Py_True);
   if (PyLong_Check(object)) return AddInteger(value, depth, column);
-  // NumPy's float64 is a float too, but one whose width somebody chose.
+  // The check is exact because NumPy's float64 subclasses float, but its width is deliberate.
   if (PyFloat_CheckExact(object)) return column.AddDecimal(depth, PyFloat_AS_DOUBLE(object));
   if (value.is_none()) return column.AddNull(depth);
   if (PyList_Check(object) || PyTuple_Check(object)) {
-    const nb::tuple items(value);  // which cannot change meanwhile
+    const nb::tuple items(value);  // an immutable copy, so it cannot change meanwhile
     column.AddLists(depth, 1, items.size());
     for (const nb::handle item : items) AddValue(item, depth + 1, column);
     return;

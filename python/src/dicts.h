@@ -12,7 +12,7 @@ class DictReader {
   // `rows` must outlive the reader.
   explicit DictReader(LooseRows& rows) : rows_(rows) {}
 
-  // Throws TypeError or DataError, after which the rows are of no use.
+  // Appends one dict as a row. Throws TypeError or DataError, after which the rows are unusable.
   void Read(nb::handle row);
 
  private:

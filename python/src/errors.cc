@@ -27,7 +27,7 @@ void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
     const nb::object type = nb::module_::import_("headrace._errors").attr("DataError");
     Raise(type(Shown(error), path, at.offset, at.record));
   } catch (const IoError& error) {
-    // OSError picks its own subclass from the number.
+    // OSError picks its own subclass from the errno.
     Raise(nb::handle(PyExc_OSError)(error.errnum(), DecodePath(error.reason()),
                                     DecodePath(error.location().file)));
   } catch (const IndexError& error) {

@@ -38,7 +38,7 @@ class Level {
   }
   [[nodiscard]] Level Below() const { return {column_, depth_ + 1}; }
 
-  // The innermost items of a numeric column.
+  // Returns the innermost items of a numeric column, as an array.
   [[nodiscard]] nb::object Numbers() const {
     const Feature& type = column_->type;
     std::vector<size_t> shape = {SizeAt(layout_.list_levels)};
@@ -57,14 +57,14 @@ class Level {
     return Item(depth_, static_cast<uint64_t>(index < 0 ? index + count : index), Leaves(false));
   }
 
-  // Item `index` of a level whose items are single strings; nothing if it is missing.
+  // Returns item `index` of a level whose items are single strings, or nullopt if it is missing.
   [[nodiscard]] std::optional<std::string_view> Text(uint64_t index) const {
     if (depth_ == 0 && !column_->IsValid(index)) return std::nullopt;
     (void)Children(depth_, index);
     return column_->String(index);
   }
 
-  // With `plain`, arrays become lists and their scalars Python's own.
+  // Returns the items as a list. With `plain`, arrays become lists, and NumPy scalars Python ones.
   [[nodiscard]] nb::list Items(bool plain) const {
     const nb::object leaves = Leaves(plain);
     nb::list items;
@@ -93,7 +93,8 @@ class Level {
     return plain ? Numbers().attr("tolist")() : Numbers();
   }
 
-  // An item of the null dtype, whose dimensions from `dim` on are fixed.
+  // Returns an item of the null dtype: None, nested in lists for the fixed dimensions from `dim`
+  // on.
   [[nodiscard]] nb::object Nulls(size_t dim) const {
     const std::vector<int64_t>& shape = column_->type.shape;
     if (dim == shape.size()) return nb::none();
@@ -106,7 +107,7 @@ class Level {
     if (depth == 0 && !column_->IsValid(index)) return nb::none();
     const DType dtype = column_->type.dtype;
     if (depth == layout_.levels) {
-      // A NumPy scalar would drop the tag, which an array of no dimensions keeps.
+      // A NumPy scalar would drop the dtype's bfloat16 tag, which a 0-dimensional array keeps.
       if (dtype == DType::kBFloat16 && !nb::isinstance<nb::list>(leaves))
         return leaves[nb::make_tuple(index, nb::ellipsis())];
       return dtype == DType::kNull ? Nulls(depth) : nb::object(leaves[nb::int_(index)]);

@@ -13,7 +13,8 @@
 namespace headrace::python {
 namespace {
 
-// Lets Ctrl-C stop long work. Taking the GIL is slow if another thread has it, so this is rare.
+// Lets Ctrl-C stop long work. Taking the GIL is slow if another thread has it, so this checks at
+// most every 100 ms.
 void CheckSignals() {
   using Clock = std::chrono::steady_clock;
   thread_local Clock::time_point next_check;

@@ -1,4 +1,4 @@
-// What headrace.compat.mxnet needs.
+// The bindings behind headrace.compat.mxnet.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -23,7 +23,7 @@ struct RecordIoFile {
   std::shared_ptr<const FileSource> source;
 };
 
-// The record at `offset` or None, and the offset of the next.
+// Returns the record at `offset` or None, and the offset of the next record.
 nb::tuple ReadAt(const RecordIoFile& file, uint64_t offset) {
   Buffer scratch;
   std::optional<ByteSpan> record;
@@ -41,7 +41,7 @@ std::vector<std::pair<std::string, uint64_t>> ReadIndex(const std::filesystem::p
   return entries;
 }
 
-// A .rec and perhaps its .idx, which take their names together.
+// Writes a .rec file and optionally its .idx, and commits them together.
 class RecordIoWriter {
  public:
   RecordIoWriter(const std::filesystem::path& path,
@@ -93,7 +93,8 @@ nb::bytes Pack(nb::handle label, bool is_array, uint64_t id, uint64_t id2, const
   return ToBytes(record.bytes());
 }
 
-// Whether the labels are an array, their float32 bytes, the two ids, and the image.
+// Parses an image record into a tuple: whether the labels are an array, their float32 bytes, the
+// two ids, and the image.
 nb::tuple Unpack(const nb::bytes& payload) {
   const std::optional<ImageRecord> record = ImageRecord::Parse(FromBytes(payload));
   if (!record) throw DataError("the payload does not start with an MXNet image header");

@@ -10,7 +10,7 @@
 namespace headrace::python {
 namespace {
 
-// Each array after its name.
+// Returns the file's arrays as a list of (name, array) pairs.
 nb::list LoadArrays(const std::filesystem::path& path) {
   std::vector<Nd4jArray> arrays;
   {

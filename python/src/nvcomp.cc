@@ -62,7 +62,7 @@ nb::list Compress(const nb::list& arrays, unsigned num_rles, unsigned num_deltas
   return list;
 }
 
-// Names the stream in an error of `action`.
+// Runs `action`, and adds the stream's number to any DataError that it throws.
 template <class Action>
 auto InStream(size_t number, Action action) try {
   return action();

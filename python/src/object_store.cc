@@ -15,7 +15,7 @@
 namespace headrace::python {
 namespace {
 
-// Of a _stores.Info.
+// Converts a headrace._stores.Info.
 ObjectInfo ToInfo(nb::handle info) {
   const auto url = nb::module_::import_("os").attr("fsencode")(info.attr("url"));
   return {std::string(AsText(FromBytes(nb::cast<nb::bytes>(url)))),
@@ -23,7 +23,7 @@ ObjectInfo ToInfo(nb::handle info) {
           nb::cast<uint64_t>(info.attr("size")), nb::cast<std::string>(info.attr("version"))};
 }
 
-// Makes the calls side by side, and gives their results as `convert` turns them.
+// Makes the calls concurrently, and returns their results, each passed through `convert`.
 template <class Convert, class Result = std::invoke_result_t<Convert, nb::handle>>
 std::vector<Result> CallAll(std::vector<Call> calls, Convert convert) {
   const auto results = std::make_shared<std::vector<Result>>(calls.size());
@@ -133,7 +133,8 @@ class FsspecStore final : public ObjectStore {
     })[0];
   }
 
-  // What was read before an object is found unchanged is of that version.
+  // Throws IoError with ESTALE if an object has changed. If none has, the bytes read before this
+  // check belong to the expected versions.
   void CheckUnchanged(const std::map<std::string, const ObjectInfo*>& objects) {
     std::vector<std::string> urls;
     for (const auto& entry : objects) urls.push_back(entry.first);

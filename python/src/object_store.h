@@ -1,4 +1,4 @@
-// URLs, through fsspec.
+// The ObjectStore that serves URLs through fsspec.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace headrace::python {
 
 void BindObjectStore(nb::module_& module);
 
-// Paths or messages, as a user should see them.
+// Returns paths or messages as a list of str, without the storage-option tags of their URLs.
 template <class Texts>
 nb::list ShownToUser(const Texts& texts) {
   nb::list list;
@@ -25,10 +25,10 @@ auto Released(Get get) {
   return get();
 }
 
-// The state of a pickle: what was serialized, and the storage options that its URLs are tagged
-// with.
+// Returns a pickle's state: `serialized`, and the storage options that its URLs are tagged with.
 nb::tuple WithStorageOptions(std::string_view serialized);
-// Makes those options known in this process. The result points into `state`.
+// Registers the storage options of a pickle's `state` in this process, and returns the serialized
+// bytes, which point into `state`.
 std::string_view RestoreStorageOptions(const nb::tuple& state);
 
 }  // namespace headrace::python

@@ -11,7 +11,8 @@
 namespace headrace::python {
 namespace {
 
-// Other threads would draw over the main one's line, and may outlive the interpreter.
+// Only the main thread shows progress. Others would draw over its line, and may outlive the
+// interpreter.
 bool IsMainThread() { return gettid() == getpid(); }
 
 nb::object Function(const char* name) {

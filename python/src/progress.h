@@ -4,7 +4,7 @@
 
 namespace headrace::python {
 
-// Shows progress where headrace._progress says.
+// Shows progress in a terminal or a notebook, as headrace._progress decides.
 extern const ProgressDisplay kPythonProgress;
 
 }  // namespace headrace::python

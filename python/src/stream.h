@@ -18,7 +18,7 @@ class Stream {
     return batches_.Next();
   }
 
-  // As UncountedPass::count.
+  // Counts one result of Next() as taken: see UncountedPass.
   void Count() const { count_(); }
 
  private:

@@ -18,7 +18,7 @@ namespace {
           .c_str());
 }
 
-// From the buffer protocol's description; kNull unless these are numbers in native byte order.
+// Returns the dtype of a Python buffer, or kNull unless it holds numbers in native byte order.
 DType DTypeOf(const Py_buffer& view) {
   std::string_view code = view.format;
   if (code.size() == 2 && std::string_view("@=<").find(code[0]) != std::string_view::npos)
@@ -50,7 +50,7 @@ void Values::Read(nb::handle value, std::optional<DType> float_dtype) {
   strings_.clear();
   if (TryAddItem(value)) return Settle();
   if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) return ReadItems(value);
-  // Its buffer would not say which values are masked.
+  // A masked array's buffer would not say which values are masked.
   if (std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with("Masked"))
     ThrowUnsupported(value);
   if (TryReadArray(value)) return;

@@ -17,14 +17,15 @@ class Values {
   Values& operator=(const Values&) = delete;
   ~Values() { Release(); }
 
-  // Throws TypeError for anything else, and DataError for an integer that cannot be kept exactly.
-  // Python's own floats, which nobody chose to make 64 bits wide, are rounded to `float_dtype` if
-  // there is one. Integers among them must fit that, or else float32.
+  // Reads the values of `value`. Throws TypeError for an unsupported type, and DataError for an
+  // integer that cannot be kept exactly. Python's own floats, whose 64-bit width is not a
+  // deliberate choice, are rounded to `float_dtype` if it is given. Integers among floats must fit
+  // `float_dtype`, or by default float32.
   void Read(nb::handle value, std::optional<DType> float_dtype = {});
-  // Lets go of the object.
+  // Releases the object that was last read.
   void Release();
 
-  // kBytes for text, and kNull for an empty list, which has no type.
+  // Returns kBytes for text, and kNull for an empty list, which has no type.
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] ByteSpan numbers() const { return numbers_; }
   [[nodiscard]] std::span<const std::string_view> strings() const { return strings_; }

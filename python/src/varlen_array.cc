@@ -15,7 +15,7 @@ namespace {
 
 using namespace nb::literals;
 
-// The numbers as `dtype`, in `cast` unless they are that already.
+// Returns the numbers as `dtype`. If they need a cast, the result is stored in `cast`.
 ByteSpan NumbersAs(const Values& values, DType dtype, Buffer& cast) {
   if (values.dtype() == dtype || values.numbers().empty()) return values.numbers();
   const Numbers numbers{values.dtype(), values.numbers().data(),
@@ -24,7 +24,7 @@ ByteSpan NumbersAs(const Values& values, DType dtype, Buffer& cast) {
   return cast.bytes();
 }
 
-// Appends if there is no `row`.
+// Sets the row, or appends one if `row` is nullopt. Returns the row's number.
 uint64_t SetRow(VarLenArray& array, std::optional<uint64_t> row, nb::handle object) {
   Values values;
   values.Read(object, IsFloat(array.dtype()) ? array.dtype() : DType::kFloat64);

@@ -7,9 +7,9 @@
 
 namespace headrace {
 
-// In the standard alphabet, with padding.
+// Appends `bytes` to `out` as base64, in the standard alphabet and with padding.
 void AppendBase64(ByteSpan bytes, std::string& out);
-// The reverse. Returns false if `text` is not just that.
+// Decodes `text` and appends it to `out`. Returns false unless it is standard, padded base64.
 bool TryDecodeBase64(std::string_view text, Buffer& out);
 
 }  // namespace headrace

@@ -9,7 +9,8 @@
 namespace headrace {
 namespace {
 
-// Faulting in a large buffer by small pages takes longer than filling it. Only a hint.
+// Hints that a large buffer should use huge pages. Faulting it in by small pages takes longer than
+// filling it.
 void AskForHugePages(std::byte* data, size_t size) {
   constexpr size_t kHugePage = 2 << 20;
   if (size < 2 * kHugePage) return;

@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace headrace::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-// `to` and `size` are whole cache lines.
+// Copies with non-temporal stores. `to` and `size` must be multiples of a cache line.
 void StreamLinesKernel(const std::byte* from, size_t size, std::byte* to) {
   const hn::ScalableTag<uint8_t> d;
   for (size_t i = 0; i < size; i += hn::Lanes(d)) {

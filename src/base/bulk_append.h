@@ -4,11 +4,11 @@
 
 namespace headrace {
 
-// As Buffer::Append(), with stores that go past the caches.
+// Appends `bytes` to `out` with non-temporal stores, which bypass the CPU's caches.
 void AppendUncached(ByteSpan bytes, Buffer& out);
 
-// As Buffer::Append(), for bytes that will not be read again soon. Once `out` has outgrown a
-// core's cache, long ones are written past it, which spares reading the memory that they replace.
+// Appends bytes that will not be read again soon. Once `out` has outgrown a core's cache, long
+// inputs bypass the cache, which saves reading the memory that they overwrite.
 inline void AppendBulk(ByteSpan bytes, Buffer& out) {
   constexpr size_t kLong = 2 << 10;
   constexpr size_t kCache = 512 << 10;

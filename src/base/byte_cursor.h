@@ -8,7 +8,8 @@
 
 namespace headrace {
 
-// Every method throws DataError rather than read past the end. `what` names the item for it.
+// Every method throws DataError rather than read past the end. `what` names the item in the error's
+// message.
 class ByteCursor {
  public:
   explicit ByteCursor(ByteSpan bytes) : rest_(bytes) {}
@@ -29,7 +30,8 @@ class ByteCursor {
     return Load<T>(Take(sizeof(T), what).data());
   }
 
-  // Protobuf's varint: up to ten bytes of seven bits, lowest first. Bits past the 64th are dropped.
+  // Reads a protobuf varint: up to ten bytes of seven bits, lowest first. Bits past the 64th are
+  // dropped.
   uint64_t Varint(std::string_view what) {
     if (!rest_.empty() && rest_[0] < std::byte{0x80}) [[likely]]
       return Read<uint8_t>(what);
@@ -38,11 +40,11 @@ class ByteCursor {
 
   uint64_t VarintUpTo(uint64_t most, std::string_view what);
 
-  // A varint size, then that many bytes.
+  // Reads a varint size, then that many bytes.
   ByteSpan Sized(std::string_view what) { return Take(Varint(what), what); }
   std::string_view Text(std::string_view what) { return AsText(Sized(what)); }
 
-  // The varint count of a list whose items each take at least a byte.
+  // Reads the varint count of a list whose items each take at least a byte.
   size_t Count(std::string_view what) { return VarintUpTo(rest_.size(), what); }
 
  private:

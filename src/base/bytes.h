@@ -30,7 +30,7 @@ inline std::string_view AsText(ByteSpan bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-// A word whose lowest `bits` (0 to 64) are set.
+// Returns a word whose lowest `bits` (0 to 64) are set.
 constexpr uint64_t LowBits(unsigned bits) {
   return bits >= 64 ? ~uint64_t{0} : (uint64_t{1} << bits) - 1;
 }

@@ -13,7 +13,7 @@ struct Control {
   size_t size;  // in UTF-8
 };
 
-// The control character that `text`, which is not empty, starts with.
+// Returns the control character that `text` starts with, if any. `text` must not be empty.
 inline std::optional<Control> LeadingControl(std::string_view text) {
   const auto byte = [&](size_t i) -> char32_t { return static_cast<unsigned char>(text[i]); };
   if (byte(0) < 0x20 || byte(0) == 0x7f) return Control{byte(0), 1};
@@ -29,8 +29,9 @@ inline std::optional<Control> LeadingControl(std::string_view text) {
   return std::nullopt;
 }
 
-// `text` with those characters and invalid UTF-8 escaped as Quoted() escapes them, and nothing else
-// changed. So it is harmless on a whole message, parts of which are already quoted.
+// Returns `text` with control characters and invalid UTF-8 escaped as Quoted() escapes them.
+// Nothing else changes, so it is safe to apply to a whole message, parts of which are already
+// quoted.
 std::string Escaped(std::string_view text);
 
 }  // namespace headrace

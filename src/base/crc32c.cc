@@ -1,4 +1,4 @@
-// Alone in its file, so that the fuzz targets can link another in its place.
+// Crc32c() has a file to itself, so that the fuzz targets can link a replacement.
 #include <isa-l/crc.h>
 
 #include <algorithm>

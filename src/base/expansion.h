@@ -6,10 +6,11 @@
 
 namespace headrace {
 
-// Anything may grow this many times over.
+// Data may always expand by this ratio, whatever its size.
 inline constexpr uint64_t kFreeExpansion = 100;
 
-// Past that ratio, `size` must be within HEADRACE_EXPANSION_LIMIT_MB, by default 256 MiB.
+// The slow path of CheckExpansion(), for data that expands by more than kFreeExpansion. Throws
+// DataError if `size` is over HEADRACE_EXPANSION_LIMIT_MB, by default 256 MiB.
 void CheckExpansionLimit(uint64_t size, uint64_t stored, std::string_view what);
 
 // Throws DataError if one record, row or array, which `what` names, may not grow to `size` bytes

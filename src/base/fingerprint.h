@@ -8,11 +8,12 @@
 
 namespace headrace {
 
-// A CRC-64, going on from `previous`. Unlike CRC-32C, it is not blind to what our seals cover.
+// Returns the CRC-64 of `bytes`, continuing from `previous`. CRC-32C would not do: over a block
+// that ends with its own CRC-32C, the result does not depend on the content.
 uint64_t HashBytes(ByteSpan bytes, uint64_t previous = 0);
 
-// Of a list of numbers, in order. Those of its parts join to that of the whole, wherever it was
-// cut.
+// An order-sensitive hash of a list of numbers. Appending the hashes of a list's parts gives the
+// hash of the whole, wherever it was cut.
 struct ListHash {
   void Add(uint64_t number) { Append({Mix(number + 1), 0x9e3779b97f4a7c15}); }
   void Append(const ListHash& rest) {

@@ -23,10 +23,10 @@ class Lazy {
   Lazy& operator=(const Lazy&) = delete;
   ~Lazy() { delete value_.load(); }
 
-  // Null until it is made.
+  // Returns the value, or null if it has not been made yet.
   [[nodiscard]] const T* peek() const { return value_.load(std::memory_order_acquire); }
 
-  // If `make` throws, the next call tries again.
+  // Returns the value, calling `make` on first use. If `make` throws, the next call tries again.
   template <class Make>
   const T& Get(const Make& make) const {
     if (const T* value = peek()) [[likely]]
@@ -50,7 +50,7 @@ class Lazy {
 
  private:
   mutable std::atomic<const T*> value_ = nullptr;
-  mutable std::atomic<uint64_t> maker_ = 0;  // its process and thread
+  mutable std::atomic<uint64_t> maker_ = 0;  // the process and thread ids of the maker, or 0
 };
 
 }  // namespace headrace

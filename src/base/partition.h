@@ -18,8 +18,8 @@ class Partition {
   [[nodiscard]] size_t parts() const { return starts_.size() - 1; }
   [[nodiscard]] Range operator[](size_t part) const { return {starts_[part], starts_[part + 1]}; }
 
-  // The part that holds `row`, which is below total(). It has no branch on `row`, since shuffled
-  // rows would mispredict every one.
+  // Returns the part that holds `row`, which must be below total(). The search has no branch on
+  // `row`, since shuffled rows would mispredict every one.
   [[nodiscard]] size_t Find(uint64_t row) const {
     size_t part = 0;
     for (size_t count = parts(); count > 1; count -= count / 2) {
@@ -38,7 +38,7 @@ inline std::vector<uint64_t> RowsOf(Range range) {
   return rows;
 }
 
-// Part number `part` when `total` rows are cut into `parts` as evenly as can be.
+// Returns part number `part` when `total` rows are cut into `parts` as evenly as can be.
 inline Range EvenPart(uint64_t total, uint64_t part, uint64_t parts) {
   const auto start = [&](uint64_t i) { return i * (total / parts) + std::min(i, total % parts); };
   return {start(part), start(part + 1)};

@@ -7,8 +7,8 @@
 
 namespace headrace {
 
-// The process's one T, which is never destroyed. A forked child gets a new one, since it has none
-// of the threads that may hold its parent's locks.
+// Returns the process's one T, which is never destroyed. A forked child gets a new one, since it
+// has none of the threads that may hold its parent's locks.
 template <class T>
 T& PerProcess() {
   struct Owned {

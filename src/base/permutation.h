@@ -1,3 +1,4 @@
+// The deterministic hashes behind shuffling and per-row seeds.
 #pragma once
 
 #include <array>
@@ -12,8 +13,8 @@ constexpr uint64_t Mix(uint64_t x) {
   return x ^ (x >> 31);
 }
 
-// The seed of one row's randomness in one epoch. Rows of an epoch never share one. Users' results
-// depend on it, so it must never change.
+// Returns the seed of one row's randomness in one epoch. Rows of an epoch never share one. Users'
+// results depend on it, so it must never change.
 constexpr uint64_t RowSeed(uint64_t seed, uint64_t epoch, uint64_t row) {
   constexpr uint64_t kStep = 0x9e3779b97f4a7c15;  // SplitMix64's
   return Mix(Mix(Mix(seed + kStep) + epoch) + (row + 1) * kStep);
@@ -26,7 +27,7 @@ class Permutation {
  public:
   Permutation(uint64_t size, uint64_t seed, uint64_t epoch);
 
-  // `position` is below the size.
+  // Returns the element at `position`, which must be below the size.
   [[nodiscard]] uint64_t operator()(uint64_t position) const;
 
  private:

@@ -24,12 +24,12 @@ namespace headrace {
 template <class T>
 using Task = std::function<T()>;
 
-// Gives the next task, or an empty one at the end. Calls never overlap, so this is the place for
-// the serial part of a job.
+// A function that returns the next task, or an empty one at the end. Calls never overlap, so this
+// is the place for the serial part of a job.
 template <class T>
 using TaskSource = std::function<Task<T>()>;
 
-// The tasks `work(0)` to `work(count - 1)`.
+// Returns a source of the tasks `work(0)` to `work(count - 1)`.
 template <class Work, class T = std::invoke_result_t<Work, uint64_t>>
 TaskSource<T> NumberedTasks(uint64_t count, Work work) {
   return [count, shared = std::make_shared<Work>(std::move(work)), next = uint64_t{0}]() mutable {
@@ -37,7 +37,7 @@ TaskSource<T> NumberedTasks(uint64_t count, Work work) {
   };
 }
 
-// The tasks of `source`, each followed by `after` on its result.
+// Returns a source whose tasks each run a task of `source`, then apply `after` to its result.
 template <class T, class After, class U = std::invoke_result_t<After, T>>
 TaskSource<U> Then(TaskSource<T> source, After after) {
   return [source = std::move(source), after = std::move(after)] {
@@ -46,8 +46,8 @@ TaskSource<U> Then(TaskSource<T> source, After after) {
   };
 }
 
-// One thread at a time may call Next(). It counts as one of `threads`, and runs tasks itself
-// rather than wait, so a hungry consumer costs no context switches.
+// One thread at a time may call Next(). That thread counts as one of `threads`, and runs tasks
+// itself rather than wait, so a consumer that outpaces the tasks costs no context switches.
 template <class T>
 class Pipeline {
  public:
@@ -58,8 +58,8 @@ class Pipeline {
     for (size_t i = 0; i < workers; ++i) state_->workers.emplace_back(&State::Work, state_.get());
   }
 
-  // The next result, or nothing at the end. A task's exception is thrown here, in its turn, and
-  // ends the pipeline.
+  // Returns the next result, or nullopt at the end. A task's exception is thrown here, in its turn,
+  // and ends the pipeline.
   std::optional<T> Next() {
     State& state = *state_;
     if (getpid() != state.process) {
@@ -152,7 +152,7 @@ class Pipeline {
 
   struct Stop {
     void operator()(State* state) const {
-      // A forked child has none of the workers and cannot trust their locks, so it lets all be.
+      // A forked child has none of the workers and cannot trust their locks, so it leaks the state.
       if (getpid() != state->process) return;
       {
         const std::lock_guard lock(state->mutex);
@@ -169,7 +169,8 @@ class Pipeline {
   bool ended_ = false;
 };
 
-// A pipeline that keeps every thread busy, or with one thread runs all in the caller.
+// Returns a pipeline deep enough to keep every thread busy. With one thread, every task runs in the
+// caller.
 template <class T>
 Pipeline<T> InParallel(TaskSource<T> source, unsigned threads) {
   return {std::move(source), threads, threads > 1 ? 2 * size_t{threads} : 1};

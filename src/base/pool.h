@@ -18,7 +18,8 @@ class Pool {
   // Keeps at most `capacity` idle objects.
   Pool(size_t capacity, Make make) : make_(std::move(make)) { shelf_->idle.reserve(capacity); }
 
-  // An object as its last user left it. It goes back when released, and may outlive the pool.
+  // Returns an idle object, as its last user left it, or else a new one. The object goes back to
+  // the pool when released, and may outlive the pool.
   [[nodiscard]] std::shared_ptr<T> Lease() const {
     std::unique_ptr<T> object = TakeIdle();
     if (!object) object = make_();

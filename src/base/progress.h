@@ -1,4 +1,4 @@
-// How far long work has come. Nothing is shown unless the host program has set a display.
+// Progress reporting for long work. Nothing is shown unless the host program has set a display.
 #pragma once
 
 #include <atomic>
@@ -17,10 +17,10 @@ struct ProgressReading {
   ProgressUnit unit = ProgressUnit::kBytes;
   uint64_t done = 0;  // never above the total
   std::optional<uint64_t> total{};
-  double per_second = 0;  // of late
+  double per_second = 0;  // the recent rate
 };
 
-// Called on the thread that made the meter, and never on our own threads.
+// The callbacks that draw a meter. They run on the thread that made it, never on a worker thread.
 struct ProgressDisplay {
   void (*show)(const ProgressReading& reading);  // may throw, to stop the work
   void (*hide)() noexcept;
@@ -40,16 +40,18 @@ class ProgressMeter {
   ProgressMeter& operator=(const ProgressMeter&) = delete;
   ~ProgressMeter();
 
-  // These two are safe on any thread. Work that is skipped is done, but adds nothing to the rate.
+  // Advance() and Skip() are safe on any thread. Skipped work counts as done, but adds nothing to
+  // the rate.
   void Advance(uint64_t amount) { advanced_.fetch_add(amount, std::memory_order_relaxed); }
   void Skip(uint64_t amount) { skipped_.fetch_add(amount, std::memory_order_relaxed); }
 
-  // For work whose size is learned after it began. Call it on the meter's own thread.
+  // Sets the unit and total of work whose size is learned after it began. Call it on the meter's
+  // own thread.
   void Expect(ProgressUnit unit, std::optional<uint64_t> total);
 
-  // Shows this thread's innermost meter, if that is due.
+  // Shows this thread's innermost meter, if a redraw is due.
   static void Redraw();
-  // Takes it off the screen until the next redraw, so that a message can be printed.
+  // Takes the meter off the screen until the next redraw, so that a message can be printed.
   static void Hide();
 
  private:

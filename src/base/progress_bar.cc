@@ -53,7 +53,7 @@ void Draw(const char* text) {
 bool MayDraw() {
   const char* terminal = std::getenv("TERM");
   if (terminal != nullptr && std::string_view(terminal) == "dumb") return false;
-  const pid_t foreground = tcgetpgrp(STDERR_FILENO);  // none, if it is not our own terminal
+  const pid_t foreground = tcgetpgrp(STDERR_FILENO);  // -1 if it is not our own terminal
   return isatty(STDERR_FILENO) != 0 && (foreground < 0 || foreground == getpgrp());
 }
 

@@ -11,7 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// Where a kernel gains from the masks and wide permutes that only AVX-512 has.
+// True on AVX-512 targets, for kernels that gain from its masks and wide permutes.
 #define HEADRACE_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
 
 HWY_BEFORE_NAMESPACE();
@@ -31,7 +31,7 @@ inline const uint8_t* Raw(const std::byte* bytes) {
 }
 
 #if HWY_TARGET != HWY_SCALAR
-// Bit i is set if lane i of the mask is.
+// Returns the mask as an integer whose bit i is set if lane i is.
 template <class D>
 HWY_INLINE uint32_t BitsOf(D d, hn::Mask<D> mask) {
   uint64_t bits = 0;
@@ -39,7 +39,7 @@ HWY_INLINE uint32_t BitsOf(D d, hn::Mask<D> mask) {
   return static_cast<uint32_t>(bits);
 }
 
-// Sixteen bytes from `low`, and as many from `high` if the vector has room.
+// Loads 16 bytes from `low`, and 16 more from `high` if the vector has room.
 template <class D>
 HWY_INLINE auto LoadBlocks(D d, const uint8_t* low, const uint8_t* high) {
   const hn::Full128<uint8_t> block;
@@ -50,7 +50,7 @@ HWY_INLINE auto LoadBlocks(D d, const uint8_t* low, const uint8_t* high) {
   }
 }
 
-// In every lane, the last of its 16-byte block.
+// Broadcasts the last lane of each 16-byte block across that block.
 template <class V>
 HWY_INLINE V LastOfBlock(V v) {
   using T = hn::TFromD<hn::DFromV<V>>;
@@ -58,7 +58,7 @@ HWY_INLINE V LastOfBlock(V v) {
       v, hn::Set(hn::DFromV<V>(), static_cast<T>(0x0f0e0d0c0b0a0908 >> (64 - 8 * sizeof(T)))));
 }
 
-// In every lane, the last.
+// Broadcasts the last lane across the whole vector.
 template <class V>
 HWY_INLINE V LastLane(V v) {
   const V last = LastOfBlock(v);
@@ -69,7 +69,7 @@ HWY_INLINE V LastLane(V v) {
   }
 }
 
-// In each lane, the sum of it and those before it.
+// Returns the inclusive prefix sums: each lane plus all the lanes before it.
 template <class V>
 HWY_INLINE V RunningSums(V v) {
   const hn::DFromV<V> d;

@@ -8,10 +8,10 @@
 namespace headrace {
 namespace {
 
-// Comparing costs the product of two lengths, and nobody types more than this.
+// Longer names are skipped: comparing costs the product of two lengths, and nobody types so much.
 constexpr size_t kLongestName = 100;
 
-// The fewest characters to add, drop, change or swap with a neighbour.
+// Returns the fewest characters to add, drop, change or swap with a neighbour.
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -31,7 +31,8 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// Less is closer. A slip of the fingers beats a part of the name, as "label" is of "image/label".
+// Scores how far `typed` is from `name`: lower is closer, and nullopt is no resemblance. A typo
+// ranks closer than a substring, such as "label" of "image/label".
 std::optional<size_t> Unlikeness(std::string_view typed, std::string_view name) {
   const size_t most_edits = std::min<size_t>(std::max(typed.size(), name.size()) / 3, 3);
   const size_t gap = std::max(typed.size(), name.size()) - std::min(typed.size(), name.size());

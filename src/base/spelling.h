@@ -9,14 +9,15 @@
 
 namespace headrace {
 
-// The one of `names` that `typed` most resembles, if any does.
+// Returns the one of `names` that `typed` most resembles, if any does.
 std::optional<std::string_view> ClosestName(std::string_view typed,
                                             std::span<const std::string_view> names);
 
-// `typed` in quotes, and that name if there is one: "lable" (did you mean "label"?)
+// Returns `typed` in quotes, with the closest of `names` as a hint if there is one:
+// "lable" (did you mean "label"?)
 std::string QuotedWithHint(std::string_view typed, std::span<const std::string_view> names);
 
-// The `name` of each item.
+// Returns the `name` of each item.
 template <class Items>
 std::vector<std::string_view> NamesOf(const Items& items) {
   std::vector<std::string_view> names;

@@ -11,22 +11,22 @@ namespace headrace {
 
 bool IsUtf8(std::string_view text);
 
-// In double quotes, with control characters and invalid UTF-8 escaped.
+// Returns `text` in double quotes, with control characters and invalid UTF-8 escaped.
 std::string Quoted(std::string_view text);
 
-// `text` itself if nothing in it needs escaping, or else Quoted(text).
+// Returns `text` itself if nothing in it needs escaping, or else Quoted(text).
 std::string Printable(std::string_view text);
 
-// Of ASCII letters.
+// Returns `text` with its ASCII letters in lower case.
 std::string LowerCase(std::string_view text);
 
-// "1 byte", "2 bytes".
+// Formats a count with its noun: "1 byte", "2 bytes".
 std::string Counted(uint64_t count, std::string_view noun);
 
-// "812 B", "1.4 MB".
+// Formats a size in decimal units: "812 B", "1.4 MB".
 std::string HumanSize(uint64_t bytes);
 
-// The `name` of each item, quoted and joined by commas. Long lists are cut short.
+// Returns the `name` of each item, quoted and joined by commas. Long lists are cut short.
 template <class Items>
 std::string ListNames(const Items& items) {
   constexpr size_t kMost = 12;

@@ -21,7 +21,7 @@ unsigned UsableCores() {
   return static_cast<unsigned>(CPU_COUNT(&cores));
 }
 
-// As torchrun and Open MPI announce it.
+// Returns the number of training ranks on this machine, as torchrun or Open MPI announces it.
 unsigned LocalRanks() {
   for (const char* name : {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"}) {
     if (const char* value = std::getenv(name)) {

@@ -1,20 +1,22 @@
+// The default thread count, and the interruption of long work.
 #pragma once
 
 #include <atomic>
 
 namespace headrace {
 
-// The cores that this process may use, divided among the training ranks on this machine.
+// Returns the number of cores that this process may use, divided among the training ranks on this
+// machine.
 unsigned DefaultThreads();
 
-// Long work calls this between steps. It throws if the work is no longer wanted.
+// Throws if the calling thread's work is no longer wanted. Long work calls this between steps.
 void CheckInterrupt();
 
-// Lets the host program stop long work by throwing from `check`, as Python does on Ctrl-C. It is
-// called often, but never on our own threads.
+// Lets the host program stop long work by throwing from `check`, as Python does on Ctrl-C. `check`
+// is called often, but never on a worker thread.
 void SetInterruptCheck(void (*check)());
 
-// Marks the calling thread as one of our own, to be interrupted once `stop` is set.
+// Marks the calling thread as a worker, on which CheckInterrupt() throws once `stop` is set.
 void BecomeWorker(const std::atomic<bool>& stop);
 
 }  // namespace headrace

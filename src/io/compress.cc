@@ -52,7 +52,7 @@ class DeflateSink final : public BufferingSink {
  public:
   DeflateSink(Sink& inner, const CompressionOptions& options)
       : BufferingSink(inner, options.input_buffer_size) {
-    // Beyond this range zlib takes the number for a choice of wrapper.
+    // zlib would take a window_bits outside this range for a choice of wrapper.
     if (options.window_bits < 9 || options.window_bits > MAX_WBITS ||
         deflateInit2(&zlib_, options.level, Z_DEFLATED,
                      options.window_bits + (options.name == "gzip" ? 16 : 0), options.mem_level,

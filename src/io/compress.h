@@ -11,14 +11,15 @@ namespace headrace {
 // Compresses into another sink, which must outlive it.
 class CompressingSink : public Sink {
  public:
-  // Ends the stream. Without this, readers take it for cut short.
+  // Ends the stream. Without this call, readers see it as truncated.
   virtual void Finish() = 0;
 };
 
-// `name` if there is one, and else what the name of the file means: "gzip" or "none".
+// Returns `name` unless it is empty, and otherwise what `path` implies: "gzip" or "none".
 std::string ChooseCompression(const std::string& name, const std::filesystem::path& path);
 
-// Null for "none". Throws UsageError for an unknown name or an option out of range.
+// Returns a sink that compresses into `inner`, or null for "none". Throws UsageError for an unknown
+// name or an option out of range.
 std::unique_ptr<CompressingSink> Compress(Sink& inner, const CompressionOptions& options);
 
 }  // namespace headrace

@@ -13,7 +13,8 @@
 namespace headrace {
 namespace {
 
-// A random record costs half of this, and each point costs 32 kB of index.
+// The decompressed bytes between seek points. Reading a random record inflates half of this on
+// average, and each point costs 32 kB of index.
 constexpr uint64_t kPointSpacing = 512 << 10;
 constexpr size_t kWindowSize = 32 << 10;
 constexpr uint64_t kLeastInput = 64 << 10;
@@ -24,7 +25,7 @@ uint8_t* Raw(const std::byte* bytes) {
   return reinterpret_cast<uint8_t*>(const_cast<std::byte*>(bytes));
 }
 
-// What the three streams below share.
+// The base of the decompressing streams: it reads their input and reports seek points and errors.
 class Decompressor : public Stream {
  protected:
   Decompressor(std::shared_ptr<const Source> source, Compression compression,
@@ -71,7 +72,8 @@ class Decompressor : public Stream {
   Buffer input_;
 };
 
-// zlib, because ISA-L cannot stop at the end of a deflate block.
+// Inflates from the start, verifying checksums and finding seek points. It uses zlib, because ISA-L
+// cannot stop at the end of a deflate block.
 class CheckingInflater final : public Decompressor {
  public:
   CheckingInflater(std::shared_ptr<const Source> source, Compression compression,
@@ -130,6 +132,7 @@ class CheckingInflater final : public Decompressor {
   std::optional<std::string> fault_;
 };
 
+// Inflates from a seek point with ISA-L, and verifies no checksum.
 class QuickInflater final : public Decompressor {
  public:
   QuickInflater(std::shared_ptr<const Source> source, Compression compression,
@@ -161,7 +164,8 @@ class QuickInflater final : public Decompressor {
   }
 
  private:
-  // Enough to fill the output if it can, since ISA-L copies its window twice in every call.
+  // Reads enough input to fill the output if it can, since ISA-L copies its window twice in every
+  // call.
   void Refill() {
     const ByteSpan input = TakeSome(state_.avail_out);
     state_.next_in = Raw(input.data());
@@ -188,8 +192,8 @@ class QuickInflater final : public Decompressor {
   inflate_state state_;
 };
 
-// Each block is its size, big-endian, then raw snappy data. Hadoop puts the decompressed size of
-// each group of blocks before it.
+// Reads snappy blocks. Each block is its size, big-endian, then raw snappy data. Hadoop puts the
+// decompressed size of each group of blocks before it.
 class SnappyReader final : public Decompressor {
  public:
   SnappyReader(std::shared_ptr<const Source> source, Compression compression,
@@ -217,7 +221,7 @@ class SnappyReader final : public Decompressor {
       return;
     }
     const std::string_view packed = AsText(Take(ReadSize()));
-    // No snappy data expands further, so a larger claim is not allocated.
+    // No snappy data expands by more than this ratio, so a larger claimed size is not allocated.
     constexpr size_t kMostExpansion = 32;
     size_t size = 0;
     const bool is_sized = snappy::GetUncompressedLength(packed.data(), packed.size(), &size) &&

@@ -22,7 +22,8 @@ constexpr mode_t kMode = 0666;
 
 std::string ProcPath(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
-// A file with no name vanishes even if the process is killed. Not every file system has them.
+// Opens an unnamed file, which vanishes even if the process is killed. Returns no descriptor where
+// that is unsupported.
 Descriptor OpenUnnamed(const fs::path& folder) {
   Descriptor file(open(folder.c_str(), kWriteFlags | O_TMPFILE, kMode));
   const bool can_be_named = file && access(ProcPath(file).c_str(), F_OK) == 0;
@@ -54,7 +55,7 @@ FileSink::FileSink(const fs::path& path, FileSinkOptions options)
   }
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
-  // These stand for a file that is already open, perhaps for appending.
+  // These names stand for a file that is already open, perhaps for appending.
   const bool is_open = name_ == "/dev/stdout" || name_ == "/dev/stderr" ||
                        name_.starts_with("/dev/fd/") || name_.starts_with("/proc/self/fd/");
   // Renaming would replace a device or a pipe rather than write to it.
@@ -78,7 +79,7 @@ FileSink::FileSink(const fs::path& path, FileSinkOptions options)
 }
 
 FileSink::~FileSink() {
-  if (getpid() != process_) return;  // the file is the parent's business
+  if (getpid() != process_) return;  // a forked child leaves the file to its parent
   if (!temporary_.empty()) unlink(temporary_.c_str());
   if (!options_.atomic && descriptor_ && failure_ == 0)
     WriteAll(descriptor_.get(), pending_.bytes());
@@ -92,7 +93,7 @@ void FileSink::Check(bool succeeded) {
 template <class Step>
 void FileSink::Send(Step step) {
   Check(true);
-  failure_ = EIO;  // if it throws
+  failure_ = EIO;  // stays set if the step throws
   step();
   failure_ = 0;
 }

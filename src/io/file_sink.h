@@ -15,10 +15,11 @@ class Replacement;
 class Upload;
 
 struct FileSinkOptions {
-  // The file takes its name only at Commit(); until then an earlier file of that name is untouched,
-  // and destroying the sink leaves nothing. Otherwise bytes go straight to the named file.
+  // If true, the file is a draft that gets its final name only at Commit(). Until then an existing
+  // file of that name is untouched, and destroying the sink leaves nothing. If false, bytes go
+  // straight to the named file.
   bool atomic = true;
-  // Commit() waits for the disk.
+  // Whether Commit() waits until the file is on the disk.
   bool sync = true;
 };
 
@@ -34,16 +35,19 @@ class FileSink final : public Sink {
   void Write(ByteSpan bytes) override;
   void Flush() override;
 
-  // If it throws, an earlier file is as it was.
+  // Finishes the file and gives it its final name. If this throws, an existing file of that name is
+  // unchanged.
   void Commit();
 
-  // The steps of Commit(), for files that should appear together. Each takes those before it.
-  void Finish();                    // all bytes are safe
-  void Close();                     // it holds no descriptor, and a draft has a hidden name
-  void Place(Replacement& change);  // a draft has its own name
+  // The steps of Commit(), for files that should appear together. Each first runs the steps before
+  // it.
+  void Finish();                    // writes out all bytes, and syncs if asked to
+  void Close();                     // closes the descriptor; a draft gets a hidden name
+  void Place(Replacement& change);  // gives a draft its final name
 
-  // Whether it takes its name only when committed; if so, that name with links resolved.
+  // Returns whether the file is a draft, which gets its final name only when committed.
   [[nodiscard]] bool is_draft() const { return options_.atomic; }
+  // Returns a draft's final name, with links resolved.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
@@ -58,14 +62,14 @@ class FileSink final : public Sink {
   std::filesystem::path temporary_;  // empty while the file has no name, and once it is committed
   FileSinkOptions options_;
   Descriptor descriptor_;
-  std::unique_ptr<Upload> upload_;  // in place of a descriptor
+  std::unique_ptr<Upload> upload_;  // replaces the descriptor for a URL
   Buffer pending_;
   bool is_finished_ = false;
   int failure_ = 0;
   pid_t process_ = getpid();
 };
 
-// Returns false, with errno set, if the system refuses.
+// Writes all of `bytes`. Returns false, with errno set, if a write fails.
 bool WriteAll(int descriptor, ByteSpan bytes);
 
 // The process's standard output, unbuffered.

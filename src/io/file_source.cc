@@ -20,13 +20,14 @@
 namespace headrace {
 namespace {
 
-// A smaller file is copied instead: a process has only some 65,000 mappings.
+// A file below this size is copied instead of mapped: a process has only some 65,000 mappings.
 constexpr uint64_t kSmallestMapping = 32 << 10;
 
 std::atomic<uint64_t> descriptors_held = 0;
 
-// Mappings that only save time share this many parts of the machine's memory, and each takes at
-// least one. That bounds their number and their page tables, which are never evicted.
+// The budget for AddressForKernel()'s optional mappings. The machine's memory is divided into this
+// many shares, and each mapping takes at least one. That bounds the number of mappings and their
+// page tables, which are never evicted.
 constexpr uint64_t kMappingShares = 8192;
 std::atomic<uint64_t> mapping_shares_held = 0;
 
@@ -35,7 +36,8 @@ uint64_t MappingShares(uint64_t size) {
   return CeilDiv(size, memory / kMappingShares);
 }
 
-// As under `ulimit -v`, where a mapping takes what allocations may need.
+// Returns whether address space is capped, as by `ulimit -v`. A mapping may then take room that
+// allocations need.
 bool IsAddressSpaceLimited() {
   rlimit limit{};
   return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
@@ -67,7 +69,8 @@ std::shared_ptr<const FileSource> OpenLocal(const std::string& name,
   return std::make_shared<FileSource>(name, path, std::move(descriptor), version, may_map);
 }
 
-// Where the cache folder has that version of a remote file, or nothing if it cannot be written.
+// Copies this version of a remote file to the cache folder, unless it is already there. Returns the
+// copy's path, or nullopt if it cannot be written.
 std::optional<std::filesystem::path> CopyToCache(const FileSource& file) {
   const std::optional<std::filesystem::path> folder = CacheFolder();
   if (!folder) return std::nullopt;
@@ -207,7 +210,8 @@ std::shared_ptr<const Source> FileSource::Map(std::shared_ptr<const FileSource> 
     View(0, size(), bytes);
     return std::make_shared<MemorySource>(name(), std::move(bytes));
   }
-  // A mapping outlasts its file's name, and so do reads only if the file stays open.
+  // A mapping survives the removal of its file, but positioned reads do so only if the file stays
+  // open. So Unmapped() gets the file only if it holds a descriptor.
   if (!descriptor_) return MappedSource::Of(name(), Reopen().get(), size());
   return MappedSource::Of(name(), descriptor_.get(), size(), std::move(self));
 }
@@ -219,7 +223,7 @@ const std::byte* FileSource::AddressForKernel() const {
                       mapping_shares_held + shares <= kMappingShares && !IsAddressSpaceLimited();
     std::shared_ptr<const Source> mapping = fits ? Map() : nullptr;
     if (!mapping) return mapping;
-    // Or a miss would read megabytes around it.
+    // Without MADV_RANDOM, each page fault would read megabytes around it.
     madvise(const_cast<std::byte*>(mapping->memory()), size(), MADV_RANDOM);
     mapping_shares_held += shares;
     return std::shared_ptr<const Source>(

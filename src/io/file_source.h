@@ -24,13 +24,13 @@ struct FileVersion {
 class RemoteObject;
 struct ObjectInfo;
 
-// A regular file or an object in a store, read with positioned reads, so one that shrinks is an
-// error and not a signal. All FileSources together hold a quarter of the process's descriptors at
+// A regular file or an object in a store, read with positioned reads, so a file that shrinks gives
+// an error and not SIGBUS. All FileSources together hold a quarter of the process's descriptors at
 // most; the rest open their file for each read.
 class FileSource final : public Source {
  public:
-  // These throw IoError, or UsageError for a pipe or a device. The second asks a store about all
-  // its objects at once.
+  // Open() and OpenAll() throw IoError, or UsageError for a pipe or a device. OpenAll() asks a
+  // store about all its objects at once.
   static std::shared_ptr<const FileSource> Open(const std::filesystem::path& path,
                                                 bool may_map = true);
   static std::vector<std::shared_ptr<const FileSource>> OpenAll(
@@ -41,32 +41,34 @@ class FileSource final : public Source {
   FileSource(const ObjectInfo& object, bool may_map);
   ~FileSource() override;
 
-  // Absolute, so that it survives a change of directory.
+  // Returns the absolute path, which survives a change of directory.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const FileVersion& version() const { return version_; }
-  // Null for a local file.
+  // Returns the remote object, or null for a local file.
   [[nodiscard]] const RemoteObject* object() const { return object_.get(); }
 
-  // Its first bytes, by which its kind is told. They are read once.
+  // Head() returns up to this many of the file's first bytes, for format detection. They are read
+  // once.
   static constexpr uint64_t kHeadSize = 512;
   [[nodiscard]] ByteSpan Head() const;
 
-  // The same bytes with memory(), or null if they are remote, or may not or cannot be mapped. Given
-  // `self`, the mapping keeps it, for Unmapped().
+  // Returns a source of the same bytes that has memory(), or null if the file is remote, or may not
+  // or cannot be mapped. Given `self`, the mapping keeps it for Unmapped().
   [[nodiscard]] std::shared_ptr<const Source> Map(
       std::shared_ptr<const FileSource> self = nullptr) const;
 
-  // Where a mapping of it starts, or null if it is not to have one. Only system calls may read
-  // there, since they fail if the file has shrunk, where a load would raise a signal.
+  // Returns the start of a mapping of the file, or null if the file is not to be mapped. Only
+  // system calls may read there: if the file has shrunk they fail, where a load would raise a
+  // signal.
   [[nodiscard]] const std::byte* AddressForKernel() const;
 
-  // A file that indexes this one, ready for many small reads: mapped if this one may be, and if it
-  // is remote, copied to the cache folder first.
+  // Opens `path`, an index of this file, for many small reads. The index is mapped if this file may
+  // be, and a remote index is first copied to the cache folder.
   [[nodiscard]] std::shared_ptr<const Source> OpenIndex(const std::filesystem::path& path) const;
 
   void Announce(Range bytes) const override;
 
-  // Throws DataError if its name now stands for another file.
+  // Throws DataError if the path now names a different file.
   void CheckInPlace() const;
 
  private:

@@ -8,16 +8,16 @@
 
 namespace headrace {
 
-// A stream in which one can look ahead before moving on. Places count from its present position.
-// A damaged stream merely ends early, and fault() says why.
+// A stream in which one can look ahead before moving on. Offsets count from its current position. A
+// damaged stream merely ends early, and fault() says why.
 class Lookahead {
  public:
   // Methods throw DataError rather than look further than `compressed_size` bytes may expand.
   Lookahead(std::unique_ptr<Stream> stream, std::optional<uint64_t> compressed_size)
       : stream_(std::move(stream)), compressed_size_(compressed_size) {}
 
-  // All that has been read from `at` on: at least `size` bytes, unless the stream ends first. The
-  // next call may move them.
+  // Returns all the buffered bytes from offset `at` on: at least `size`, unless the stream ends
+  // first. The next call may move them.
   ByteSpan From(uint64_t at, uint64_t size) {
     if (at + size > ahead()) [[unlikely]]
       ReadUpTo(at + size);
@@ -25,7 +25,7 @@ class Lookahead {
   }
   bool Has(uint64_t size) { return From(0, size).size() >= size; }
 
-  // Stops at the end.
+  // Moves forward by `size` bytes, or to the end of the stream if that comes first.
   void Advance(uint64_t size) {
     size = std::min<uint64_t>(size, From(0, size).size());
     start_ += size;

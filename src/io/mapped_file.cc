@@ -43,7 +43,8 @@ MappedFile::MappedFile(const std::filesystem::path& path, Access access) : name_
 }
 
 MappedFile::~MappedFile() {
-  // Closing would not do: mappings and forked children hold the lock too.
+  // Closing the descriptor would not unlock the file: mappings and forked children hold the lock
+  // too.
   if (IsWriter()) flock(descriptor_.get(), LOCK_UN);
 }
 
@@ -102,7 +103,7 @@ void MappedFile::Truncate(uint64_t size) const {
 }
 
 void MappedFile::Sync() {
-  // Linux reports lost pages once and then counts them as clean, so a second try would lie.
+  // Linux reports lost pages once and then counts them as clean, so a retry would falsely succeed.
   if (sync_failure_ == 0 && fdatasync(descriptor_.get()) != 0) sync_failure_ = errno;
   if (sync_failure_ != 0) Fail(sync_failure_);
   if (!unsynced_folder_.empty()) SyncFolder(unsynced_folder_);

@@ -15,13 +15,13 @@ namespace headrace {
 
 using Mapping = std::shared_ptr<std::byte>;
 
-// Zeros, on huge pages where offered. Throws std::bad_alloc.
+// Maps `size` zeroed bytes of RAM, on huge pages where offered. Throws std::bad_alloc.
 Mapping MapRam(uint64_t size);
 
 // A file that grows, and is read and written through mappings. Methods throw IoError.
 class MappedFile {
  public:
-  // One who creates or writes holds the file's lock; another writer then fails with EBUSY.
+  // kWrite and kCreate hold the file's lock, so a second writer fails with EBUSY.
   enum class Access : uint8_t { kRead, kWrite, kCreate };
 
   MappedFile(const std::filesystem::path& path, Access access);
@@ -30,16 +30,17 @@ class MappedFile {
   ~MappedFile();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  // False in a forked child of the writer.
+  // Returns whether this process opened the file for writing. A forked child of the writer did not.
   [[nodiscard]] bool IsWriter() const;
   [[nodiscard]] uint64_t Size() const;
 
-  // Returns false if the file ends too soon.
+  // Fills `out` from `offset` on. Returns false if the file ends too soon.
   [[nodiscard]] bool Read(uint64_t offset, std::span<std::byte> out) const;
-  // With MAP_SYNC on a DAX mount. The bytes must exist, and be reserved if they are to be written.
+  // Maps a range, with MAP_SYNC on a DAX mount. The bytes must exist, and be reserved if they are
+  // to be written.
   [[nodiscard]] Mapping Map(uint64_t offset, uint64_t size) const;
 
-  // Gives those bytes blocks on the disk, so that a store to them cannot fail for lack of room.
+  // Allocates disk blocks for a range, so that a store to it cannot fail for lack of room.
   void Reserve(uint64_t offset, uint64_t size) const;
   void Truncate(uint64_t size) const;
   // Waits until every store so far is on the disk. Once it has failed, it always does.
@@ -50,7 +51,7 @@ class MappedFile {
 
   std::string name_;
   Descriptor descriptor_;
-  std::filesystem::path unsynced_folder_;  // of a new file
+  std::filesystem::path unsynced_folder_;  // a new file's folder, until it is synced
   pid_t writer_ = 0;
   int sync_failure_ = 0;
 };

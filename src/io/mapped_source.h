@@ -10,7 +10,7 @@ namespace headrace {
 // Owns a mapping of a file.
 class MappedSource final : public Source {
  public:
-  // Null if the system refuses, and errno then says why. `file` is what Unmapped() gives.
+  // Maps a file, or returns null with errno set. `file` is what Unmapped() will return.
   static std::shared_ptr<const Source> Of(std::string name, int descriptor, uint64_t size,
                                           std::shared_ptr<const Source> file = nullptr) {
     void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
@@ -27,7 +27,7 @@ class MappedSource final : public Source {
   ~MappedSource() override { munmap(address_, size()); }
 
   void Announce(Range bytes) const override {
-    if (file_) return file_->Announce(bytes);  // which costs less
+    if (file_) return file_->Announce(bytes);  // cheaper than madvise()
     bytes.begin -= bytes.begin % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
     madvise(address_ + bytes.begin, bytes.size(), MADV_WILLNEED);
   }

@@ -1,5 +1,5 @@
-// What lies behind URLs. The library has no client of its own: the Python package supplies one.
-// Above this layer a URL is a path like any other.
+// The interface to the object stores behind URLs. The library has no client of its own: the Python
+// package supplies one. Above this layer a URL is a path like any other.
 #pragma once
 
 #include <filesystem>
@@ -12,16 +12,17 @@
 
 namespace headrace {
 
-// Whether `path` starts with a scheme and "://".
+// Returns whether `path` starts with a scheme and "://".
 bool IsUrl(const std::filesystem::path& path);
 
-// A scheme may end in "+hr" and 16 hexadecimal digits, a tag by which the store knows the options
-// to use. So they follow a URL to all that are derived from it. This is `text` with no such tags.
+// Returns `text` without storage-option tags. A tag is "+hr" and 16 hexadecimal digits at the end
+// of a URL's scheme. It tells the store which options to use, and so carries them to every URL
+// derived from that one.
 std::string WithoutTags(std::string text);
 
 struct ObjectInfo {
   std::string url;
-  int errnum = 0;  // ENOENT or EACCES if there is nothing to be seen, and then no more is known
+  int errnum = 0;  // ENOENT or EACCES if it cannot be seen; the fields below are then unset
   bool is_folder = false;
   uint64_t size = 0;
   std::string version{};  // changes with the content; empty if the store gives none
@@ -47,24 +48,24 @@ class ObjectStore {
  public:
   virtual ~ObjectStore() = default;
 
-  // Always asks the store afresh.
+  // Describes each URL. Always asks the store, never a cache.
   virtual std::vector<ObjectInfo> Stat(std::vector<std::string> urls) = 0;
-  // These two tell only URLs and which are folders.
+  // List() and Glob() fill in only `url` and `is_folder`.
   virtual std::vector<ObjectInfo> List(std::string folder) = 0;
   virtual std::vector<ObjectInfo> Glob(std::string pattern) = 0;
 
-  // Fails with ESTALE if an object is no longer as described.
+  // Reads each range. Fails with ESTALE if an object no longer matches its ObjectInfo.
   virtual std::vector<Buffer> Read(std::vector<ObjectRange> ranges) = 0;
 
   virtual std::unique_ptr<Upload> Create(std::string url) = 0;
-  // Ctrl-C does not stop this.
+  // Removes the object. Ctrl-C does not stop this.
   virtual void Remove(std::string url) = 0;
 };
 
 // `store` must last as long as the process.
 void SetObjectStore(ObjectStore* store);
 
-// Throws UsageError, which says how to get one, if none is set.
+// Returns the process's store. If none is set, throws a UsageError that says how to get one.
 ObjectStore& StoreFor(const std::filesystem::path& url);
 
 }  // namespace headrace

@@ -19,14 +19,14 @@ namespace fs = std::filesystem;
 constexpr std::string_view kNotice =
     "headrace was replacing this file and others of its set, and has not finished.\n";
 
-// The index that another tool would keep of a file of that name.
+// Returns the path at which MXNet, Megatron or DALI would keep its index of `data`.
 std::optional<fs::path> ForeignIndexOf(const fs::path& data) {
   if (data.extension() == ".rec" || data.extension() == ".bin") return IdxPath(data);
   if (data.filename().native().find(".tfrec") != std::string::npos) return DaliIndexPath(data);
   return std::nullopt;
 }
 
-// Whether a file other than `data` keeps its index under that name too.
+// Returns whether a file other than `data` may also keep its index at `index`.
 bool MayBeAnothers(const fs::path& index, const fs::path& data) {
   return std::ranges::any_of(std::array{".bin", ".rec", ".recordio", ""}, [&](const char* ending) {
     const fs::path other = fs::path(index).replace_extension(ending);
@@ -35,8 +35,8 @@ bool MayBeAnothers(const fs::path& index, const fs::path& data) {
   });
 }
 
-// That index and its stamp, if it describes a file which is there now. An empty one is being
-// written anew by the caller, and an .idx beside a .bin is Megatron's.
+// Returns the path and StampOf() of another tool's index of `data`, if both files exist. Skips an
+// empty index, which the caller is writing anew, and an .idx beside a .bin, which is Megatron's.
 std::optional<std::pair<fs::path, std::string>> FindOldIndex(const fs::path& data) {
   const std::optional<fs::path> index = ForeignIndexOf(data);
   const std::optional<std::string> stamp = index ? StampOf(*index) : std::nullopt;
@@ -45,7 +45,7 @@ std::optional<std::pair<fs::path, std::string>> FindOldIndex(const fs::path& dat
   return std::pair(*index, *stamp);
 }
 
-// `path`, and the file that it is a link to. Side files may lie beside either.
+// Returns `path` and, if it is a link, its target. Side files may lie beside either.
 std::vector<fs::path> NamesOf(const fs::path& path) {
   std::vector<fs::path> names = {AbsolutePath(path)};
   std::error_code error;
@@ -84,7 +84,7 @@ std::vector<fs::path> Outputs::FindOtherShards() const {
         path.filename() != ShardOf(set_name_, shard->number, shard->count).filename()) {
       continue;
     }
-    // Side files go first, since only their data shows them to a later writer.
+    // Side files are removed first, since a later writer finds them only through their data file.
     others.push_back(SidecarPath(path));
     if (const std::optional<fs::path> index = ForeignIndexOf(path);
         index && !MayBeAnothers(*index, path))
@@ -176,7 +176,7 @@ void Outputs::Commit() {
     drafts[i]->Place(change);
   }
   change.Sync();
-  for (FileSink& sink : sinks_) sink.Close();  // those that are written in place
+  for (FileSink& sink : sinks_) sink.Close();  // closes the files that are written in place
   change.Keep();
 }
 

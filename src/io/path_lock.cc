@@ -27,7 +27,8 @@ bool IsAt(const Descriptor& file, const std::filesystem::path& path) {
 PathLock::PathLock(const std::filesystem::path& path) : marker_(RealPath(path)) {
   if (IsUrl(path)) return;
   marker_.replace_filename("." + marker_.filename().native() + ".lock");
-  // Each holder removes the marker as it leaves, so a lock counts only on the one that is there.
+  // Each holder removes the marker file as it leaves, so a lock counts only if the locked file is
+  // still the one at that path.
   do {
     descriptor_ =
         Descriptor(open(marker_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666));

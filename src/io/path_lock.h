@@ -6,8 +6,9 @@
 
 namespace headrace {
 
-// Lets one thread of one process at a time make the file at a path; the others wait. It ends with
-// its process, however that ends. On a file system with no locks, and for a URL, nobody waits.
+// Lets one thread of one process at a time make the file at a path; the others wait. The lock is
+// released when its process ends, even by a crash. On a file system with no locks, and for a URL,
+// nobody waits.
 class PathLock {
  public:
   // Throws IoError if the path's folder cannot be written.
@@ -17,7 +18,7 @@ class PathLock {
   ~PathLock();
 
  private:
-  std::filesystem::path marker_;  // a hidden file beside that one
+  std::filesystem::path marker_;  // a hidden lock file beside the path
   Descriptor descriptor_;
 };
 

@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// That of the innermost PathMemory.
+// The cache of this thread's innermost PathMemory, or null.
 thread_local std::map<std::string, ObjectInfo>* known = nullptr;
 
 std::vector<fs::path> Sorted(std::vector<fs::path> paths) {
@@ -30,7 +30,7 @@ std::vector<fs::path> Sorted(std::vector<fs::path> paths) {
   return paths;
 }
 
-// Returns their URLs.
+// Adds `objects` to the current PathMemory, if there is one, and returns their URLs.
 std::vector<fs::path> Remember(const std::vector<ObjectInfo>& objects) {
   std::vector<fs::path> urls;
   for (const ObjectInfo& object : objects) {
@@ -47,7 +47,8 @@ ObjectInfo Describe(const fs::path& url) {
   return found.at(0);
 }
 
-// The query of a web address is no part of the file's name, and its side files may need it too.
+// Splits a web address into its path and its query. The query is no part of the file's name, and
+// the file's side files may need it too.
 std::pair<fs::path, std::string> SplitQuery(const fs::path& path) {
   const std::string& text = path.native();
   const bool may_have_one = text.starts_with("http") && IsUrl(path);
@@ -61,7 +62,7 @@ std::optional<fs::path> FolderFromEnvironment(const char* variable, const char* 
   return fs::path(value) / below;
 }
 
-// Whether we could have given a file in the cache folder that name.
+// Returns whether `path` is named like the files that we write to the cache folder.
 bool IsCacheName(const fs::path& path) {
   std::string shape = path.stem();
   const auto is_hex = [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
@@ -149,7 +150,7 @@ fs::path RealPath(const fs::path& path) {
   std::error_code error;
   const fs::path absolute = AbsolutePath(path);
   fs::path real = fs::weakly_canonical(absolute, error);
-  // It looks twice, and another writer may take the file away in between.
+  // weakly_canonical() looks at the file twice, and another writer may remove it in between.
   if (std::error_code ignored;
       error.value() == ENOENT && !fs::is_symlink(fs::symlink_status(absolute, ignored)))
     real = fs::weakly_canonical(absolute.parent_path(), error) / absolute.filename();

@@ -15,7 +15,7 @@ class RamSink final : public Sink {
 
   void Write(ByteSpan bytes) override;
 
-  // All that was written. The sink cannot be used afterwards.
+  // Returns all that was written, as a source. The sink cannot be used afterwards.
   std::shared_ptr<const Source> Finish(std::string name);
 
  private:

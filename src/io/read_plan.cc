@@ -55,7 +55,7 @@ void ReadPlan::Fetch() {
 }
 
 void ReadPlan::AnnounceLocal() {
-  // A disk reads so much in about the time that another request would take.
+  // Ranges this close are merged: a disk reads the gap in about the time of another request.
   constexpr uint64_t kGap = 64 << 10;
   // The kernel cuts a longer request short, unless its readahead has been raised.
   constexpr uint64_t kLongest = 128 << 10;

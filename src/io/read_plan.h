@@ -7,21 +7,22 @@
 
 namespace headrace {
 
-// Whether each read of `source` may cost a round trip.
+// Returns whether each read of `source` may cost a round trip.
 bool IsRemote(const Source& source);
 
-// Whether this process has read from a disk, and not just from the page cache, a moment ago.
+// Returns whether this process has recently read from a disk, and not just from the page cache.
 bool DiskIsInUse();
 
 // Lets a reader say what it is about to read, so that it comes in one round of requests. It only
-// saves time: the bytes are read as ever, and must be checked then. For one thread at a time.
+// saves time: the bytes are still read in the usual way, and must be checked then. For one thread
+// at a time.
 class ReadPlan {
  public:
-  // For remote sources alone.
+  // Makes a plan that covers only remote sources.
   ReadPlan() = default;
 
-  // Also for local files, if that is worth a system call for each range: the disk is in use, and
-  // the rows are not in an order that the kernel can foresee.
+  // Makes a plan for reading `rows`. It also covers local files if that is worth a system call for
+  // each range: the disk is in use, and the rows are not in an order that the kernel can foresee.
   template <class Rows>
   static ReadPlan For(const Rows& rows) {
     const auto is_jump = [](uint64_t from, uint64_t to) { return to - from > 64; };
@@ -32,8 +33,8 @@ class ReadPlan {
 
   [[nodiscard]] bool covers_disks() const { return covers_disks_; }
 
-  // Ignores a source that the plan does not cover, and bytes past its end. It must outlive the
-  // plan.
+  // Adds a range of `source`, which must outlive the plan. Ignores a source that the plan does not
+  // cover, and bytes past its end.
   void Add(const Source& source, Range bytes);
 
   // Asks for what was added since the last call. Remote bytes are waited for, and held as long as

@@ -21,11 +21,11 @@ struct RemoteObject::FetchedRange {
     return {reinterpret_cast<uintptr_t>(object), offset};
   }
   [[nodiscard]] Key key() const { return KeyOf(part.object, part.bytes.begin); }
-  // With its bookkeeping.
+  // Returns the memory that the range takes in the cache, bookkeeping included.
   [[nodiscard]] uint64_t cost() const { return part.bytes.size() + 512; }
 
   Part part;
-  uint64_t streak = 0;  // the bytes up to its end that were fetched one after another
+  uint64_t streak = 0;  // the length of the run of adjacent fetches that ends with this one
   Buffer bytes;
   std::shared_future<bool> arrived;  // false if the request failed
 };
@@ -37,20 +37,20 @@ using FetchedRange = RemoteObject::FetchedRange;
 using FetchedRanges = RemoteObject::FetchedRanges;
 
 constexpr uint64_t kCapacity = 256 << 20;
-// Bytes between two parts that are cheaper to fetch than a request is to make.
+// Parts this close are merged: fetching the gap is cheaper than making another request.
 constexpr uint64_t kWidestGap = 32 << 10;
-// More is cut into requests that run side by side.
+// A larger range is cut into requests that run concurrently.
 constexpr uint64_t kLargestRequest = 2 << 20;
 constexpr uint64_t kMostAhead = 16 << 20;
 
-// The least to fetch for bytes that stand alone, and for bytes that follow on from a piece.
+// The minimum fetch sizes: for an isolated read, and for one that continues a cached range.
 struct Least {
   uint64_t alone = 0;
   uint64_t following = 0;
 };
 
-// FetchedRanges that do not overlap. One is entered before it is fetched, so that others wait for
-// it.
+// An LRU cache of ranges that do not overlap. A range is entered before it is fetched, so that
+// other threads wait for it.
 class Cache {
  public:
   // Returns pieces that cover `parts`, in order. The caller must fetch those that are also added to
@@ -95,7 +95,7 @@ class Cache {
   using List = std::list<std::shared_ptr<FetchedRange>>;
   using Places = std::map<FetchedRange::Key, List::iterator>;
 
-  // The object's last piece that starts no later than `at`.
+  // Returns the object's last piece that starts no later than `at`.
   [[nodiscard]] const FetchedRange* Before(const RemoteObject* object, uint64_t at) const {
     const auto after = places_.upper_bound(FetchedRange::KeyOf(object, at));
     if (after == places_.begin()) return nullptr;
@@ -130,7 +130,7 @@ class Cache {
     places_.erase(entry);
   }
 
-  // FetchedRanges that somebody holds stay, even beyond the capacity.
+  // Drops the least recently used ranges. Those that somebody holds stay, even beyond the capacity.
   void Evict() {
     for (auto place = by_use_.begin(); size_ > kCapacity && place != by_use_.end();) {
       const std::shared_ptr<FetchedRange>& piece = *place++;
@@ -187,7 +187,7 @@ FetchedRanges Obtain(std::span<const Part> parts, Least least) {
       throw;
     }
     arrived.set_value(true);
-    // Another thread's request may fail only because that thread was told to stop.
+    // Retry if another thread's request failed: that thread may only have been told to stop.
     if (std::ranges::all_of(covering, HasArrived)) return covering;
   }
 }

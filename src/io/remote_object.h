@@ -1,5 +1,6 @@
-// Reading from object stores, where a request takes as long as megabytes do. What was fetched is
-// kept for a while, in one cache for the process, and reads that follow on fetch ever more ahead.
+// Reading from object stores, where a request's latency equals the transfer time of megabytes.
+// Fetched ranges are kept in one cache for the process, and sequential reads fetch ever further
+// ahead.
 #pragma once
 
 #include <memory>
@@ -18,7 +19,7 @@ class RemoteObject {
     Range bytes;  // within the object
   };
   struct FetchedRange;
-  // While they are held, reading them takes no request.
+  // Cached ranges. While they are held, reading their bytes takes no request.
   using FetchedRanges = std::vector<std::shared_ptr<FetchedRange>>;
 
   explicit RemoteObject(ObjectInfo info) : info_(std::move(info)) {}
@@ -28,9 +29,10 @@ class RemoteObject {
 
   [[nodiscard]] const ObjectInfo& info() const { return info_; }
 
-  // These throw IoError, or DataError if an object has changed.
+  // Fills `out` from `offset` on. Throws IoError, or DataError if the object has changed.
   void Read(uint64_t offset, std::span<std::byte> out) const;
-  // In one round of requests, with parts that lie near each other merged.
+  // Fetches `parts` in one round of requests, merging those that lie near each other. Throws
+  // IoError, or DataError if an object has changed.
   static FetchedRanges Fetch(std::vector<Part> parts);
 
  private:

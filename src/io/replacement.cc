@@ -84,7 +84,7 @@ void Replacement::Remove(const fs::path& path) {
 void Replacement::Put(const fs::path& path, const std::function<void()>& place) {
   Step step{path, HasFile(path)};
   if (step.had_file && !IsUrl(path)) {
-    // A second link keeps the earlier file while its name never stands empty.
+    // A hard link backs up the old file, so that its name is never missing.
     step.backup = HiddenBeside(path, "old");
     if (link(path.c_str(), step.backup.c_str()) == 0) {
       Note(std::move(step));

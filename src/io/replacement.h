@@ -7,12 +7,13 @@
 
 namespace headrace {
 
-// A name beside `path` that no glob or folder listing takes for data: ".NAME.RANDOM.`ending`".
+// Returns a name beside `path` that no glob or folder listing takes for data:
+// ".NAME.RANDOM.`ending`".
 std::filesystem::path HiddenBeside(const std::filesystem::path& path, std::string_view ending);
 
-// Changes to what names stand for. Unless Keep() is called they are undone, last first, so that
-// going back passes through the same states. That stops at a step which cannot be undone, such as
-// the removal of an object from a store. Methods throw IoError.
+// A transaction that removes and replaces files. Unless Keep() is called, the destructor undoes the
+// steps, last first, so that going back passes through the same states. Undoing stops at a step
+// that cannot be undone, such as the removal of an object from a store. Methods throw IoError.
 class Replacement {
  public:
   Replacement() = default;
@@ -20,23 +21,26 @@ class Replacement {
   Replacement& operator=(const Replacement&) = delete;
   ~Replacement();
 
-  // Does nothing if there is no such file.
+  // Removes the file at `path`, if there is one.
   void Remove(const std::filesystem::path& path);
-  // `place` must put a file under that name in one step, or throw.
+  // Creates or replaces the file at `path` by calling `place`, which must put a file there in one
+  // step, or throw.
   void Put(const std::filesystem::path& path, const std::function<void()>& place);
 
   // Waits until the steps so far are on the disk, so that later ones cannot overtake them.
   void Sync();
-  // The same before a last Put(), which is then final on a file system with no hard links. Others
-  // move the earlier file away there, and so leave its name empty for a moment.
+  // Calls Sync(), and marks the next Put() as the last. On a file system with no hard links, that
+  // Put() cannot be undone. Any other Put() there first moves the old file away, and so leaves its
+  // name missing for a moment.
   void SyncBeforeLast();
+  // Makes the steps so far permanent, and deletes their backups.
   void Keep();
 
  private:
   struct Step {
     std::filesystem::path path;
     bool had_file = false;
-    std::filesystem::path backup{};  // of that file, if it is local
+    std::filesystem::path backup{};  // where the old file is kept, if it is local
   };
 
   [[nodiscard]] bool HasFile(const std::filesystem::path& path) const;

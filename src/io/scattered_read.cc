@@ -15,18 +15,20 @@
 namespace headrace {
 namespace {
 
-// Fewer pieces are not worth a mapping, and a larger one comes sooner by a read of its own.
+// Plain reads serve fewer pieces than kFewestPieces, which are not worth a mapping, and any piece
+// above kLargestPiece, for which they are faster.
 constexpr size_t kFewestPieces = 4;
 constexpr size_t kLargestPiece = 8 << 10;
 
-// By a sandbox, which will not relent, and may log each try.
+// Set once a sandbox has refused process_vm_writev. We never retry, since each refusal may be
+// logged.
 std::atomic<bool> is_refused = false;
 
 void ReadEach(std::span<const FilePiece> pieces) {
   for (const FilePiece& piece : pieces) piece.file->Read(piece.offset, piece.out);
 }
 
-// Null if the piece is better read.
+// Returns the piece's address in its file's mapping, or null if it should get a plain read.
 const std::byte* AddressOf(const FilePiece& piece) {
   const uint64_t size = piece.file->size();
   if (piece.out.size() > kLargestPiece || piece.offset > size ||
@@ -37,17 +39,17 @@ const std::byte* AddressOf(const FilePiece& piece) {
   return start != nullptr ? start + piece.offset : nullptr;
 }
 
-// The kernel would wait for each piece's memory in turn. A prefetch never faults, and past its
-// start the CPU follows a piece by itself.
+// Prefetches the start of a piece, or the kernel would wait for each piece's memory in turn. A
+// prefetch never faults, and the CPU's own prefetcher follows the rest of the piece.
 void Prefetch(const std::byte* address, size_t size) {
   for (size_t at = 0; at < std::min<size_t>(size, 1 << 10); at += 64)
     __builtin_prefetch(address + at, 0, 2);
 }
 
-// Takes at most IOV_MAX. Returns false if some are not whole.
+// Copies at most IOV_MAX pieces. Returns false if some were not copied in full.
 bool TryGather(std::span<const FilePiece> pieces) {
   std::vector<iovec> from;
-  std::vector<iovec> to;  // joined, since the kernel pins the pages of each by themselves
+  std::vector<iovec> to;  // adjacent outputs are merged, since the kernel pins each separately
   from.reserve(pieces.size());
   const std::byte* end = nullptr;
   size_t total = 0;

@@ -12,14 +12,15 @@ namespace headrace {
 // A file with no name, so that it is gone however the process ends. Methods throw IoError.
 class ScratchFile final : public Sink {
  public:
-  // In the folder of the file `beside`, where there has to be room for output anyway. If that is a
-  // device or a URL, in the system's temporary folder.
+  // Creates the file in the folder of `beside`, where there has to be room for output anyway. If
+  // `beside` is a device or a URL, uses the system's temporary folder.
   explicit ScratchFile(const std::filesystem::path& beside);
 
-  // Unbuffered.
+  // Writes straight to the file, with no buffer.
   void Write(ByteSpan bytes) override;
 
-  // All that was written, which is not nothing, with memory(). It may outlive this.
+  // Maps all that was written, which must be at least one byte. The source has memory(), and may
+  // outlive this object.
   [[nodiscard]] std::shared_ptr<const Source> Map(std::string name) const;
 
  private:

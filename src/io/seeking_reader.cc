@@ -5,16 +5,17 @@
 namespace headrace {
 namespace {
 
-// Looking up a seek point costs about as much as inflating this.
+// Looking up a seek point costs about as much as inflating this many bytes.
 constexpr uint64_t kShortSkip = 32 << 10;
-// Seek points lie further apart only around a very large block or record.
+// The longest stretch that is left for another reader. Seek points lie further apart than this only
+// around a very large block or record.
 constexpr uint64_t kLongestStretch = 1 << 20;
 // Threads that share out a file each read more than this in one go.
 constexpr uint64_t kLongRun = 1 << 20;
 
-// Whether a reader that stopped at `end` was reading in order, and so has neighbors who will want
-// what it passes. While `taken` has no bytes, its `start` is where the reader last sought to, or 0
-// if it then came to the start of a file or to another reader's stretch.
+// Returns whether a reader that stopped at `end` was reading in order, and so has neighbors who
+// will want what it passes. While `taken` has no bytes, its `start` is where the reader last sought
+// to, or 0 if it then came to the start of a file or to another reader's stretch.
 bool WasInOrder(const PassedBytes::Stretch& taken, uint64_t end) {
   return !taken.bytes.empty() || taken.start == 0 || end - taken.start >= kLongRun;
 }

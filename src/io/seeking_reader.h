@@ -11,9 +11,10 @@
 
 namespace headrace {
 
-// A reader that starts between two seek points must first decompress what lies before it. When
-// threads share out a file, those are the bytes that another one needs last, so they are left here.
-// Safe on many threads. Like a Pool, it does without rather than wait for its lock.
+// Decompressed bytes that one reader passed over, kept for another. A reader that starts between
+// two seek points must first decompress what lies before its start. When threads share out a file,
+// those are the bytes that another thread needs last. Safe on many threads: if the lock is busy,
+// Leave() drops the bytes and Take() finds none.
 class PassedBytes {
  public:
   struct Stretch {
@@ -26,7 +27,7 @@ class PassedBytes {
     Buffer bytes{};
   };
 
-  // Keeps that many of the latest stretches. Their sources must outlive it.
+  // Keeps the latest `capacity` stretches. Their sources must outlive this object.
   explicit PassedBytes(size_t capacity) : capacity_(capacity) {}
 
   void Leave(Stretch stretch);
@@ -38,10 +39,11 @@ class PassedBytes {
   std::deque<Stretch> stretches_;
 };
 
-// For one thread at a time. It goes on from where it stopped, if that is nearer than a seek point.
+// Reads decompressed bytes at any position, for one thread at a time. It continues from where it
+// stopped, if that is nearer than a seek point.
 class SeekingReader {
  public:
-  // Gives the last seek point that is not past the bytes to be read.
+  // Returns the last seek point that is not past the bytes to be read.
   using FindPoint = std::function<SeekPoint()>;
 
   explicit SeekingReader(PassedBytes& passed) : passed_(passed) {}
@@ -59,8 +61,8 @@ class SeekingReader {
   PassedBytes& passed_;
   PassedBytes::Stretch taken_;
   std::unique_ptr<Stream> stream_;
-  const Source* source_ = nullptr;  // of the stream
-  uint64_t position_ = 0;           // likewise
+  const Source* source_ = nullptr;  // the source that `stream_` reads
+  uint64_t position_ = 0;           // the position of `stream_` in the decompressed bytes
 };
 
 }  // namespace headrace

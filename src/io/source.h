@@ -14,17 +14,18 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  // For messages.
+  // Returns the name to use in messages.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] uint64_t size() const { return size_; }
 
-  // All the bytes, if they can be addressed in place; otherwise null.
+  // Returns the address of the bytes if they are all in memory or mapped, and otherwise null.
   [[nodiscard]] const std::byte* memory() const { return memory_; }
 
   // Fills `out`. Throws DataError if the source ends first, IoError if the system refuses.
   void Read(uint64_t offset, std::span<std::byte> out) const;
 
-  // The same bytes in place if possible, or else in `scratch`.
+  // Returns a range of bytes: in place if the source has memory(), or else read into `scratch`.
+  // Throws as Read() does.
   ByteSpan View(uint64_t offset, uint64_t size, Buffer& scratch) const {
     CheckRange(offset, size);
     if (memory_ != nullptr) return {memory_ + offset, size};
@@ -33,17 +34,19 @@ class Source {
     return scratch.bytes();
   }
 
-  // Has the system start reading those bytes, which are in range, and does not wait for them.
+  // Asks the system to start reading a range, which must lie within the source. Does not wait.
   virtual void Announce(Range /*bytes*/) const {}
 
-  // For a mapping, the same bytes by positioned reads, if they can be had so. Otherwise this.
+  // For a mapping, returns a source of the same bytes that uses positioned reads, if there is one.
+  // Otherwise returns this source.
   [[nodiscard]] virtual const Source& Unmapped() const { return *this; }
 
  protected:
   Source(std::string name, uint64_t size, const std::byte* memory = nullptr)
       : name_(std::move(name)), size_(size), memory_(memory) {}
 
-  // The range lies within the source. One that has no memory() overrides this.
+  // Copies a range, already checked to lie within the source. A source with no memory() must
+  // override this.
   virtual void Fetch(uint64_t offset, std::span<std::byte> out) const;
 
  private:
@@ -58,8 +61,8 @@ class Source {
   const std::byte* memory_;
 };
 
-// Of the size and of 32 stretches of 4 kB, spread evenly; so of every byte of a small source. Saved
-// states hold it, so it must never change.
+// Hashes the source's size and 32 evenly spread ranges of 4 kB, which cover every byte of a small
+// source. Saved states hold the result, so it must never change.
 uint64_t HashSample(const Source& source);
 
 class MemorySource final : public Source {

@@ -16,7 +16,7 @@ class Stream {
   // Fills some of `out`, which is not empty, and returns how much: 0 only at the end.
   virtual size_t Read(std::span<std::byte> out) = 0;
 
-  // These throw DataError if the stream ends first.
+  // ReadExactly() and Skip() throw DataError if the stream ends first.
   void ReadExactly(std::span<std::byte> out);
   void Skip(uint64_t size);
 };

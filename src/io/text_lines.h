@@ -1,3 +1,4 @@
+// Parsing of line-based text files.
 #pragma once
 
 #include <functional>
@@ -15,7 +16,7 @@ void ForEachLine(const Source& file, const std::function<void(std::string_view l
 std::string_view WithoutByteOrderMark(std::string_view text);
 std::string_view Trimmed(std::string_view text);
 
-// The whole of `text` as a decimal number.
+// Parses all of `text` as an unsigned decimal number. Returns nullopt if it is not one.
 std::optional<uint64_t> ParseWhole(std::string_view text);
 
 }  // namespace headrace
