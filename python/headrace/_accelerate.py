@@ -28,9 +28,16 @@ class Dealer(NamedTuple):
     @property
     def processes(self) -> int:
         if not self.dispatches:
-            return int(getattr(self.wrapper.dataset, "num_processes", 1))
+            shares = self.wrapper.dataset, self.wrapper.batch_sampler
+            return max(int(getattr(each, "num_processes", 1)) for each in shares)
         has_group = torch.distributed.is_available() and torch.distributed.is_initialized()
         return int(torch.distributed.get_world_size()) if has_group else 1
+
+    @property
+    def divides(self) -> bool:
+        """False if Accelerate was told to leave the division among ranks to the data."""
+        has_mesh = getattr(self.wrapper, "torch_device_mesh", None) is not None
+        return self.dispatches or self.processes > 1 or has_mesh
 
     def check(self, loader: "Loader") -> None:
         """Raises ValueError unless the ranks together will get each of the loader's rows once."""
@@ -41,6 +48,8 @@ class Dealer(NamedTuple):
         wrapper, processes = self.wrapper, self.processes
         if loader._place.given is not None and loader._place.given.world_size > 1:
             return "would divide the share of one rank among all ranks again"
+        if loader not in (wrapper.dataset, getattr(wrapper.dataset, "dataset", None)):
+            return None  # the program's own data set stands between, and decides what an item is
         if wrapper.use_stateful_dataloader:
             return "would save a state that is ahead of the batches that were trained on"
         stacks = wrapper.batch_size is not None

@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 LIGHTNING = ("lightning.pytorch.", "pytorch_lightning.")
+FABRIC = ("lightning.fabric.", "lightning_fabric.")
 TRANSFORMERS = ("transformers.trainer",)
 
 

@@ -64,7 +64,7 @@ class PlaceFinder:
 
 
 def _from_job() -> Place | None:
-    if _accelerate.find_dealer() is not None:
+    if (dealer := _accelerate.find_dealer()) is not None and dealer.divides:
         return Place(0, 1)  # Accelerate divides the batches among the ranks itself
     has_group = torch.distributed.is_available() and torch.distributed.is_initialized()
     if not has_group:

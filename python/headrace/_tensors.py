@@ -12,7 +12,7 @@ import torch
 
 import headrace as hr
 from headrace import _core
-from headrace._callers import module_of
+from headrace._callers import FABRIC, module_of
 from headrace._errors import no_such_column
 
 _RAGGED = (_core.Ragged, _core.DeviceRagged)
@@ -61,6 +61,9 @@ class Batch(dict[str, Any]):
 
     def to(self, device: _Device, non_blocking: bool = False) -> "Batch":
         """A batch with the same attributes, and every tensor and column on `device`."""
+        # Lightning moves to a GPU without waiting, but says so only to a tensor.
+        if module_of(sys._getframe(1)).startswith(FABRIC) and torch.device(device).type == "cuda":
+            non_blocking = True
         moved = Batch({key: _moved(item, device, non_blocking) for key, item in self.items()})
         vars(moved).update(vars(self))
         return moved

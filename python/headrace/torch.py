@@ -91,22 +91,24 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         )
         self._dataset, self._batch_size, self._seed = dataset, int(batch_size), int(seed)
         self._remainder, self._transform, self._pins = remainder, transform, pin_memory
+        self._lightning = _lightning.LightningEpochs()
         self._dealt = _accelerate.DealtPasses()
         self._skippable: weakref.ref[_accelerate.SkippableSteps] | None = None
         self._loaded: _State | None = None  # whose seed holds for later epochs too
         self._resumes = False  # the next pass starts at that state
+        self._pass_start = 0  # the position at which the latest pass in this process began
         self._worker_start: _State | None = None  # in a worker, where its latest pass started
         self._notes = Notes()
         self._announce()
 
     def __getstate__(self) -> dict[str, Any]:
-        _accelerate.follow_trainer(self)  # a spawned worker will not see the trainer
+        self._follow_trainer()  # a spawned worker will not see the trainer
         return {**vars(self), "_skippable": None}
 
     def __len__(self) -> int:
         """The steps in a whole epoch, the same on every rank."""
         # Trainers ask this first, as they set a loader up.
-        _lightning.connect_wrapper(self)
+        self._lightning.connect(self)
         _accelerate.connect_wrapper(self)
         if (dealer := _accelerate.find_dealer()) is not None:
             dealer.check(self)
@@ -118,12 +120,14 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
 
     def __iter__(self) -> Iterator[Any]:
         steps = self._steps()
-        _accelerate.follow_trainer(self)
+        self._follow_trainer()
+        if (dealer := _accelerate.find_dealer()) is not None:
+            dealer.check(self)
         _accelerate.check_evaluation(self, steps.place.world_size)
         if (worker := get_worker_info()) is not None:
             return self._share_of_pass(steps, worker.id, worker.num_workers)
         self._dealt.note_pass()
-        return self._pass(steps)
+        return self._deferred_pass(steps) if _lightning.is_fetching() else self._pass(steps)
 
     @property
     def dataset(self) -> hr.Dataset:
@@ -164,7 +168,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
     def set_epoch(self, epoch: int) -> None:
         """Makes `epoch` the current one, for persistent `DataLoader` workers too."""
         before = self.epoch
-        epoch = 0 if _lightning.wants_one_order() else self._dealt.epoch_to_set(self, epoch)
+        epoch = self._dealt.epoch_to_set(self, self._lightning.epoch_to_set(epoch))
         self._loader.set_epoch(epoch)
         if self._notes.ended and self._resumes:  # workers have used up the state that was loaded
             self._loader.load_state_dict({**self._loader.state_dict(), "position": 0})
@@ -183,6 +187,9 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
             )
         state = self._loader.state_dict()
         self._dealt.check_state(state["position"])
+        if _lightning.is_batch_unfinished() and state["position"] > self._pass_start:
+            step = self._batch_size * self._place.find().world_size
+            state["position"] -= (state["position"] - self._pass_start - 1) % step + 1
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -190,18 +197,30 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         self._loader.load_state_dict(state)
         self._loaded, self._resumes = self._loader.state_dict(), True
         self._dealt.note_choice()
+        self._lightning.note_state(self._loaded["epoch"])
         self._announce()
 
     def _steps(self) -> RankSteps:
         refill = self._dataset if self._remainder is None else None
         return RankSteps(self._loader, self._place.find(), refill, self._transform, self._pins)
 
+    def _follow_trainer(self) -> None:
+        """Takes the epoch from a trainer among the callers, if a wrapper keeps it from us."""
+        _accelerate.follow_trainer(self)
+        if (epoch := self._lightning.hidden_epoch()) is not None and epoch > self.epoch:
+            self._loader.set_epoch(epoch)
+            self._announce()
+
     def _pass(self, steps: RankSteps) -> Iterator[Any]:
-        """A pass begins with its first batch: Lightning sets the epoch after it calls `iter`."""
         batches = steps.iterate()
+        self._pass_start = self._loaded["position"] if self._loaded and self._resumes else 0
         self._resumes = False
         self._announce()
-        yield from batches
+        return batches
+
+    def _deferred_pass(self, steps: RankSteps) -> Iterator[Any]:
+        """Begins with its first batch, since Lightning sets the epoch after it calls `iter`."""
+        yield from self._pass(steps)
 
     def _seek(self, step: int) -> None:
         """Makes the next pass start at that step of the current epoch."""

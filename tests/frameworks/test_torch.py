@@ -130,11 +130,12 @@ def test_the_place_is_found_at_use_outlasts_the_group_and_is_not_pickled(numbere
     assert (len(loader), len(pickle.loads(pickled))) == (1, 3)
 
 
-def test_an_epoch_set_through_the_sampler_reaches_a_pass_that_has_not_begun(numbered):
+def test_the_sampler_sets_the_epoch_of_the_next_pass(numbered):
     loader = Loader(numbered(30), 4, shuffle=True)
-    batches = iter(loader)
+    begun = iter(loader)
     loader.sampler.set_epoch(5)
-    assert ids(batches) == ids(loader.dataset.batches(4, shuffle=True, epoch=5))
+    for batches, epoch in [(begun, 0), (loader, 5)]:
+        assert ids(batches) == ids(loader.dataset.batches(4, shuffle=True, epoch=epoch))
 
 
 def test_a_repeated_row_has_the_seed_of_that_row(numbered):

@@ -9,6 +9,8 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from torch.utils.data import IterableDataset
+
 from support import write
 
 
@@ -103,3 +105,13 @@ def run_page(name, folder, *launcher):
         assert result.returncode == 0, result.stderr
         printed[script] = result.stdout
     return printed
+
+
+class Relay(IterableDataset):
+    """A program's own data set around a loader. It passes on neither `len` nor `set_epoch`."""
+
+    def __init__(self, loader):
+        self.loader = loader
+
+    def __iter__(self):
+        return iter(self.loader)

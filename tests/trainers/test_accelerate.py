@@ -7,7 +7,7 @@ import accelerate
 import pytest
 import torch
 import transformers
-from ranks import Ranks, assert_exact, expected, free_port, run_page, torchrun_variables
+from ranks import Ranks, Relay, assert_exact, expected, free_port, run_page, torchrun_variables
 from torch.utils.data import DataLoader
 
 from headrace.torch import Loader
@@ -117,6 +117,31 @@ def test_what_accelerate_cannot_divide_exactly_is_refused(two, numbered, rows, o
 def test_a_column_that_accelerate_cannot_send_is_refused_on_every_rank(two, numbered):
     with pytest.raises(ValueError, match=f"column 'list' is not one.*{WAY_OUT}"):
         two(loop, numbered(60, ragged=True), {})
+
+
+def read_undivided(dataset):
+    accelerate.Accelerator(cpu=True)
+    wrapper = DataLoader(Loader(dataset, BATCH, shuffle=True), None)
+    options = {"num_processes": 1, "process_index": 0, "dispatch_batches": False}
+    prepared = accelerate.data_loader.prepare_data_loader(wrapper, "cpu", **options)
+    return [batch["id"].tolist() for _ in range(3) for batch in prepared]
+
+
+def test_the_loader_divides_the_rows_if_accelerate_is_told_not_to(two, numbered):
+    dataset = numbered(60)
+    assert two(read_undivided, dataset) == expected(dataset, BATCH, 3)
+
+
+def read_through_relay(dataset, **place):
+    wrapper = DataLoader(Relay(Loader(dataset, BATCH, shuffle=True, **place)), None)
+    prepared = accelerate.Accelerator(cpu=True).prepare(wrapper)
+    return [batch["id"].tolist() for _ in range(3) for batch in prepared]
+
+
+def test_a_programs_own_data_set_around_a_loader_is_exact_or_refused(two, numbered):
+    assert_exact(two(read_through_relay, numbered(60)), 60, 3)
+    with pytest.raises(ValueError, match="would divide the share of one rank"):
+        two(read_through_relay, numbered(60), rank=0, world_size=2)
 
 
 def checkpointed(dataset, folder, resume, stop, wrap=False):

@@ -1,6 +1,7 @@
 """headrace.torch.Loader under Lightning, on two processes."""
 
 import copy
+import itertools
 import json
 import re
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.strategies import DDPStrategy
-from ranks import Ranks, assert_exact, expected, run_page, srun_variables
+from ranks import Ranks, Relay, assert_exact, expected, run_page, srun_variables
 from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
@@ -49,6 +50,8 @@ def srun():
 
 
 class Recorder(lightning.LightningModule):
+    save_within = checkpoint = None
+
     def __init__(self, dataset=None, wrapper="itself", folder=None):
         super().__init__()
         self.weight = torch.nn.Parameter(torch.zeros(1))
@@ -60,7 +63,8 @@ class Recorder(lightning.LightningModule):
 
     def training_step(self, batch):
         assert batch.indices.tolist() == batch["id"].tolist()
-        assert batch.epoch == (0 if self.trainer.overfit_batches else self.current_epoch)
+        if self.global_step == self.save_within:  # as SLURM's signal would, at any moment
+            self.trainer.save_checkpoint(self.checkpoint)
         self.seen.append(batch["id"].tolist())
         return self.weight.sum()
 
@@ -159,6 +163,64 @@ def test_a_run_resumed_from_any_checkpoint_sees_what_an_unbroken_one_does(
         done = step * options.get("accumulate_grad_batches", 1)
         resumed = srun(fit, dataset, wrapper, resume=path, **options)
         assert resumed == [batches[done:] for batches in whole], step
+
+
+def fit_saving_within(dataset, wrapper, step, checkpoint):
+    model = Recorder(dataset, wrapper)
+    model.save_within, model.checkpoint = step, checkpoint
+    make_trainer().fit(model)
+    return model.seen
+
+
+@pytest.mark.parametrize("wrapper", ["itself", "workers"])
+@pytest.mark.parametrize("step", [0, 1, 3, 4, 7])
+def test_a_step_that_a_checkpoint_interrupts_is_taken_again(
+    srun, numbered, tmp_path, wrapper, step
+):
+    dataset = numbered(60)
+    whole = srun(fit_saving_within, dataset, wrapper, step, tmp_path / "a.ckpt")
+    resumed = srun(fit, dataset, wrapper, resume=tmp_path / "a.ckpt")
+    assert resumed == [batches[step:] for batches in whole]
+
+
+def fit_twice(dataset, wrapper, folder, resume=None):
+    loader, model = Loader(dataset, BATCH, shuffle=True, epoch=1), Recorder()
+    if not resume:
+        make_trainer(max_epochs=1).fit(model, WRAPPERS[wrapper](loader))
+    saver = ModelCheckpoint(folder, "{step}", every_n_train_steps=1, save_top_k=-1)
+    trainer = make_trainer(max_epochs=2, callbacks=[saver], enable_checkpointing=True)
+    trainer.fit(model, WRAPPERS[wrapper](loader), ckpt_path=resume)
+    return model.seen
+
+
+@pytest.mark.parametrize("wrapper", ["itself", "dataloader"])
+def test_a_fit_goes_on_from_the_loaders_own_epoch(srun, numbered, tmp_path, wrapper):
+    dataset = numbered(60)
+    whole = [batches[4:] for batches in expected(dataset, BATCH, 4)]
+    assert srun(fit_twice, dataset, wrapper, tmp_path) == whole
+    if wrapper == "itself":
+        resumed = srun(fit_twice, dataset, wrapper, tmp_path, tmp_path / "step=2.ckpt")
+        assert resumed == [batches[6:] for batches in whole]
+
+
+def fit_through_relay(dataset):
+    model, loader = Recorder(), Loader(dataset, BATCH, shuffle=True)
+    make_trainer(limit_train_batches=2).fit(model, DataLoader(Relay(loader), None))
+    return model.seen
+
+
+def loop_with_fabric(dataset, wrapper):
+    fabric = lightning.Fabric(accelerator="cpu", devices=2, strategy="ddp")
+    fabric.launch()
+    batches = fabric.setup_dataloaders(WRAPPERS[wrapper](Loader(dataset, BATCH, shuffle=True)))
+    return [batch["id"].tolist() for _ in range(3) for batch in itertools.islice(batches, 2)]
+
+
+def test_a_wrapper_that_hides_the_epoch_still_gets_a_new_order_in_each(srun, numbered):
+    dataset = numbered(60)
+    assert srun(fit_through_relay, dataset) == expected(dataset, BATCH, 3, 2)
+    for wrapper in ("dataloader", "workers"):
+        assert srun(loop_with_fabric, dataset, wrapper) == expected(dataset, BATCH, 3, 2)
 
 
 def batches_in_epochs(folder, resume=None):
