@@ -36,7 +36,7 @@ if(HEADRACE_TESTS AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   target_compile_definitions(headrace_internal INTERFACE HWY_COMPILE_ALL_ATTAINABLE)
 endif()
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc src/codec/encodings/*.cc)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER library_sources EXCLUDE REGEX "/no_cuda.cc$")
 add_library(headrace STATIC ${library_sources})
 # So that CPUs with and without fused multiply-add write the same bytes.

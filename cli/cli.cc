@@ -9,8 +9,9 @@
 #include "cli/console.h"
 #include "cli/findings.h"
 #include "cli/info.h"
-#include "dataset/json_lines.h"
+#include "dataset/formats.h"
 #include "dataset/side_indexes.h"
+#include "formats/json_lines/writer.h"
 #include "headrace/convert.h"
 #include "report/report.h"
 

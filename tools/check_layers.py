@@ -1,9 +1,12 @@
-"""Checks that includes point down the layers, and that public headers stand alone."""
+"""Checks that includes point down the layers and form no cycle, that public headers stand alone,
+and that no folder is crowded."""
 
+import collections
+import graphlib
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 # From the bottom up. Folders in one tuple lie side by side, and may not include each other.
 LAYERS = [
@@ -13,6 +16,12 @@ LAYERS = [
     ("arrow", "codec", "varlen"),
     ("cuda",),
     ("array_files", "pack", "payload", "records"),
+    ("index", "open"),
+    ("table",),
+    ("views", "formats"),
+    ("formats/images", "formats/megatron", "formats/pack", "formats/records"),
+    ("formats/spool",),
+    ("formats/json_lines", "formats/npy", "formats/parquet"),
     ("dataset",),
     ("loader", "report"),
     ("cli",),
@@ -33,6 +42,10 @@ PUBLIC_HEADERS = {
     "nd4j.h": "array_files",
     "record_writer.h": "records",
     "recordio.h": "records",
+    "batch_stream.h": "table",
+    "convert_options.h": "formats",
+    "dataset_info.h": "table",
+    "open_options.h": "open",
     "arrow.h": "dataset",
     "convert.h": "dataset",
     "dataset.h": "dataset",
@@ -42,10 +55,14 @@ PUBLIC_HEADERS = {
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names}
 FILE_HEADERS = {"dirent.h", "fcntl.h", "fstream", "glob.h", "sys/mman.h", "sys/stat.h"}
 ALLOCATOR = "base/buffer.cc"  # advises the kernel on memory, for which it needs <sys/mman.h>
+MOST_FILES = 48
+INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+?)[>"]', re.MULTILINE)
 
 
 def layer_of(include: str) -> str | None:
     folder, _, name = include.partition("/")
+    if folder == "formats":  # each format is a layer of its own
+        folder = str(PurePosixPath(include).parent)
     layer = PUBLIC_HEADERS.get(name) if folder == "headrace" else folder
     return layer if layer in HEIGHTS else None
 
@@ -57,7 +74,7 @@ def faults(name: str, text: str) -> Iterator[str]:
         yield f"{name} belongs to no layer"
         return
     is_public = name.startswith("headrace/")
-    for bracket, include in re.findall(r'^\s*#\s*include\s*([<"])(.+?)[>"]', text, re.MULTILINE):
+    for bracket, include in INCLUDE.findall(text):
         if bracket == "<":
             if is_public and not re.fullmatch(r"[a-z_]+", include):
                 yield f"{name} is public, but includes <{include}>"
@@ -71,16 +88,36 @@ def faults(name: str, text: str) -> Iterator[str]:
             yield f"{name} is public, but includes {include}"
 
 
+def cycles(files: dict[str, str]) -> Iterator[str]:
+    """A header and the source file of the same name count as one unit."""
+    needs = collections.defaultdict(set)
+    for name, text in files.items():
+        unit = name.rpartition(".")[0]
+        included = (path for bracket, path in INCLUDE.findall(text) if bracket == '"')
+        needs[unit] |= {path.rpartition(".")[0] for path in included} - {unit}
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as error:
+        yield "these include each other: " + " -> ".join(reversed(error.args[1]))
+
+
+def crowded(names: list[str]) -> Iterator[str]:
+    for folder, count in collections.Counter(name.rpartition("/")[0] for name in names).items():
+        if count > MOST_FILES:
+            yield f"{folder} has {count} files; split it, since {MOST_FILES} is the most"
+
+
 def main() -> int:
     root = Path(__file__).parent.parent
-    found = [
-        fault
+    files = {
+        str(path.relative_to(root / base)): path.read_text()
         for folder, base in [("include", "include"), ("src", "src"), ("cli", ""), ("python", "")]
         for path in sorted((root / folder).rglob("*"))
         if path.suffix in (".cc", ".h", ".cu", ".cuh")
-        for fault in faults(str(path.relative_to(root / base)), path.read_text())
-    ]
-    print("\n".join(found) or "Includes point down the layers.")
+    }
+    found = [fault for name, text in files.items() for fault in faults(name, text)]
+    found += [*cycles(files), *crowded(list(files))]
+    print("\n".join(found) or "Includes point down the layers, and form no cycle.")
     return 1 if found else 0
 
 

@@ -12,7 +12,10 @@
 #include <vector>
 
 #include "headrace/batch.h"
+#include "headrace/batch_stream.h"
+#include "headrace/dataset_info.h"
 #include "headrace/error.h"
+#include "headrace/open_options.h"
 #include "headrace/schema.h"
 
 namespace headrace {
@@ -20,62 +23,6 @@ namespace headrace {
 namespace internal {
 class Table;
 }
-
-struct OpenOptions {
-  // The columns to read, in this order. All of them by default.
-  std::optional<std::vector<std::string>> columns{};
-  // The columns and their types, in place of those found in the files. Values are cast and
-  // reshaped to fit, or else reading them throws DataError.
-  std::optional<Schema> schema{};
-  // The values that fill missing rows, by column name or glob. An exact name takes precedence over
-  // a glob; otherwise the first match wins.
-  std::vector<std::pair<std::string, Default>> defaults{};
-  // The split to read from a TFDS folder. By default it is the only split whose files are present,
-  // or else "train".
-  std::string split{};
-  // The folder that the paths in a .lst file are relative to. By default, the .lst file's folder.
-  std::filesystem::path image_root{};
-  // Skips damaged or truncated parts of record files and packs, instead of throwing. The files are
-  // read through once before any row is served, and damage that appears later still throws.
-  bool skip_damage = false;
-  // "tfrecord", "recordio", "megatron", "pack" or "images". Detected from the contents if empty.
-  std::string format{};
-  // "example", "sequence_example", "image" or "raw". Detected from the contents if empty.
-  std::string payload{};
-  // The number of threads. 0 means the usable cores, divided among the ranks on this machine.
-  unsigned threads = 0;
-  // Whether to memory-map packs and indexes. Truncating a mapped file while it is open raises
-  // SIGBUS. If false, they are read as record files are, which is slower, and truncation is a
-  // DataError.
-  bool mmap = true;
-};
-
-// What the files of a data set hold.
-struct DatasetInfo {
-  std::string format;
-  std::string payload;  // empty if the format has none
-  uint64_t files = 0;
-  uint64_t bytes = 0;
-  uint64_t rows = 0;
-  std::vector<ColumnSummary> columns{};
-  std::vector<std::string> notes{};
-  std::string compression{};
-};
-
-// Batches in a fixed order, prepared ahead on threads that stop when this is destroyed. One thread
-// at a time may use it.
-class BatchStream {
- public:
-  explicit BatchStream(std::function<std::optional<Batch>()> next) : next_(std::move(next)) {}
-  BatchStream(BatchStream&&) = default;
-  BatchStream& operator=(BatchStream&&) = default;
-
-  // Returns the next batch, or nullopt at the end and after a call has thrown.
-  std::optional<Batch> Next() { return next_(); }
-
- private:
-  std::function<std::optional<Batch>()> next_;
-};
 
 // A cheap handle: copies share their files and index. Methods may run on many threads at once, and
 // those that read throw IoError or DataError. The first one that needs the row count or schema of

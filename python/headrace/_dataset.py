@@ -103,8 +103,10 @@ class Dataset(Rows[dict[str, Any]]):
         length = whole_number("length", length, least=1)
         stride = length if stride is None else whole_number("stride", stride, least=1)
         core = self._core.windows(column, length, stride, choice("document", document) or None)
-        for message in core.warnings()[len(self._core.warnings()) :]:
-            warnings.warn(message, stacklevel=2)
+        known = self._core.warnings()
+        for message in core.warnings():
+            if message not in known:
+                warnings.warn(message, stacklevel=2)
         return Dataset(core)
 
     def cache(self, memory: Path) -> "Dataset":

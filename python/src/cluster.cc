@@ -12,8 +12,8 @@ namespace headrace::python {
 void BindCluster(nb::module_& module) {
   module.def("extensions_to_write", [] {
     nb::dict extensions;
-    for (const Format& format : Formats()) {
-      if (format.write != nullptr) extensions[nb::cast(format.name)] = format.extensions[0];
+    for (const Format* format : Formats()) {
+      if (format->write != nullptr) extensions[nb::cast(format->name)] = format->extensions[0];
     }
     return extensions;
   });

@@ -5,8 +5,9 @@
 
 #include "arrow/types.h"
 #include "base/progress.h"
-#include "dataset/arrow_spool.h"
 #include "dataset/formats.h"
+#include "formats/spool/arrow_spool.h"
+#include "headrace/convert.h"
 #include "python/src/arrow.h"
 #include "python/src/dicts.h"
 #include "python/src/object_store.h"
@@ -26,8 +27,7 @@ Dataset SpoolDicts(const Conversion& to, const nb::iterable& dicts, const OpenOp
   Spool spool({{}, options}, to.destination);
   ColumnChoice choice = spool.choice();
   // As RecordWriter has it: an Example holds no other float.
-  const std::string_view format = FormatToWrite(to.destination, to.options).name;
-  if (format == "tfrecord" || format == "recordio") choice.decimals = DType::kFloat32;
+  if (FormatToWrite(to.destination, to.options).writes_examples) choice.decimals = DType::kFloat32;
   LooseRows rows(choice);
   DictReader reader(rows);
   ProgressMeter meter("reading", ProgressUnit::kRows);
@@ -50,7 +50,7 @@ Dataset SpoolDicts(const Conversion& to, const nb::iterable& dicts, const OpenOp
     throw DataError({.record = first + error.location().record.value_or(rows.rows())},
                     error.problem());
   }
-  return spool.Finish();
+  return Dataset(spool.Finish());
 }
 
 Dataset SpoolArrow(const Conversion& to, const nb::iterable& sources, const OpenOptions& options) {
@@ -66,7 +66,7 @@ Dataset SpoolArrow(const Conversion& to, const nb::iterable& sources, const Open
   }
   const ReleaseGil release;
   spooler.Flush();
-  return spool.Finish();
+  return Dataset(spool.Finish());
 }
 
 }  // namespace

@@ -141,7 +141,7 @@ nb::object Wrap(const DeviceLevel& level) {
 }
 
 template <class T>
-nb::class_<T> BindLevel(nb::module_& module, const char* name, const char* doc) {
+nb::class_<T> BindDeviceLevel(nb::module_& module, const char* name, const char* doc) {
   nb::class_<T> type(module, name, doc);
   type.attr("__module__") = "headrace.cuda";
   return type.def("__len__", &T::size)
@@ -185,7 +185,7 @@ void BindArray(nb::module_& module) {
       });
 }
 
-CompressedBuffer Compress(nb::handle array, const CodecOptions& options) {
+CompressedBuffer CompressDeviceArray(nb::handle array, const CodecOptions& options) {
   const Imported values(array);
   const DType dtype = values.dtype();
   const ReleaseGil released;
@@ -203,8 +203,8 @@ CompressedBuffer Move(const CompressedBuffer& buffer, std::string_view device) {
   return buffer.ToDevice(number);
 }
 
-cuda::Array Decompress(const CompressedBuffer& buffer, uint64_t first,
-                       std::vector<uint64_t> shape) {
+cuda::Array DecompressToDevice(const CompressedBuffer& buffer, uint64_t first,
+                               std::vector<uint64_t> shape) {
   const cuda::OnDevice on(buffer.device().value());
   cuda::Array array = cuda::NewArray(buffer.descriptor().dtype, std::move(shape));
   buffer.DecompressOnDevice(first, {array.memory->data(), array.bytes.size}, nullptr);
@@ -232,7 +232,8 @@ nb::object WrapColumn(const std::shared_ptr<const cuda::Column>& column) {
 void BindCuda(nb::module_& module) {
   BindArray(module);
 
-  BindLevel<DeviceMasked>(module, "DeviceMasked", "As headrace.Masked, with its arrays on a GPU.")
+  BindDeviceLevel<DeviceMasked>(module, "DeviceMasked",
+                                "As headrace.Masked, with its arrays on a GPU.")
       .def_prop_ro("values", [](const DeviceMasked& level) { return level.column->values; })
       .def(
           "filled",
@@ -243,7 +244,8 @@ void BindCuda(nb::module_& module) {
           },
           "value"_a);
 
-  BindLevel<DeviceRagged>(module, "DeviceRagged", "As headrace.Ragged, with its arrays on a GPU.")
+  BindDeviceLevel<DeviceRagged>(module, "DeviceRagged",
+                                "As headrace.Ragged, with its arrays on a GPU.")
       .def_prop_ro("values",
                    [](const DeviceRagged& level) { return Wrap({level.column, level.depth + 1}); })
       .def_prop_ro("offsets",
@@ -268,9 +270,9 @@ void BindCuda(nb::module_& module) {
           "length"_a = nb::none(), "side"_a = "right");
 
   module.def("has_gpu", cuda::IsAvailable, WithoutGil());
-  module.def("compress_on_device", Compress);
+  module.def("compress_on_device", CompressDeviceArray);
   module.def("move_buffer", Move, WithoutGil());
-  module.def("decompress_on_device", Decompress, WithoutGil());
+  module.def("decompress_on_device", DecompressToDevice, WithoutGil());
   module.def("decompress_into_device", DecompressInto);
 }
 

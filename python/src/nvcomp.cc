@@ -24,7 +24,8 @@ struct Group {
   std::vector<std::span<std::byte>> outputs;
 };
 
-nb::list Compress(const nb::list& arrays, unsigned num_rles, unsigned num_deltas, bool use_bp) {
+nb::list CompressToStream(const nb::list& arrays, unsigned num_rles, unsigned num_deltas,
+                          bool use_bp) {
   BatchOptions options = {StreamFormat::kNvcomp22,
                           DType::kUInt8,
                           {.num_rles = num_rles, .num_deltas = num_deltas, .use_bp = use_bp}};
@@ -70,7 +71,7 @@ auto InStream(size_t number, Action action) try {
   throw error.Within({.record = number});
 }
 
-nb::list Decompress(const nb::list& streams) {
+nb::list DecompressStream(const nb::list& streams) {
   std::vector<Values> values(streams.size());
   std::vector<ByteSpan> inputs;
   std::vector<std::span<std::byte>> outputs;
@@ -101,8 +102,8 @@ nb::list Decompress(const nb::list& streams) {
 }  // namespace
 
 void BindNvcomp(nb::module_& module) {
-  module.def("nvcomp_compress", Compress);
-  module.def("nvcomp_decompress", Decompress);
+  module.def("nvcomp_compress", CompressToStream);
+  module.def("nvcomp_decompress", DecompressStream);
 }
 
 }  // namespace headrace::python

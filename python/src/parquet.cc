@@ -3,7 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include "base/text.h"
-#include "dataset/parquet_format.h"
+#include "formats/parquet/format.h"
 #include "python/src/arrow.h"
 
 namespace headrace::python {

@@ -17,7 +17,7 @@ namespace {
 constexpr uint64_t kMostInput = (uint64_t{1} << 56) - 1;
 
 // Small buffers share a task until they add up to this many bytes, which is worth a thread.
-constexpr uint64_t kTaskBytes = 256 << 10;
+constexpr uint64_t kCallTaskBytes = 256 << 10;
 constexpr uint64_t kBufferOverhead = 256;
 
 // What a stream's header says of its values.
@@ -138,7 +138,7 @@ std::vector<BatchResult> RunBatch(std::span<const ByteSpan> inputs,
   uint64_t bytes = 0;
   for (size_t i = 0; i < inputs.size(); ++i) {
     bytes += std::max(inputs[i].size(), outputs[i].size()) + kBufferOverhead;
-    if (bytes >= kTaskBytes || i + 1 == inputs.size()) {
+    if (bytes >= kCallTaskBytes || i + 1 == inputs.size()) {
       starts.push_back(i + 1);
       bytes = 0;
     }

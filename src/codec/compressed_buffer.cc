@@ -21,7 +21,7 @@ namespace {
 constexpr std::array<std::string_view, 4> kCodecNames = {"none", "auto", "cascaded", "zstd"};
 
 // The bytes that one task decodes. Fewer are decoded sooner than a thread starts.
-constexpr uint64_t kTaskBytes = 4 << 20;
+constexpr uint64_t kBufferTaskBytes = 4 << 20;
 
 class BorrowedSource final : public Source {
  public:
@@ -208,12 +208,12 @@ void CompressedBuffer::DecompressRange(uint64_t first, std::span<std::byte> out,
   const uint64_t count = CheckRange(descriptor(), first, out);
   const size_t value_size = SizeOf(descriptor().dtype);
   const ChunkedArray& array = state_->Host()->array;
-  const uint64_t step = kTaskBytes / value_size;
+  const uint64_t step = kBufferTaskBytes / value_size;
   const uint64_t tasks = CeilDiv(count, step);
   const auto decode = [&](uint64_t task) {
     CodecScratch scratch;
     array.Decode(Range{first + task * step, first + std::min(count, (task + 1) * step)}, scratch,
-                 out.data() + task * kTaskBytes);
+                 out.data() + task * kBufferTaskBytes);
     return true;
   };
   if (tasks == 1) {

@@ -18,9 +18,9 @@ namespace {
 // The dtypes, indexed by nvCOMP's type code.
 constexpr std::array kTypes = {DType::kInt8,  DType::kUInt8,  DType::kInt16, DType::kUInt16,
                                DType::kInt32, DType::kUInt32, DType::kInt64, DType::kUInt64};
-constexpr unsigned kMaxLayers = 7;
+constexpr unsigned kMaxNvcompLayers = 7;
 constexpr size_t kMaxMetadata = 64;
-constexpr CascadedOptions kRaw = {.num_rles = 0, .num_deltas = 0, .use_bp = false};
+constexpr CascadedOptions kNoLayers = {.num_rles = 0, .num_deltas = 0, .use_bp = false};
 
 constexpr size_t RoundUp(size_t size, size_t multiple) {
   return CeilDiv(size, multiple) * multiple;
@@ -247,7 +247,8 @@ class Decoder {
 
   CascadedOptions options_;
   Metadata metadata_;
-  std::array<ByteSpan, kMaxLayers + 1> arrays_;  // each layer's run lengths, then the final array
+  std::array<ByteSpan, kMaxNvcompLayers + 1>
+      arrays_;  // each layer's run lengths, then the final array
   Scratch<T> scratch_;
 };
 
@@ -281,8 +282,8 @@ void WriteHeader(const NvcompHeader& header, std::byte* out) {
 
 // Returns the reason that no chunk can have these layers, or "" if one can.
 std::string LayersProblem(DType type, const CascadedOptions& options) {
-  if (options.num_rles > kMaxLayers) {
-    return fmt::format("num_rles is {}, expected at most {}", options.num_rles, kMaxLayers);
+  if (options.num_rles > kMaxNvcompLayers) {
+    return fmt::format("num_rles is {}, expected at most {}", options.num_rles, kMaxNvcompLayers);
   }
   if (const size_t size = Metadata(SizeOf(type), options).size; size > kMaxMetadata) {
     return fmt::format(
@@ -303,9 +304,9 @@ void CheckNvcompOptions(DType type, const CascadedOptions& options) {
     throw UsageError(fmt::format("chunk_size is {}, but nvCOMP 2.2's chunks are always {} bytes",
                                  options.chunk_size, kNvcompChunkSize));
   }
-  if (options.num_deltas > kMaxLayers) {
+  if (options.num_deltas > kMaxNvcompLayers) {
     throw UsageError(
-        fmt::format("num_deltas is {}, expected at most {}", options.num_deltas, kMaxLayers));
+        fmt::format("num_deltas is {}, expected at most {}", options.num_deltas, kMaxNvcompLayers));
   }
   if (const std::string problem = LayersProblem(type, options); !problem.empty()) {
     throw UsageError(problem);
@@ -323,7 +324,7 @@ std::optional<size_t> EncodeNvcomp(ByteSpan values, DType type, const CascadedOp
   if (out.size() < kNvcompHeaderSize) return std::nullopt;
   const auto size = static_cast<uint32_t>(values.size());
   const size_t raw_size = MaxNvcompSize(size);
-  if (options != kRaw) {
+  if (options != kNoLayers) {
     const std::optional<size_t> end = VisitUnsigned(SizeOf(type), [&]<class T>(T) {
       return Encoder<T>(options, out.first(std::min(out.size(), raw_size)))
           .Encode({reinterpret_cast<const T*>(values.data()), size / sizeof(T)});
@@ -334,14 +335,14 @@ std::optional<size_t> EncodeNvcomp(ByteSpan values, DType type, const CascadedOp
     }
   }
   if (out.size() < raw_size) return std::nullopt;
-  WriteHeader({type, kRaw, size}, out.data());
+  WriteHeader({type, kNoLayers, size}, out.data());
   std::byte* padding = std::ranges::copy(values, out.data() + kNvcompHeaderSize).out;
   std::fill(padding, out.data() + raw_size, std::byte{0});
   return raw_size;
 }
 
 NvcompHeader ReadNvcompHeader(ByteSpan stream) {
-  if (stream.empty()) return {.options = kRaw};
+  if (stream.empty()) return {.options = kNoLayers};
   ByteCursor in(stream);
   const auto [rles, deltas, packed, code] = in.Read<std::array<uint8_t, 4>>("the header");
   if (code >= kTypes.size()) {
@@ -357,7 +358,7 @@ NvcompHeader ReadNvcompHeader(ByteSpan stream) {
     throw DataError(fmt::format("{} bytes are not a whole number of {} values", header.size,
                                 DTypeName(header.type)));
   }
-  if (header.options == kRaw) {
+  if (header.options == kNoLayers) {
     if (stream.size() != MaxNvcompSize(header.size)) {
       throw DataError(fmt::format("a raw stream has {} bytes, expected {}", stream.size(),
                                   MaxNvcompSize(header.size)));
@@ -375,7 +376,7 @@ NvcompHeader ReadNvcompHeader(ByteSpan stream) {
 void DecodeNvcomp(ByteSpan stream, std::span<std::byte> out) {
   if (stream.empty()) return;
   const NvcompHeader header = ReadNvcompHeader(stream);
-  if (header.options == kRaw) {
+  if (header.options == kNoLayers) {
     std::ranges::copy(stream.subspan(kNvcompHeaderSize, header.size), out.begin());
     return;
   }

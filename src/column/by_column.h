@@ -1,3 +1,4 @@
+// Appending rows a column at a time, with errors that name the column.
 #pragma once
 
 #include "base/text.h"
@@ -25,5 +26,11 @@ void AppendByColumn(const Schema& schema, size_t rows,
     }
   }
 }
+
+// Appends the rows of `from` to `columns`, which have the types of `schema`. Columns are matched by
+// name and cast, and one that `from` lacks is missing in every row. A DataError's record is the
+// row's place in `from`. Its message suggests one of `known` for a name that `from` lacks.
+void AppendByName(const Batch& from, const Schema& schema,
+                  std::span<const std::shared_ptr<Column>> columns, const Schema& known);
 
 }  // namespace headrace

@@ -4,8 +4,8 @@
 
 #include "arrow/export.h"
 #include "arrow/types.h"
-#include "dataset/arrow_spool.h"
 #include "dataset/formats.h"
+#include "formats/spool/arrow_spool.h"
 
 namespace headrace {
 namespace {
@@ -88,7 +88,7 @@ std::vector<std::filesystem::path> Convert(ArrowArrayStream* source,
   ArrowSpooler spooler(spool);
   spooler.AddStream(stream);
   spooler.Flush();
-  return Convert(spool.Finish(), destination, options);
+  return Convert(Dataset(spool.Finish()), destination, options);
 }
 
 }  // namespace headrace

@@ -3,38 +3,33 @@
 #include "base/fingerprint.h"
 #include "base/text.h"
 #include "column/serialize.h"
-#include "dataset/metered.h"
-#include "dataset/pack_format.h"
+#include "formats/pack/format.h"
 #include "io/path_lock.h"
 #include "io/paths.h"
 #include "io/ram_sink.h"
 #include "pack/file.h"
+#include "views/metered.h"
 
 namespace headrace {
 namespace {
 
 // The schema is given because a pack keeps no defaults.
 OpenOptions OptionsLike(const Table& table) {
-  const OpenOptions& own = table.opening().options;
-  return {.schema = *table.schema(), .format = "pack", .threads = own.threads, .mmap = own.mmap};
+  const Traits& traits = table.traits();
+  return {.schema = *table.schema(),
+          .format = std::string(kPackFormat.name),
+          .threads = traits.threads.chosen,
+          .mmap = traits.may_map};
 }
 
-// Changes with all that decides the table's rows: files and their versions, options and views.
+// Returns a key that changes with all that decides the table's rows: files and their versions,
+// options and views.
 std::string KeyOf(const Table& table) {
-  Opening opening = table.opening();
-  opening.options.threads = 0;
-  opening.options.mmap = true;
-  Buffer recipe;
-  if (opening.pack_in_ram) {
-    const Source& pack = *opening.pack_in_ram;
-    recipe.AppendValue(HashBytes({pack.memory(), pack.size()}));
-    opening.pack_in_ram = nullptr;
-  }
-  opening.AppendTo(recipe);
-  table.SaveViews(recipe);
+  Recipe key{.is_key = true};
+  table.Save(key);
+  Buffer& recipe = key.bytes;
   AppendSchema(*table.schema(), recipe);
-  for (const auto& file : opening.files) recipe.AppendValue(file->version());
-  std::vector<std::filesystem::path> inputs = table.InputFiles();
+  std::vector<std::filesystem::path> inputs = InputFiles(table);
   // Sidecars come and go with no change to the rows.
   std::erase_if(inputs, [](const auto& path) { return path.extension() == ".hri"; });
   const PathMemory known(inputs);
@@ -59,9 +54,9 @@ std::optional<std::string> StoredKey(const std::shared_ptr<const FileSource>& fi
   }
 }
 
-// Null if the file is yet to be made, or is the cache of other rows.
-std::shared_ptr<const Table> OpenCurrent(const Table& table, const std::filesystem::path& path,
-                                         const std::string& key) {
+// Opens the cache. Returns null if the file is yet to be made, or is the cache of other rows.
+TablePtr OpenCurrent(const Table& table, const std::filesystem::path& path,
+                     const std::string& key) {
   if (!PathExists(RealPath(path))) return nullptr;
   Discovery found;
   found.files = {path};
@@ -85,21 +80,19 @@ void WriteCache(Sink& sink, const Table& table, PackMetadata metadata) {
 
 }  // namespace
 
-std::shared_ptr<const Table> CacheInRam(const Table& table) {
+TablePtr CacheInRam(const Table& table) {
   RamSink sink;
   WriteCache(sink, table, table.metadata());
-  Opening opening({}, OptionsLike(table));
-  opening.pack_in_ram = sink.Finish(std::string(Opening::kRamName));
-  return OpenPacks(std::move(opening));
+  return OpenMemoryPack({{}, OptionsLike(table)}, {sink.Finish(std::string(kRamCacheName))});
 }
 
-std::shared_ptr<const Table> CacheInFile(const Table& table, const std::filesystem::path& path) {
+TablePtr CacheInFile(const Table& table, const std::filesystem::path& path) {
   const std::string key = KeyOf(table);
   if (auto cache = OpenCurrent(table, path, key)) return cache;
   const PathLock lock(path);
   if (auto cache = OpenCurrent(table, path, key)) return cache;
 
-  Outputs outputs(table.InputFiles());
+  Outputs outputs(InputFiles(table));
   PackMetadata metadata = table.metadata();
   metadata[std::string(kCacheKey)] = key;
   WriteCache(outputs.Add(path), table, std::move(metadata));

@@ -3,11 +3,11 @@
 
 #include <filesystem>
 
-#include "dataset/table.h"
+#include "table/table.h"
 
 namespace headrace {
 
-std::shared_ptr<const Table> CacheInRam(const Table& table);
-std::shared_ptr<const Table> CacheInFile(const Table& table, const std::filesystem::path& path);
+TablePtr CacheInRam(const Table& table);
+TablePtr CacheInFile(const Table& table, const std::filesystem::path& path);
 
 }  // namespace headrace

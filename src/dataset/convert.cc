@@ -1,9 +1,9 @@
 #include "headrace/convert.h"
 
 #include "dataset/formats.h"
-#include "dataset/metered.h"
-#include "dataset/views.h"
 #include "io/compress.h"
+#include "views/metered.h"
+#include "views/row_views.h"
 
 namespace headrace {
 
@@ -13,13 +13,13 @@ std::vector<std::filesystem::path> Convert(const Dataset& source,
   const Format& format = FormatToWrite(destination, options);
   ConvertOptions chosen = options;
   chosen.compression = ChooseCompression(options.compression, destination);
-  Outputs outputs(source.table()->InputFiles());
+  Outputs outputs(InputFiles(*source.table()));
   std::vector<std::filesystem::path> paths = outputs.NameShards(destination, options.shards);
   ProgressMeter meter("converting", ProgressUnit::kRows);
-  const std::shared_ptr<const Table> table = Metered(
+  const TablePtr table = Metered(
       options.shuffle ? *ShuffleRows(source.table(), options.seed) : *source.table(), meter);
   if (paths.size() > 1) meter.Expect(ProgressUnit::kRows, table->rows());
-  const auto shards = paths.size() == 1 ? std::vector{table} : table->Table::Split(paths.size());
+  const auto shards = paths.size() == 1 ? std::vector{table} : EvenSlices(table, paths.size());
   for (size_t shard = 0; shard < paths.size(); ++shard) {
     format.write(*shards[shard], paths[shard], chosen, outputs);
     outputs.Finish();

@@ -6,12 +6,14 @@
 #include "column/positions.h"
 #include "column/serialize.h"
 #include "cuda/memory.h"
-#include "dataset/batches.h"
 #include "dataset/cache.h"
 #include "dataset/formats.h"
-#include "dataset/gpu_cache.h"
-#include "dataset/views.h"
-#include "dataset/windows.h"
+#include "table/batches.h"
+#include "views/gpu_cache.h"
+#include "views/mix.h"
+#include "views/row_views.h"
+#include "views/saved_views.h"
+#include "views/windows.h"
 
 namespace headrace {
 
@@ -21,24 +23,28 @@ Dataset Dataset::Open(const std::vector<std::filesystem::path>& paths, const Ope
   return Dataset(OpenTable({Discover(paths, options.split), options}));
 }
 
-Dataset::Dataset(std::shared_ptr<const Table> table)
+Dataset Dataset::Mix(const std::vector<Dataset>& datasets, std::span<const double> weights,
+                     std::optional<uint64_t> length, uint64_t seed) {
+  Tables tables;
+  for (const Dataset& dataset : datasets) tables.push_back(dataset.table());
+  return Dataset(MixRows(tables, weights, length, seed));
+}
+
+Dataset::Dataset(TablePtr table)
     : table_(std::move(table)), readers_(std::make_shared<Readers>()) {}
 
 uint64_t Dataset::size() const { return table_->rows(); }
 const Schema& Dataset::schema() const { return *table_->schema(); }
-DatasetInfo Dataset::Describe() const { return table_->Describe(); }
-std::vector<Damage> Dataset::damage() const { return table_->damage(); }
-std::vector<std::string> Dataset::warnings() const { return table_->warnings(); }
+DatasetInfo Dataset::Describe() const { return headrace::Describe(*table_); }
+std::vector<Damage> Dataset::damage() const { return DamageOf(*table_); }
+std::vector<std::string> Dataset::warnings() const { return WarningsOf(*table_); }
 
 Batch Dataset::Take(std::span<const uint64_t> rows) const {
   CheckRows(rows, size());
   return readers_->Get([&] { return BatchReader(table_, 0); }).Serve(rows);
 }
 
-BatchStream Dataset::Scan() const {
-  constexpr uint64_t kBatchBytes = 2 << 20;
-  return Prefetch(ReadInOrder(*table_, kBatchBytes), *table_);
-}
+BatchStream Dataset::Scan() const { return ScanRows(*table_); }
 
 Dataset Dataset::Slice(uint64_t start, uint64_t count, int64_t step) const {
   return Dataset(SliceRows(table_, start, count, step));
@@ -51,18 +57,20 @@ Dataset Dataset::Select(std::vector<uint64_t> rows) const {
 std::vector<Dataset> Dataset::Splits(uint64_t count) const {
   if (count == 0 || count > 1'000'000)
     throw UsageError("the number of splits must be from 1 to 1000000");
-  std::vector<Dataset> pieces;
-  for (std::shared_ptr<const Table>& piece : table_->Split(count))
-    pieces.emplace_back(std::move(piece));
-  return pieces;
+  Tables pieces = table_->Split(count);
+  if (pieces.empty()) pieces = EvenSlices(table_, count);
+  return {pieces.begin(), pieces.end()};
 }
 
 Dataset Dataset::WithColumns(std::optional<std::vector<std::string>> columns,
                              std::optional<Schema> schema) const {
   if (!schema) return Dataset(table_->WithColumns(std::move(columns), this->schema()));
   // The present schema holds the defaults, which go on filling their columns.
-  const OpenOptions& options = table_->opening().options;
-  if (!options.defaults.empty() || options.schema) {
+  const auto may_have_defaults = [](const FileTable* source) {
+    const OpenOptions& options = source->opening().options;
+    return !options.defaults.empty() || options.schema;
+  };
+  if (std::ranges::any_of(table_->sources(), may_have_defaults)) {
     const Positions positions(this->schema());
     for (Field& field : *schema) {
       const std::optional<size_t> own = positions.Find(field.name);
@@ -94,22 +102,32 @@ Dataset Dataset::Cache(const std::string& memory) const {
 }
 
 std::string Dataset::Serialize() const {
-  if (table_->device()) {
+  if (table_->traits().device) {
     throw UsageError("a data set on a GPU cannot go to another process; cache it in each process");
   }
-  Buffer out;
-  AppendRelease(out);
-  table_->opening().AppendTo(out);
-  table_->SaveViews(out);
-  AppendChecksum(0, 0, out);
-  return std::string(AsText(out.bytes()));
+  Recipe recipe;
+  AppendRelease(recipe.bytes);
+  table_->Save(recipe);
+  AppendChecksum(0, 0, recipe.bytes);
+  return std::string(AsText(recipe.bytes.bytes()));
 }
 
 Dataset Dataset::Deserialize(std::string_view serialized) {
   ByteCursor in(StripChecksum(AsBytes(serialized), 0, "a serialized data set's"));
   CheckRelease(in, "data set");
-  std::shared_ptr<const Table> files = OpenTable(Opening::Read(in));
-  return Dataset(ApplyViews(std::move(files), in));
+  Tables stack;
+  while (!in.empty()) {
+    if (const auto kind = in.Read<uint8_t>("a table's kind"); kind != Recipe::kFiles) {
+      RestoreView(ViewKind{kind}, in, stack);
+      continue;
+    }
+    Opening opening = Opening::Read(in);
+    const Format& format = FindFormat(opening.options.format);
+    if (format.restore == nullptr) ThrowUnfitParts();
+    stack.push_back(format.restore(std::move(opening), in));
+  }
+  if (stack.size() != 1) ThrowUnfitParts();
+  return Dataset(stack[0]);
 }
 
 }  // namespace headrace

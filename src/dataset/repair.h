@@ -6,8 +6,6 @@
 
 namespace headrace {
 
-struct Opening;
-
 struct Repaired {
   uint64_t records = 0;
   std::vector<Damage> damage{};
@@ -15,12 +13,8 @@ struct Repaired {
 };
 
 // Writes all that is intact of one TFRecord file, RecordIO file or pack to `destination`, in the
-// same format. Throws DataError, and writes nothing, if nothing is.
+// same format. If nothing is intact, it throws DataError and writes nothing.
 Repaired Repair(const std::filesystem::path& path, const std::filesystem::path& destination,
                 OpenOptions options);
-
-// For the table of formats.
-Repaired RepairRecords(const Opening& opening, const std::filesystem::path& destination);
-Repaired RepairPack(const Opening& opening, const std::filesystem::path& destination);
 
 }  // namespace headrace

@@ -10,6 +10,8 @@
 
 namespace headrace {
 
+struct Opening;
+
 class SplitPlan {
  public:
   struct Result {
@@ -24,14 +26,17 @@ class SplitPlan {
   // The size of the files.
   [[nodiscard]] uint64_t bytes() const;
 
-  // None, if the format needs no pass.
+  // Lists a job for each file, or none if the format needs no pass.
   [[nodiscard]] std::vector<std::string> Jobs() const;
-  // In any process. The report holds what the file's records are, and where to cut them.
+  // Runs a job, in any process. Its report holds what the file's records are, and where to cut
+  // them.
   static std::string Run(std::string_view job);
   // Takes each job's report, in order. It throws as Dataset::schema() would, and reads no record.
   [[nodiscard]] Result Finish(std::span<const std::string> reports) const;
 
  private:
+  [[nodiscard]] const Opening& opening() const;
+
   Dataset dataset_;
   uint64_t count_;
   uint64_t cores_;

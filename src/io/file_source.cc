@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "headrace/error.h"
 #include "io/file_sink.h"
+#include "io/hash_sample.h"
 #include "io/mapped_source.h"
 #include "io/paths.h"
 #include "io/remote_object.h"

@@ -44,8 +44,7 @@ class FileSource final : public Source {
   // Returns the absolute path, which survives a change of directory.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const FileVersion& version() const { return version_; }
-  // Returns the remote object, or null for a local file.
-  [[nodiscard]] const RemoteObject* object() const { return object_.get(); }
+  [[nodiscard]] const RemoteObject* object() const override { return object_.get(); }
 
   // Head() returns up to this many of the file's first bytes, for format detection. They are read
   // once.

@@ -6,19 +6,9 @@
 #include <atomic>
 #include <chrono>
 
-#include "io/file_source.h"
-
 namespace headrace {
-namespace {
 
-const RemoteObject* ObjectOf(const Source& source) {
-  const auto* file = dynamic_cast<const FileSource*>(&source);
-  return file != nullptr ? file->object() : nullptr;
-}
-
-}  // namespace
-
-bool IsRemote(const Source& source) { return ObjectOf(source) != nullptr; }
+bool IsRemote(const Source& source) { return source.object() != nullptr; }
 
 // mincore() would be more direct, but it tells nothing about a file that one may not write.
 bool DiskIsInUse() {
@@ -42,7 +32,7 @@ bool DiskIsInUse() {
 void ReadPlan::Add(const Source& source, Range bytes) {
   bytes.end = std::min(bytes.end, source.size());
   if (bytes.begin >= bytes.end) return;
-  if (const RemoteObject* object = ObjectOf(source)) {
+  if (const RemoteObject* object = source.object()) {
     wanted_.push_back({object, bytes});
   } else if (covers_disks_) {
     local_.push_back({&source, bytes});

@@ -9,6 +9,8 @@
 
 namespace headrace {
 
+class RemoteObject;
+
 // Bytes of a known size that can be read at any offset, from many threads at once.
 class Source {
  public:
@@ -33,6 +35,9 @@ class Source {
     Fetch(offset, scratch.As<std::byte>());
     return scratch.bytes();
   }
+
+  // Returns the object that the bytes are fetched from, or null if they are not in an object store.
+  [[nodiscard]] virtual const RemoteObject* object() const { return nullptr; }
 
   // Asks the system to start reading a range, which must lie within the source. Does not wait.
   virtual void Announce(Range /*bytes*/) const {}
@@ -60,10 +65,6 @@ class Source {
   uint64_t size_;
   const std::byte* memory_;
 };
-
-// Hashes the source's size and 32 evenly spread ranges of 4 kB, which cover every byte of a small
-// source. Saved states hold the result, so it must never change.
-uint64_t HashSample(const Source& source);
 
 class MemorySource final : public Source {
  public:

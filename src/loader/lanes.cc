@@ -5,8 +5,7 @@
 
 #include "column/builder.h"
 #include "column/interleave.h"
-#include "dataset/batches.h"
-#include "dataset/opening.h"
+#include "table/batches.h"
 
 namespace headrace {
 namespace {
@@ -31,17 +30,17 @@ struct LaneRows {
 
 class Lanes {
  public:
-  Lanes(std::shared_ptr<const Table> table, const Schedule& schedule)
+  Lanes(TablePtr table, const Schedule& schedule)
       : table_(std::move(table)),
         schedule_(schedule),
         // This rank's positions fall in every so-manyth lane.
         spacing_(std::gcd(kLanes, schedule.options().world_size)),
-        direct_(table_, 0),
+        direct_(table_, 0, schedule.options().epoch),
         batches_(table_->schema(), PrefetchDepth(*table_) + 2) {
     // Where starting anew is costly, each lane keeps a reader, which goes on from where it stopped.
     const size_t readers = table_->RunRows() > 1 ? count() : 1;
-    for (size_t i = 0; i < readers; ++i) readers_.emplace_back(table_, 0);
-    pieces_.emplace([this] { return NextPiece(); }, table_->opening().threads(), count() + 1);
+    for (size_t i = 0; i < readers; ++i) readers_.emplace_back(table_, 0, schedule.options().epoch);
+    pieces_.emplace([this] { return NextPiece(); }, table_->threads(), count() + 1);
   }
 
   // Empty after the last step. The task may run while this is called again.
@@ -126,7 +125,7 @@ class Lanes {
     return batch;
   }
 
-  std::shared_ptr<const Table> table_;
+  TablePtr table_;
   Schedule schedule_;
   uint64_t spacing_;
   BatchReader direct_;
@@ -150,7 +149,7 @@ class Lanes {
 
 }  // namespace
 
-TaskSource<Batch> ReadByLanes(std::shared_ptr<const Table> table, const Schedule& schedule) {
+TaskSource<Batch> ReadByLanes(TablePtr table, const Schedule& schedule) {
   return
       [lanes = std::make_shared<Lanes>(std::move(table), schedule)] { return lanes->NextStep(); };
 }

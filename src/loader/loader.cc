@@ -2,9 +2,8 @@
 
 #include "base/crc.h"
 #include "base/text.h"
-#include "dataset/batches.h"
-#include "dataset/opening.h"
 #include "loader/pass.h"
+#include "table/batches.h"
 
 namespace headrace {
 namespace {
@@ -32,13 +31,20 @@ void CheckOptions(const LoaderOptions& options) {
 
 struct Loader::Impl {
   Impl(Dataset source, const LoaderOptions& options)
-      : dataset(std::move(source)), resume_state(options), first_epoch(options.epoch) {}
+      : dataset(std::move(source)), resume_state(options) {}
 
-  [[nodiscard]] const std::shared_ptr<const Table>& table() const { return dataset.table(); }
+  [[nodiscard]] const TablePtr& table() const { return dataset.table(); }
+
+  // Returns whether `epoch` is the first that the loader has been at.
+  bool NoteEpoch(uint64_t epoch) {
+    uint64_t first = 0;
+    return first_epoch.compare_exchange_strong(first, epoch + 1) || first == epoch + 1;
+  }
 
   const Dataset dataset;
   SharedResumeState resume_state;
-  uint64_t first_epoch;
+  // The first epoch that was set or read, plus one, or 0 before that.
+  std::atomic<uint64_t> first_epoch = 0;
   std::atomic<bool> has_second_epoch = false;  // a pass over another epoch has begun
 };
 
@@ -75,7 +81,7 @@ Batch Loader::operator[](uint64_t step) const {
     throw IndexError(fmt::format("step {} is out of range for {}", static_cast<int64_t>(step),
                                  Counted(schedule.size(), "step")));
   }
-  return BatchReader(impl_->table(), 0).Serve(schedule[step]);
+  return BatchReader(impl_->table(), 0, next.options.epoch).Serve(schedule[step]);
 }
 
 BatchStream Loader::Iterate() {
@@ -90,7 +96,7 @@ UncountedPass Loader::IterateUncounted(uint64_t skip, uint64_t stride) {
   if (stride == 0) throw UsageError("stride must be at least 1");
   ResumeState from = impl_->resume_state.Update([](ResumeState& now) { now.StartPass(); });
   from.options = Placed(from.options);
-  if (from.options.epoch != impl_->first_epoch) impl_->has_second_epoch = true;
+  if (!impl_->NoteEpoch(from.options.epoch)) impl_->has_second_epoch = true;
   const auto pass =
       std::make_shared<Pass>(impl_->table(), from, skip, stride,
                              std::shared_ptr<SharedResumeState>(impl_, &impl_->resume_state));
@@ -100,6 +106,7 @@ UncountedPass Loader::IterateUncounted(uint64_t skip, uint64_t stride) {
 uint64_t Loader::epoch() const { return impl_->resume_state.Now().epoch(); }
 
 void Loader::SetEpoch(uint64_t epoch) {
+  impl_->NoteEpoch(epoch);
   impl_->resume_state.Update([epoch](ResumeState& now) { now.SetEpoch(epoch); });
 }
 
@@ -158,7 +165,7 @@ std::vector<std::string> Loader::warnings() const {
   return warnings;
 }
 
-unsigned Loader::threads() const { return impl_->table()->opening().threads(); }
+unsigned Loader::threads() const { return impl_->table()->threads(); }
 
 std::string Loader::Serialize() const {
   // A copy made during a pass goes on from there.
@@ -170,7 +177,7 @@ std::string Loader::Serialize() const {
            options.batch_size, options.shuffle, options.seed, options.epoch, options.rank,
            options.world_size, static_cast<uint64_t>(options.remainder),
            options.block_size.has_value(), options.block_size.value_or(0), now.position,
-           now.resumes || now.passes > 0, now.all_taken, impl_->first_epoch}) {
+           now.resumes || now.passes > 0, now.all_taken, impl_->first_epoch.load()}) {
     AppendVarint(number, out);
   }
   AppendChecksum(0, 0, out);

@@ -1,19 +1,21 @@
 #include "loader/pass.h"
 
 #include "base/partition.h"
-#include "dataset/batches.h"
 #include "loader/lanes.h"
+#include "table/batches.h"
 
 namespace headrace {
 namespace {
 
-BatchStream ReadSchedule(const std::shared_ptr<const Table>& table, const Schedule& schedule) {
+BatchStream ReadSchedule(const TablePtr& table, const Schedule& schedule) {
   const LoaderOptions& options = schedule.options();
-  if (options.block_size && !table->device()) return Prefetch(ReadByLanes(table, schedule), *table);
+  if (options.block_size && !table->traits().device)
+    return Prefetch(ReadByLanes(table, schedule), *table);
   const uint64_t run =
       options.shuffle ? 1 : CeilDiv(table->RunRows(), options.batch_size * options.world_size);
   // More than can be under way: the consumer holds some while it asks for the next.
-  const auto reader = std::make_shared<BatchReader>(table, (PrefetchDepth(*table) + 1) * run + 1);
+  const auto reader =
+      std::make_shared<BatchReader>(table, (PrefetchDepth(*table) + 1) * run + 1, options.epoch);
   const auto read = [reader, schedule](uint64_t index) { return reader->Serve(schedule[index]); };
   return Prefetch(NumberedTasks(schedule.size(), read), *table, run);
 }
@@ -22,7 +24,7 @@ BatchStream ReadSchedule(const std::shared_ptr<const Table>& table, const Schedu
 // the wait for an index.
 std::optional<BatchStream> ReadUnindexed(const Table& table, const LoaderOptions& options) {
   if (options.shuffle || options.world_size > 1 || options.remainder == Remainder::kPad) return {};
-  const TaskSource<Batch> stream = table.Stream({.rows = options.batch_size});
+  const TaskSource<Batch> stream = table.records().Stream({.rows = options.batch_size});
   if (!stream) return {};
   const auto numbered = [stream, options, next = uint64_t{0}]() mutable -> Task<Batch> {
     Task<Batch> read = stream();
@@ -44,8 +46,8 @@ std::optional<BatchStream> ReadUnindexed(const Table& table, const LoaderOptions
 
 }  // namespace
 
-Pass::Pass(std::shared_ptr<const Table> table, const ResumeState& from, uint64_t skip,
-           uint64_t stride, std::shared_ptr<SharedResumeState> resume_state)
+Pass::Pass(TablePtr table, const ResumeState& from, uint64_t skip, uint64_t stride,
+           std::shared_ptr<SharedResumeState> resume_state)
     : table_(std::move(table)), resume_state_(std::move(resume_state)), jumps_(from.jumps) {
   if (from.position == 0 && skip == 0 && stride == 1)
     batches_ = ReadUnindexed(*table_, from.options);

@@ -3,16 +3,16 @@
 #include <deque>
 #include <optional>
 
-#include "dataset/table.h"
 #include "loader/order.h"
 #include "loader/resume_state.h"
+#include "table/table.h"
 
 namespace headrace {
 
 // One pass over an epoch, prepared ahead. See UncountedPass.
 class Pass {
  public:
-  Pass(std::shared_ptr<const Table> table, const ResumeState& from, uint64_t skip, uint64_t stride,
+  Pass(TablePtr table, const ResumeState& from, uint64_t skip, uint64_t stride,
        std::shared_ptr<SharedResumeState> resume_state);
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
@@ -39,7 +39,7 @@ class Pass {
     });
   }
 
-  std::shared_ptr<const Table> table_;
+  TablePtr table_;
   std::shared_ptr<SharedResumeState> resume_state_;
   uint64_t jumps_;
   std::optional<Schedule> schedule_;    // unless the row count is not known

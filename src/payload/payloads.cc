@@ -28,7 +28,7 @@ std::vector<ColumnSummary> ExampleColumns(const Survey& survey, const PayloadHin
 }
 
 template <bool kWithLists>
-std::unique_ptr<PayloadParser> ExampleParser(const Schema& schema, const PayloadHints& hints) {
+std::unique_ptr<PayloadParser> ParserOfExamples(const Schema& schema, const PayloadHints& hints) {
   return MakeExampleParser(schema, kWithLists, hints.declarations);
 }
 
@@ -86,8 +86,9 @@ std::vector<ColumnSummary> RawColumns(const Survey& survey, const PayloadHints& 
 
 // The payload kinds, in the order in which DetectPayload() tries them.
 constexpr std::array kPayloadKinds = {
-    PayloadKind{"example", AreExamples, ExampleColumns<false>, ExampleParser<false>},
-    PayloadKind{"sequence_example", AreSequenceExamples, ExampleColumns<true>, ExampleParser<true>},
+    PayloadKind{"example", AreExamples, ExampleColumns<false>, ParserOfExamples<false>},
+    PayloadKind{"sequence_example", AreSequenceExamples, ExampleColumns<true>,
+                ParserOfExamples<true>},
     PayloadKind{"image", AreImages, ImageColumns, ImageParser, ImageNonRows},
     PayloadKind{"raw", [](const Survey&) { return true; }, RawColumns, RawParser},
 };

@@ -3,12 +3,12 @@
 #include "base/partition.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "dataset/opening.h"
 #include "io/outputs.h"
 #include "io/paths.h"
 #include "report/markup.h"
 #include "report/sections.h"
 #include "report/style.h"
+#include "table/file_table.h"
 
 namespace headrace::report {
 namespace {
@@ -116,9 +116,9 @@ std::string SampledParts(const Table& table) {
 void WritePage(const Dataset& dataset, std::span<const std::filesystem::path> opened,
                const std::filesystem::path& path) {
   const Table& table = *dataset.table();
-  Outputs outputs(table.InputFiles());
+  Outputs outputs(InputFiles(table));
   Sink& sink = outputs.Add(path);
-  const DatasetInfo info = table.Describe();
+  const DatasetInfo info = dataset.Describe();
   const auto listed = std::span(info.columns).first(std::min(info.columns.size(), kListedColumns));
   sink.Write(AsBytes(fmt::format(
       R"(<!doctype html>
@@ -143,14 +143,15 @@ void WritePage(const Dataset& dataset, std::span<const std::filesystem::path> op
 
 bool IsQuickToCount(const Dataset& dataset) {
   constexpr uint64_t kQuickBytes = 8 << 20;
-  const Table& table = *dataset.table();
-  return table.opening().bytes() <= kQuickBytes || !table.NeedsPass();
+  return std::ranges::all_of(dataset.table()->sources(), [](const FileTable* source) {
+    return source->opening().bytes() <= kQuickBytes || !source->NeedsPass();
+  });
 }
 
 std::string Brief(const Dataset& dataset) {
   constexpr uint64_t kHeadRows = 500;
   const Table& table = *dataset.table();
-  const Opening& opening = table.opening();
+  const Opening& opening = table.sources().front()->opening();
   std::optional<Sample> sample;
   std::string headline;
   std::string remark;

@@ -6,9 +6,8 @@
 #include "base/permutation.h"
 #include "base/progress.h"
 #include "column/builder.h"
-#include "dataset/batches.h"
-#include "dataset/formats.h"
-#include "dataset/views.h"
+#include "table/batches.h"
+#include "views/row_views.h"
 
 namespace headrace::report {
 namespace {
@@ -39,7 +38,7 @@ uint64_t MeanRowSize(const Table& table) {
   const std::vector<uint64_t> rows =
       ChooseRows(table.rows(), std::min(table.rows(), kProbes), kProbes);
   std::vector<uint64_t> sizes(rows.size());
-  table.NewReader()->Measure(rows, sizes.data());
+  table.NewReader(0)->Measure(rows, sizes.data());
   return FixedRowSize(*table.schema()) + std::reduce(sizes.begin(), sizes.end()) / sizes.size();
 }
 
@@ -52,7 +51,7 @@ void Sample::Add(Batch batch, std::span<const uint64_t> numbers) {
 
 Sample DrawSample(const Table& whole, size_t columns, SampleLimits limits) {
   const Schema& schema = *whole.schema();
-  const std::shared_ptr<const Table> table =
+  const TablePtr table =
       schema.size() <= columns
           ? whole.shared_from_this()
           : whole.WithColumns(std::nullopt, {schema.begin(), schema.begin() + columns});
@@ -63,7 +62,7 @@ Sample DrawSample(const Table& whole, size_t columns, SampleLimits limits) {
       ChooseRows(table->rows(), std::min({table->rows(), limits.rows, affordable}), limits.runs);
 
   ProgressMeter meter("sampling", ProgressUnit::kRows, chosen.size());
-  const std::shared_ptr<const Table> view = SelectRows(table, chosen);
+  const TablePtr view = SelectRows(table, chosen);
   Pipeline<Batch> batches = InParallel(ReadInOrder(*view, kBatchBytes, CeilDiv(chosen.size(), 32)),
                                        WritingThreads(*table));
   for (uint64_t bytes = 0; bytes < kMostBytes;) {
@@ -79,8 +78,8 @@ Sample DrawSample(const Table& whole, size_t columns, SampleLimits limits) {
 }
 
 std::optional<Sample> SampleHead(const Table& table, uint64_t rows) {
-  TaskSource<Batch> tasks = table.StreamAsFound(rows);
-  if (!tasks) tasks = table.Stream({rows, kBatchBytes});
+  TaskSource<Batch> tasks = table.records().StreamAsFound(rows);
+  if (!tasks) tasks = table.records().Stream({rows, kBatchBytes});
   if (!tasks) return std::nullopt;
   std::optional<Sample> sample;
   for (uint64_t bytes = 0; bytes < kBatchBytes && (!sample || sample->rows.size() < rows);) {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "dataset/table.h"
+#include "table/table.h"
 
 namespace headrace::report {
 

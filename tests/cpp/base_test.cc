@@ -11,7 +11,7 @@
 namespace headrace {
 namespace {
 
-std::vector<uint64_t> Order(uint64_t size, uint64_t seed, uint64_t epoch = 0) {
+std::vector<uint64_t> Permuted(uint64_t size, uint64_t seed, uint64_t epoch = 0) {
   const Permutation permutation(size, seed, epoch);
   std::vector<uint64_t> order;
   for (uint64_t i = 0; i < size; ++i) order.push_back(permutation(i));
@@ -45,7 +45,7 @@ TEST(Crc32c, MatchesTheBitwiseDefinitionAtEverySize) {
 
 TEST(Permutation, GivesEachPositionOnce) {
   for (const uint64_t size : {1, 2, 3, 7, 255, 256, 257, 1000, 4097, 70'001}) {
-    std::vector<uint64_t> order = Order(size, 5);
+    std::vector<uint64_t> order = Permuted(size, 5);
     std::ranges::sort(order);
     std::vector<uint64_t> all(size);
     std::iota(all.begin(), all.end(), 0);
@@ -54,24 +54,24 @@ TEST(Permutation, GivesEachPositionOnce) {
 }
 
 TEST(Permutation, NeverChanges) {
-  EXPECT_EQ(Order(10, 0), (std::vector<uint64_t>{4, 6, 7, 8, 2, 9, 3, 1, 0, 5}));
+  EXPECT_EQ(Permuted(10, 0), (std::vector<uint64_t>{4, 6, 7, 8, 2, 9, 3, 1, 0, 5}));
   EXPECT_EQ(Permutation(1'000'000'000'000, 7, 3)(123'456'789), 740817892882U);
 }
 
 TEST(Permutation, SeedAndEpochAreNotInterchangeable) {
-  EXPECT_NE(Order(100, 0, 1), Order(100, 1, 0));
+  EXPECT_NE(Permuted(100, 0, 1), Permuted(100, 1, 0));
 }
 
 TEST(Permutation, EveryOrderOfAFewRowsIsEquallyLikely) {
   constexpr size_t kSeeds = 6000;
   std::map<std::vector<uint64_t>, int> counts;
-  for (uint64_t seed = 0; seed < kSeeds; ++seed) ++counts[Order(5, seed)];
+  for (uint64_t seed = 0; seed < kSeeds; ++seed) ++counts[Permuted(5, seed)];
   EXPECT_LT(Surprise(counts, 120, kSeeds), 4);
 }
 
 TEST(Permutation, NeighboursAreIndependent) {
   for (const uint64_t size : {30'000, 1 << 16}) {
-    const std::vector<uint64_t> order = Order(size, 1);
+    const std::vector<uint64_t> order = Permuted(size, 1);
     std::map<uint64_t, int> by_region;
     std::map<uint64_t, int> by_low_bits;
     for (size_t i = 1; i < size; ++i) {

@@ -1,5 +1,5 @@
-#include "dataset/window_map.h"
 #include "tests/cpp/support.h"
+#include "views/window_map.h"
 
 namespace headrace {
 namespace {

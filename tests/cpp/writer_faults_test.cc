@@ -7,9 +7,9 @@
 
 #include "dataset/repair.h"
 #include "dataset/side_indexes.h"
-#include "dataset/table.h"
 #include "io/paths.h"
 #include "report/report.h"
+#include "table/file_table.h"
 #include "tests/cpp/faulty_system.h"
 #include "tests/cpp/support.h"
 
@@ -119,7 +119,7 @@ std::vector<Writer> Writers() {
           Indexing("MxnetIndex", "a.rec", "a.idx", IndexKind::kMxnet),
           {"Repair",
            [](const TempFolder& folder, const Dataset& source, int /*version*/) {
-             Repair(source.table()->InputFiles()[0], folder / "a.tfrecord", {.threads = 1});
+             Repair(InputFiles(*source.table())[0], folder / "a.tfrecord", {.threads = 1});
            },
            {"a.tfrecord"}},
           {"Cache",
@@ -130,7 +130,7 @@ std::vector<Writer> Writers() {
            true},
           {"Report",
            [](const TempFolder& folder, const Dataset& source, int /*version*/) {
-             report::WritePage(source, source.table()->InputFiles(), folder / "a.html");
+             report::WritePage(source, InputFiles(*source.table()), folder / "a.html");
            }},
           {"Nd4j", [](const TempFolder& folder, const Dataset& /*source*/, int version) {
              const std::vector<int32_t> values(9, version);

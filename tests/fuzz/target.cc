@@ -5,9 +5,9 @@
 #include "base/crc.h"
 #include "column/builder.h"
 #include "column/serialize.h"
-#include "dataset/batches.h"
 #include "dataset/repair.h"
 #include "dataset/verify.h"
+#include "table/batches.h"
 
 namespace headrace {
 
@@ -115,7 +115,7 @@ std::optional<std::string> FirstRows(const Dataset& dataset) {
   std::vector<uint64_t> rows(std::min(dataset.size(), kMostRows));
   std::iota(rows.begin(), rows.end(), 0);
   std::vector<uint64_t> sizes(rows.size() + 1, FixedRowSize(dataset.schema()));
-  dataset.table()->NewReader()->Measure(rows, sizes.data());
+  dataset.table()->NewReader(0)->Measure(rows, sizes.data());
   if (std::ranges::max(sizes) > kLargestRow) return std::nullopt;
   std::string lines = CheckedLines(dataset.Take(rows));
   return lines.empty() && !rows.empty() ? std::nullopt : std::optional(std::move(lines));

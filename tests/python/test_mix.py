@@ -130,4 +130,6 @@ def test_a_second_epoch_over_a_mix_that_leaves_rows_out_warns_once(sources, view
 def test_a_mix_that_takes_every_row_or_is_made_for_its_epoch_does_not_warn(sources):
     whole = hr.mix(sources, [0, 1, 1], length=600).batches(100)
     assert [len(list(whole)) for _ in range(2)] == [6, 6]
-    assert len(list(hr.mix(sources, [1, 1, 1], seed=4).batches(510, epoch=4))) == 2
+    fresh = hr.mix(sources, [1, 1, 1], seed=4).batches(510)
+    fresh.set_epoch(4)
+    assert len(list(fresh)) == 2

@@ -1,8 +1,8 @@
 // Payloads to columns: Examples, SequenceExamples, the tensors within them, and image records.
-#include "dataset/batches.h"
 #include "io/compress.h"
 #include "payload/example_rows.h"
 #include "payload/payloads.h"
+#include "table/batches.h"
 #include "tests/fuzz/target.h"
 
 namespace headrace::fuzz {

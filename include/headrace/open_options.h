@@ -1,0 +1,43 @@
+// How files are opened as a data set.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "headrace/schema.h"
+
+namespace headrace {
+
+struct OpenOptions {
+  // The columns to read, in this order. All of them by default.
+  std::optional<std::vector<std::string>> columns{};
+  // The columns and their types, in place of those found in the files. Values are cast and
+  // reshaped to fit, or else reading them throws DataError.
+  std::optional<Schema> schema{};
+  // The values that fill missing rows, by column name or glob. An exact name takes precedence over
+  // a glob; otherwise the first match wins.
+  std::vector<std::pair<std::string, Default>> defaults{};
+  // The split to read from a TFDS folder. By default it is the only split whose files are present,
+  // or else "train".
+  std::string split{};
+  // The folder that the paths in a .lst file are relative to. By default, the .lst file's folder.
+  std::filesystem::path image_root{};
+  // Skips damaged or truncated parts of record files and packs, instead of throwing. The files are
+  // read through once before any row is served, and damage that appears later still throws.
+  bool skip_damage = false;
+  // "tfrecord", "recordio", "megatron", "pack" or "images". Detected from the contents if empty.
+  std::string format{};
+  // "example", "sequence_example", "image" or "raw". Detected from the contents if empty.
+  std::string payload{};
+  // The number of threads. 0 means the usable cores, divided among the ranks on this machine.
+  unsigned threads = 0;
+  // Whether to memory-map packs and indexes. Truncating a mapped file while it is open raises
+  // SIGBUS. If false, they are read as record files are, which is slower, and truncation is a
+  // DataError.
+  bool mmap = true;
+};
+
+}  // namespace headrace

@@ -1,0 +1,244 @@
+#include "formats/pack/format.h"
+
+#include "base/fingerprint.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "column/cast.h"
+#include "formats/megatron_sets.h"
+#include "io/ram_sink.h"
+#include "pack/reader.h"
+#include "pack/salvage.h"
+#include "pack/writer.h"
+#include "table/batches.h"
+
+namespace headrace {
+namespace {
+
+// Each writing thread holds a group decoded and encoded.
+constexpr uint64_t kGroupBytes = 16 << 20;
+
+class PackTableReader final : public TableReader, ListReader {
+ public:
+  PackTableReader(const PackSet& packs, const Schema& schema) : cursor_(packs), schema_(schema) {}
+
+  void Read(std::span<const uint64_t> rows,
+            std::span<const std::shared_ptr<Column>> columns) override {
+    cursor_.Read(rows, columns);
+  }
+  void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
+    cursor_.Measure(rows, sizes);
+  }
+
+  ListReader* lists() override { return this; }
+
+  bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
+    if (!cursor_.FindLists(field, rows, lists_)) return false;
+    for (const PackCursor::List& list : lists_) *lengths++ = list.values.size();
+    return true;
+  }
+
+  bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
+    rows_.clear();
+    for (const RowPart& part : parts) rows_.push_back(part.row);
+    if (!cursor_.FindLists(field, rows_, lists_)) return false;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const uint64_t first = lists_[i].values.begin;
+      lists_[i].values = {first + parts[i].values.begin, first + parts[i].values.end};
+    }
+    const ReadPlan fetched = cursor_.FetchLists(rows_, lists_);
+    const DType dtype = schema_[field].type.dtype;
+    gather_.Clear();
+    for (size_t i = 0; i < parts.size();) {
+      const DType stored = lists_[i].column->type.dtype;
+      for (; i < parts.size() && lists_[i].column->type.dtype == stored; ++i)
+        gather_.Add(*lists_[i].column->array, lists_[i].values);
+      uncast_.Clear();
+      gather_.Finish(scratch_, stored == dtype ? values : uncast_);
+      if (stored != dtype &&
+          !TryAppendCast({stored, uncast_.data(), uncast_.size() / SizeOf(stored)}, dtype,
+                         values)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  PackCursor cursor_;
+  const Schema& schema_;
+  std::vector<uint64_t> rows_;
+  std::vector<PackCursor::List> lists_;
+  Buffer uncast_;
+  ArrayGather gather_;
+  CodecScratch scratch_;
+};
+
+class PackTable final : public FileTable {
+ public:
+  PackTable(Opening given, MemoryPack memory)
+      : FileTable(std::move(given)), memory_(std::move(memory)) {
+    std::vector<PackFile> files;
+    MergedColumns merged;
+    const ColumnFilter wanted = opening().Filter();
+    if (memory_.bytes) files.emplace_back(memory_.bytes);
+    ProgressMeter progress("checking", ProgressUnit::kBytes, opening().bytes());
+    for (const auto& file : opening().files) {
+      const std::shared_ptr<const Source> source = PreferMapped(file, true);
+      const PackFile& pack =
+          files.emplace_back(opening().options.skip_damage
+                                 ? SalvagePack(source, opening().threads(), damage_, &progress)
+                                 : PackFile(source));
+      try {
+        if (!opening().options.schema || files.size() == 1)
+          merged.Add(Wanted(pack.footer.columns, wanted), pack.rows);
+      } catch (const DataError& error) {
+        throw error.Within({file->name()});
+      }
+    }
+    schema_ = std::make_shared<const Schema>(opening().Choose(SchemaOf(merged.columns())));
+    packs_ = std::make_unique<PackSet>(std::move(files), *schema_);
+    own_traits().has_sentences = MegatronSets(metadata()).has_sentences();
+    PackMetadata first = packs_->files()[0].footer.metadata;
+    own_traits().omission = first[std::string(kCacheOmission)];
+  }
+
+  [[nodiscard]] uint64_t rows() const override { return packs_->rows(); }
+  [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override { return schema_; }
+
+  [[nodiscard]] std::vector<Damage> damage() const override { return damage_; }
+
+  [[nodiscard]] PackMetadata metadata() const override {
+    // The result has the keys that all the packs have, with their values joined by spaces.
+    PackMetadata kept = packs_->files()[0].footer.metadata;
+    // A copy of a cache is no cache.
+    for (const std::string_view key : {kCacheKey, kCacheOmission}) kept.erase(std::string(key));
+    for (const PackFile& pack : std::span(packs_->files()).subspan(1)) {
+      const PackMetadata& own = pack.footer.metadata;
+      std::erase_if(kept, [&](const auto& entry) { return !own.contains(entry.first); });
+      for (auto& [key, value] : kept) value += ' ' + own.at(key);
+    }
+    return kept;
+  }
+
+  [[nodiscard]] uint64_t fingerprint() const override {
+    if (packs_->files().size() == 1) return packs_->files()[0].footer.fingerprint;
+    ListHash hash;
+    for (const PackFile& pack : packs_->files()) hash.Add(pack.footer.fingerprint);
+    return hash.value;
+  }
+
+  [[nodiscard]] DatasetInfo Describe() const override {
+    MergedColumns merged;
+    for (const PackFile& pack : packs_->files())
+      merged.Add(Opening::Summaries(pack.footer.columns, *schema_), pack.rows);
+    return {opening().options.format,
+            "",
+            opening().files.size(),
+            opening().bytes() + (memory_.bytes ? memory_.bytes->size() : 0),
+            rows(),
+            Opening::Summaries(merged.columns(), *schema_)};
+  }
+
+  [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t /*epoch*/) const override {
+    return std::make_unique<PackTableReader>(*packs_, *schema_);
+  }
+
+  [[nodiscard]] std::vector<std::filesystem::path> InputFiles() const override {
+    return memory_.bytes ? memory_.inputs : FileTable::InputFiles();
+  }
+
+ private:
+  [[nodiscard]] TablePtr Reopen(Opening again) const override {
+    return std::make_shared<PackTable>(std::move(again), memory_);
+  }
+
+  void SaveState(Recipe& recipe) const override {
+    const ByteSpan pack =
+        memory_.bytes ? ByteSpan(memory_.bytes->memory(), memory_.bytes->size()) : ByteSpan();
+    recipe.is_key ? recipe.bytes.AppendValue(HashBytes(pack)) : AppendSized(pack, recipe.bytes);
+  }
+
+  // Columns that are not asked for may differ from file to file. They keep their names, for the
+  // message about one that is mistyped.
+  static std::vector<ColumnSummary> Wanted(std::vector<ColumnSummary> columns,
+                                           const ColumnFilter& wanted) {
+    for (ColumnSummary& column : columns) {
+      if (!wanted(column.name)) column.type = {DType::kNull, {}, true};
+    }
+    return columns;
+  }
+
+  MemoryPack memory_;  // if it has bytes, they take the place of files
+  std::shared_ptr<const Schema> schema_;
+  std::unique_ptr<PackSet> packs_;
+  std::vector<Damage> damage_;
+};
+
+bool IsPack(const FileSource& /*file*/, ByteSpan head) {
+  return AsText(head).starts_with(kPackMagic.substr(0, 4));
+}
+
+TablePtr RestorePack(Opening opening, ByteCursor& state) {
+  const ByteSpan pack = state.Sized("a pack");
+  if (pack.empty() == opening.files.empty()) ThrowUnfitParts();
+  if (pack.empty()) return OpenPacks(std::move(opening));
+  RamSink sink;
+  sink.Write(pack);
+  return OpenMemoryPack(std::move(opening), {sink.Finish(std::string(kRamCacheName))});
+}
+
+// To skip damage, opening a pack decodes all of it.
+void VerifyPack(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict) {
+  const TablePtr pack = OpenPacks(opening);
+  verdict.records = pack->rows();
+  verdict.NoteDamage(DamageOf(*pack));
+  progress.Advance(verdict.bytes);
+}
+
+Salvaged SalvageRows(const Opening& opening, const std::filesystem::path& /*destination*/) {
+  return {OpenPacks(opening)};
+}
+
+void WritePack(const Table& table, const std::filesystem::path& path, const ConvertOptions& options,
+               Outputs& outputs) {
+  WritePackTo(outputs.Add(path), table, table.metadata(), options.codec);
+}
+
+}  // namespace
+
+const Format kPackFormat = {.name = "pack",
+                            .extensions = {".hrp"},
+                            .has_codec = true,
+                            .recognizes = IsPack,
+                            .open = OpenPacks,
+                            .restore = RestorePack,
+                            .write = WritePack,
+                            .verify = VerifyPack,
+                            .salvage = SalvageRows};
+
+TablePtr OpenPacks(Opening opening) {
+  if (!opening.options.payload.empty()) {
+    throw UsageError(Printable(opening.files.front()->name()) +
+                     " is a pack, which holds columns and has no payloads");
+  }
+  return std::make_shared<PackTable>(std::move(opening), MemoryPack());
+}
+
+TablePtr OpenMemoryPack(Opening opening, MemoryPack pack) {
+  opening.options.format = kPackFormat.name;
+  return std::make_shared<PackTable>(std::move(opening), std::move(pack));
+}
+
+void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const CodecOptions& codec,
+                 std::optional<uint64_t> fingerprint) {
+  PackWriter writer(sink, *table.schema());
+  const unsigned threads = WritingThreads(table);
+  Pipeline<EncodedGroup> groups(
+      Then(ReadInOrder(table, kGroupBytes),
+           [&](const Batch& batch) { return EncodedGroup(batch, codec); }),
+      threads, threads > 1 ? threads + 1 : 1);
+  while (const std::optional<EncodedGroup> group = groups.Next()) writer.Write(*group);
+  writer.Finish(std::move(metadata), fingerprint);
+}
+
+}  // namespace headrace

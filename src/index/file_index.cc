@@ -1,0 +1,46 @@
+#include "index/file_index.h"
+
+namespace headrace {
+
+const std::shared_ptr<const Schema>& FileIndex::schema() {
+  static const auto kSchema = std::make_shared<const Schema>(Schema{
+      {"offset", {DType::kUInt64}}, {"size", {DType::kUInt32}}, {"check", {DType::kUInt32}}});
+  return kSchema;
+}
+
+const std::shared_ptr<const Schema>& FileIndex::seek_schema() {
+  static const auto kSchema = std::make_shared<const Schema>(
+      Schema{{"rows_since_seek", {DType::kUInt64}}, {"seek", {DType::kBytes}}});
+  return kSchema;
+}
+
+void FileIndex::Notes::AppendTo(Buffer& out) const {
+  survey.AppendTo(out);
+  AppendVarint(offsets.hash, out);
+  out.AppendValue(content);
+  AppendVarint(damage.size(), out);
+  for (const Damage& each : damage) {
+    AppendVarint(each.offset, out);
+    AppendVarint(each.size, out);
+    AppendText(each.problem, out);
+  }
+}
+
+FileIndex::Notes FileIndex::Notes::Read(ByteCursor& in, const std::string& file) {
+  Notes notes{Survey::Read(in), {}};
+  notes.offsets = {notes.survey.records, in.Varint("a hash")};
+  notes.content = in.Read<ListHash>("a hash");
+  for (size_t left = in.Count("the damage count"); left > 0; --left) {
+    notes.damage.push_back(
+        {file, in.Varint("an offset"), in.Varint("a size"), std::string(in.Text("a message"))});
+  }
+  return notes;
+}
+
+FileIndex::FileIndex(PackFile stored, const RecordFile& file) : pack(std::move(stored)) {
+  ByteCursor in(AsBytes(pack.footer.metadata["notes"]));
+  notes = Notes::Read(in, file.name());
+  pack.footer.metadata.clear();
+}
+
+}  // namespace headrace

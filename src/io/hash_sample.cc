@@ -1,0 +1,23 @@
+#include "io/hash_sample.h"
+
+#include "base/fingerprint.h"
+#include "io/read_plan.h"
+
+namespace headrace {
+
+uint64_t HashSample(const Source& source) {
+  constexpr uint64_t kStretches = 32;
+  const uint64_t size = std::min<uint64_t>(source.size(), 4096);
+  uint64_t hash = source.size();
+  const auto start_of = [&](uint64_t i) { return (source.size() - size) * i / (kStretches - 1); };
+  ReadPlan plan;
+  for (uint64_t i = 0; i < kStretches; ++i) plan.Add(source, {start_of(i), start_of(i) + size});
+  plan.Fetch();
+  Buffer scratch;
+  for (uint64_t i = 0; i < kStretches; ++i) {
+    hash = HashBytes(source.View(start_of(i), size, scratch), hash);
+  }
+  return hash;
+}
+
+}  // namespace headrace

@@ -1,0 +1,67 @@
+#include "open/foreign.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <string>
+
+#include "array_files/nd4j.h"
+#include "base/bytes.h"
+#include "base/text.h"
+
+namespace headrace {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Signature {
+  size_t offset;
+  std::string_view magic;
+  std::string_view description;
+};
+
+constexpr std::array kSignatures = {
+    Signature{0, "version https://git-lfs",
+              "a Git LFS pointer; run `git lfs pull` to fetch the data"},
+    Signature{0, "PK\x03\x04", "a zip archive; unpack it first"},
+    Signature{0, "PK\x05\x06", "an empty zip archive"},
+    Signature{257, "ustar", "a tar archive; unpack it first"},
+    Signature{0, "\x28\xb5\x2f\xfd", "zstd data; decompress it first"},
+    Signature{0, "\xfd\x37zXZ", "xz data; decompress it first"},
+    Signature{0, "BZh", "bzip2 data; decompress it first"},
+    Signature{0, "\x0a\x23\xd7\xce", "a RecordIO file; decompress it first"},
+    Signature{0, "PAR1", "a Parquet file"},
+    Signature{0, "ARROW1", "an Arrow file"},
+    Signature{0, "\x93NUMPY", "a NumPy array"},
+    Signature{0, "\x89HDF", "an HDF5 file"},
+    Signature{0, "\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", "a Riegeli or ArrayRecord file"},
+    Signature{0, "\x89PNG", "a PNG image"},
+    Signature{0, "\xff\xd8\xff", "a JPEG image"},
+    Signature{0, "\0\0\0\0\0\0\0\0\0\0\0\0"sv,
+              "zeros where data should be; it may not have been written in full"},
+};
+
+}  // namespace
+
+std::string_view DescribeForeignFile(ByteSpan head) {
+  if (nd4j::IsFile(head)) return "an ND4J array or DataSet; read it with hr.nd4j.load";
+  std::string text(AsText(head));
+  for (const Signature& signature : kSignatures) {
+    if (text.size() > signature.offset &&
+        text.compare(signature.offset, signature.magic.size(), signature.magic) == 0) {
+      return signature.description;
+    }
+  }
+  const auto is_binary = [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; };
+  // A few bytes of anything can pass for text, so a short head must be UTF-8 too.
+  if (text.size() < 4 || std::ranges::any_of(text, is_binary) ||
+      (text.size() < 32 && !IsUtf8(text)))
+    return "";
+  text = LowerCase(text);
+  if (text.find("<!doctype html") != std::string::npos || text.find("<html") != std::string::npos) {
+    return "an HTML page; the download may have failed";
+  }
+  return "text";
+}
+
+}  // namespace headrace

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <vector>
+
+#include "payload/parser.h"
+
+namespace headrace {
+
+// What a folder's own description says of the data files in it. TFDS folders have one.
+struct Manifest {
+  static constexpr std::array<std::string_view, 2> kFileNames = {"dataset_info.json",
+                                                                 "features.json"};
+
+  std::filesystem::path folder{};   // empty if the files have no manifest
+  std::vector<uint64_t> records{};  // the count in each file; empty if the manifest has no counts
+  Declarations declarations{};      // the types of the columns
+};
+
+}  // namespace headrace

@@ -1,0 +1,149 @@
+// Opening files, here and again in another process. opening_columns.cc has the rest of Opening.
+#include "open/opening.h"
+
+#include <algorithm>
+
+#include "base/fingerprint.h"
+#include "base/text.h"
+#include "base/threads.h"
+#include "column/serialize.h"
+#include "headrace/error.h"
+#include "io/outputs.h"
+#include "io/paths.h"
+#include "io/read_plan.h"
+#include "open/tfds.h"
+
+namespace headrace {
+namespace {
+
+std::vector<std::shared_ptr<const FileSource>> OpenFiles(
+    std::span<const std::filesystem::path> paths, bool may_map) {
+  std::vector<std::shared_ptr<const FileSource>> files = FileSource::OpenAll(paths, may_map);
+  // What tells their format, and a pack's footer.
+  constexpr uint64_t kEnd = 16 << 10;
+  ReadPlan ends;
+  for (const auto& file : files) {
+    ends.Add(*file, {0, kEnd / 4});
+    if (file->path().extension() == ".hrp")
+      ends.Add(*file, {file->size() - std::min(file->size(), kEnd), file->size()});
+  }
+  ends.Fetch();
+  for (const auto& file : files) {
+    RefuseUnfinished(*file);
+    // A writer replaces the first shard before any other. If it is still there, all are its own.
+    const std::optional<ShardName> shard = ParseShardName(file->path());
+    if (shard && shard->number == 0) file->CheckInPlace();
+  }
+  return files;
+}
+
+// What every machine that mounts a file sees of its version. A time can be set back, so both ends
+// of the content count too; a store's own version needs no such help.
+std::string Stamp(const FileSource& file) {
+  uint64_t hash = 0;
+  if (file.object() == nullptr) {
+    const uint64_t size = std::min<uint64_t>(file.size(), 4096);
+    Buffer scratch;
+    for (const uint64_t offset : {uint64_t{0}, file.size() - size})
+      hash = HashBytes(file.View(offset, size, scratch), hash);
+  }
+  return fmt::format("{} {} {:x}", file.size(), file.version().modified_ns, hash);
+}
+
+}  // namespace
+
+unsigned ThreadCount::count() const {
+  constexpr unsigned kMost = 256;
+  return std::min(kMost,
+                  std::max({chosen, least_default, least_default > 0 ? DefaultThreads() : 0}));
+}
+
+void ThrowUnfitParts() {
+  throw DataError("the parts of a serialized data set do not fit together");
+}
+
+Opening::Opening(const Discovery& found, OpenOptions given)
+    : folders(found.folders),
+      manifest(found.manifest),
+      options(std::move(given)),
+      warnings(found.warnings) {
+  if (options.schema) (void)Choose({});  // checks it
+  if (!options.image_root.empty()) options.image_root = AbsolutePath(options.image_root);
+  warnings.insert(warnings.end(), found.gaps.begin(), found.gaps.end());
+  files = OpenFiles(found.files, options.mmap);
+  if (!manifest.folder.empty()) manifest.declarations = ReadTfdsFeatures(manifest.folder);
+}
+
+ThreadCount Opening::thread_count() const {
+  if (options.threads > 0) return {options.threads, 0};
+  // Threads that read from a store mostly wait, so there are more of them than cores.
+  const auto is_remote = [](const auto& file) { return file->object() != nullptr; };
+  return {0, std::ranges::any_of(files, is_remote) ? 16U : 1U};
+}
+
+uint64_t Opening::bytes() const {
+  uint64_t total = 0;
+  for (const auto& file : files) total += file->size();
+  return total;
+}
+
+void Opening::AppendTo(Buffer& out) const {
+  const auto append_list = [&](const auto& items, auto append) {
+    AppendVarint(items.size(), out);
+    for (const auto& item : items) append(item);
+  };
+  const auto append_text = [&](const std::string& text) { AppendText(text, out); };
+  append_list(files, [&](const auto& file) { append_text(file->path()); });
+  append_list(folders, append_text);
+  append_list(manifest.records, [&](uint64_t count) { AppendVarint(count, out); });
+  for (const bool flag :
+       {options.columns.has_value(), options.schema.has_value(), options.skip_damage, options.mmap})
+    out.AppendValue(flag);
+  if (options.columns) append_list(*options.columns, append_text);
+  if (options.schema) AppendSchema(*options.schema, out);
+  append_list(options.defaults, [&](const auto& entry) {
+    append_text(entry.first);
+    AppendDefault(entry.second, out);
+  });
+  for (const std::string& text :
+       {manifest.folder.native(), options.image_root.native(), options.format, options.payload})
+    append_text(text);
+  AppendVarint(options.threads, out);
+  for (const auto& file : files) append_text(Stamp(*file));
+}
+
+Opening Opening::Read(ByteCursor& in) {
+  const auto read_list = [&](auto& items, auto read) {
+    items.resize(in.Count("a list's length"));
+    for (auto& item : items) item = read();
+  };
+  const auto read_text = [&] { return std::string(in.Text("a name")); };
+  Discovery found;
+  read_list(found.files, read_text);
+  read_list(found.folders, read_text);
+  read_list(found.manifest.records, [&] { return in.Varint("a count"); });
+  std::array<bool, 4> flags{};
+  for (bool& flag : flags) flag = in.VarintUpTo(1, "a flag") == 1;
+  const auto [has_columns, has_schema, skip_damage, mmap] = flags;
+  OpenOptions options{.skip_damage = skip_damage, .mmap = mmap};
+  if (has_columns) read_list(options.columns.emplace(), read_text);
+  if (has_schema) options.schema = ReadSchema(in);
+  read_list(options.defaults, [&] { return std::pair{read_text(), ReadDefault(in)}; });
+  found.manifest.folder = read_text();
+  options.image_root = read_text();
+  options.format = read_text();
+  options.payload = read_text();
+  options.threads = static_cast<unsigned>(in.VarintUpTo(UINT32_MAX, "the thread count"));
+
+  Opening opening(found, std::move(options));
+  for (const auto& file : opening.files) {
+    if (read_text() != Stamp(*file))
+      throw DataError({file->name()},
+                      "the file has changed since the data set was opened; open it again");
+  }
+  if (!found.manifest.records.empty() && found.manifest.records.size() != found.files.size())
+    ThrowUnfitParts();
+  return opening;
+}
+
+}  // namespace headrace

@@ -1,0 +1,33 @@
+// Folders that TensorFlow Datasets wrote, RLDS included. See docs/tfrecord.md.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "payload/parser.h"
+
+namespace headrace {
+
+struct TfdsSplit {
+  std::vector<std::filesystem::path> files;
+  std::vector<uint64_t> records;  // the count in each file; empty if dataset_info.json does not say
+  std::string warning{};
+};
+
+// Returns `folder` if it has a dataset_info.json, or else the only folder below it that has one, as
+// name/config/version does.
+std::optional<std::filesystem::path> FindTfdsFolder(const std::filesystem::path& folder);
+
+// Lists a split's files. An empty `name` picks the only split whose files are there, or else
+// "train". Throws UsageError if there is no such split, and DataError.
+TfdsSplit ReadTfdsSplit(const std::filesystem::path& folder, const std::string& name);
+
+// Reads the folder's features.json, if it has one. Unknown kinds of feature are left out.
+Declarations ReadTfdsFeatures(const std::filesystem::path& folder);
+
+// Returns the surveyed columns, with each declared column in place of the features that store it.
+std::vector<ColumnSummary> ApplyDeclarations(const std::vector<ColumnSummary>& stored,
+                                             const Declarations& declarations);
+
+}  // namespace headrace

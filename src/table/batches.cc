@@ -1,0 +1,166 @@
+#include "table/batches.h"
+
+#include <climits>
+
+#include "base/row_steps.h"
+#include "column/types.h"
+#include "cuda/gather.h"
+
+namespace headrace {
+namespace {
+
+// Where the batch that starts at `rest.begin` ends.
+uint64_t FindEnd(const BatchReader& reader, Range rest, BatchLimits limits) {
+  const uint64_t last = rest.begin + std::min(rest.size(), limits.rows);
+  std::vector<uint64_t> sizes;
+  uint64_t total = 0;
+  for (RowSteps steps({rest.begin, last}); steps.Next();) {
+    const std::span<const uint64_t> rows = steps.rows();
+    sizes.resize(rows.size());
+    reader.Measure(rows, sizes.data());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      total += sizes[i];
+      if (total >= limits.bytes) return rows[i] + 1;
+    }
+  }
+  return last;
+}
+
+// For a GPU, threads only queue work, and more would wait for each other in the driver.
+unsigned ThreadsFor(const Table& table) {
+  return std::min(table.threads(), table.traits().device ? 4U : UINT_MAX);
+}
+
+}  // namespace
+
+uint64_t FixedRowSize(const Schema& schema) {
+  uint64_t size = 1;
+  for (const Field& field : schema) {
+    const Layout layout(field.type);
+    size += (layout.levels > 0 ? sizeof(int64_t) : layout.width * layout.value_size) +
+            (field.type.nullable ? 1 : 0);
+  }
+  return size;
+}
+
+BatchPool::BatchPool(std::shared_ptr<const Schema> schema, size_t capacity)
+    : schema_(std::move(schema)) {
+  for (const Field& field : *schema_) {
+    columns_.emplace_back(capacity,
+                          [type = &field.type] { return std::make_unique<Column>(*type); });
+  }
+}
+
+Batch BatchPool::Lease(size_t rows) const {
+  Batch batch{schema_, {}, rows};
+  batch.columns.reserve(columns_.size());
+  for (const Pool<Column>& pool : columns_) {
+    batch.columns.push_back(pool.Lease());
+    batch.columns.back()->Clear();
+  }
+  return batch;
+}
+
+BatchReader::BatchReader(TablePtr table, size_t batches, uint64_t epoch)
+    : table_(std::move(table)),
+      readers_(table_->threads() + 1,
+               [table = table_.get(), epoch] { return table->NewReader(epoch); }),
+      batches_(table_->schema(), batches) {}
+
+Batch BatchReader::Read(std::span<const uint64_t> rows) const {
+  Batch batch = batches_.Lease(rows.size());
+  readers_.Lease()->Read(rows, batch.columns);
+  return batch;
+}
+
+Batch BatchReader::Serve(std::span<const uint64_t> rows) const {
+  const std::optional<int> device = table_->traits().device;
+  if (!device) return Read(rows);
+  const cuda::OnDevice on(*device);
+  cuda::Gather gather;
+  RequireOnDevice(readers_.Lease()->on_device()).Gather(rows, gather);
+  return {table_->schema(), {}, rows.size(), {}, gather.Run()};
+}
+
+Batch BatchReader::Serve(Step step) const {
+  Batch batch = Serve(step.indices);
+  batch.step = std::move(step);
+  return batch;
+}
+
+void BatchReader::Measure(std::span<const uint64_t> rows, uint64_t* sizes) const {
+  readers_.Lease()->Measure(rows, sizes);
+}
+
+TaskSource<Batch> ReadInOrder(const Table& table, uint64_t bytes, uint64_t most_rows) {
+  const Schema& schema = *table.schema();
+
+  // Each row also costs its number, and its place in a record file.
+  constexpr uint64_t kBookkeeping = 32;
+  BatchLimits limits{std::min(most_rows, CeilDiv(bytes, FixedRowSize(schema) + kBookkeeping)),
+                     bytes};
+  if (TaskSource<Batch> stream = table.records().Stream(limits)) return stream;
+
+  if (table.RunRows() > 1) limits.bytes = std::max<uint64_t>(limits.bytes, 16 << 20);
+  const auto reader = std::make_shared<BatchReader>(table.shared_from_this(), PrefetchDepth(table));
+  return [reader, limits, rest = Range{0, table.rows()}]() mutable -> Task<Batch> {
+    if (rest.size() == 0) return {};
+    const Range rows{rest.begin, FindEnd(*reader, rest, limits)};
+    rest.begin = rows.end;
+    return [reader, rows] { return reader->Read(RowsOf(rows)); };
+  };
+}
+
+BatchStream ScanRows(const Table& table) {
+  constexpr uint64_t kBatchBytes = 2 << 20;
+  return Prefetch(ReadInOrder(table, kBatchBytes), table);
+}
+
+size_t PrefetchDepth(const Table& table) { return 2 * size_t{ThreadsFor(table)} + 2; }
+
+BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run) {
+  // A fault comes after the batches before it.
+  struct Run {
+    std::deque<Batch> batches;
+    DeferredError fault;
+  };
+  const auto next_run = [tasks = std::move(tasks), run]() -> Task<Run> {
+    std::vector<Task<Batch>> steps;
+    while (steps.size() < run) {
+      Task<Batch> step = tasks();
+      if (!step) break;
+      steps.push_back(std::move(step));
+    }
+    if (steps.empty()) return {};
+    return [steps = std::move(steps)] {
+      Run done;
+      done.fault.Capture<Error>([&] {
+        for (const Task<Batch>& step : steps) done.batches.push_back(step());
+      });
+      return done;
+    };
+  };
+  struct State {
+    std::optional<Pipeline<Run>> runs;
+    std::optional<Run> current;
+  };
+  const auto state = std::make_shared<State>();
+  state->runs.emplace(next_run, ThreadsFor(table), PrefetchDepth(table));
+  return BatchStream([state]() -> std::optional<Batch> {
+    std::optional<Run>& current = state->current;
+    while (!current || current->batches.empty()) {
+      if (!state->runs) return std::nullopt;
+      if (current && current->fault) {
+        state->runs.reset();
+        current->fault.Rethrow();
+      }
+      current = state->runs->Next();
+      if (!current) state->runs.reset();
+    }
+    Batch batch = std::move(current->batches.front());
+    current->batches.pop_front();
+    return batch;
+  });
+}
+
+}  // namespace headrace

@@ -1,0 +1,65 @@
+// Making batches from any table.
+#pragma once
+
+#include <deque>
+
+#include "base/pool.h"
+#include "headrace/batch_stream.h"
+#include "table/table.h"
+
+namespace headrace {
+
+// The bytes that a row takes in a batch, apart from its lists and strings; at least 1.
+uint64_t FixedRowSize(const Schema& schema);
+
+// Hands out empty batches. A column's memory is used again once its last holder lets it go, which
+// spares the page faults of fresh memory. Safe on many threads.
+class BatchPool {
+ public:
+  BatchPool(std::shared_ptr<const Schema> schema, size_t capacity);
+
+  [[nodiscard]] Batch Lease(size_t rows) const;
+
+ private:
+  std::shared_ptr<const Schema> schema_;
+  std::deque<Pool<Column>> columns_;
+};
+
+// Reads the batches of one epoch on any number of threads. It recycles its readers, and up to
+// `batches` batches.
+class BatchReader {
+ public:
+  BatchReader(TablePtr table, size_t batches, uint64_t epoch = 0);
+
+  // Reads `rows`, which are in range, into host memory.
+  [[nodiscard]] Batch Read(std::span<const uint64_t> rows) const;
+  // Reads the rows onto the table's GPU if it has one, and else into host memory.
+  [[nodiscard]] Batch Serve(std::span<const uint64_t> rows) const;
+  [[nodiscard]] Batch Serve(Step step) const;
+  void Measure(std::span<const uint64_t> rows, uint64_t* sizes) const;
+
+ private:
+  TablePtr table_;
+  Pool<TableReader> readers_;
+  BatchPool batches_;
+};
+
+// Reads all rows of epoch 0 in order, in batches whose fixed part and whose measured part each take
+// about `bytes` at most. Where they are cut depends on the data alone.
+TaskSource<Batch> ReadInOrder(const Table& table, uint64_t bytes, uint64_t most_rows = UINT64_MAX);
+
+// Reads all rows of epoch 0 in order, ahead of the consumer, in batches of a few megabytes.
+BatchStream ScanRows(const Table& table);
+
+// How many threads a conversion uses. Each holds a few batches, so the cap bounds its memory on any
+// machine. More threads would only wait for the disk.
+inline unsigned ConvertingThreads(unsigned threads) { return std::min(threads, 4U); }
+inline unsigned WritingThreads(const Table& table) { return ConvertingThreads(table.threads()); }
+
+// How many batches a pipeline on this table should have under way.
+size_t PrefetchDepth(const Table& table);
+
+// Runs the tasks ahead of the stream's consumer, each thread taking `run` of them at a time.
+BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run = 1);
+
+}  // namespace headrace

@@ -1,0 +1,25 @@
+// Views that pick or reorder the rows of another table, lazily.
+#pragma once
+
+#include "views/view.h"
+
+namespace headrace {
+
+// Returns the rows start, start + step, and so on. Throws IndexError.
+TablePtr SliceRows(TablePtr base, uint64_t start, uint64_t count, int64_t step);
+// Returns the listed rows, which may repeat. Throws IndexError.
+TablePtr SelectRows(TablePtr base, std::vector<uint64_t> rows);
+// Returns all rows in the order of a shuffled loader's epoch 0.
+TablePtr ShuffleRows(TablePtr base, uint64_t seed);
+
+// Cuts the table into `count` slices whose row counts are as even as can be.
+Tables EvenSlices(const TablePtr& table, uint64_t count);
+
+// Throws IndexError unless every row is below `count`.
+void CheckRows(std::span<const uint64_t> rows, uint64_t count);
+
+TablePtr RestoreSlice(const SavedView& saved);
+TablePtr RestoreSelect(const SavedView& saved);
+TablePtr RestoreShuffle(const SavedView& saved);
+
+}  // namespace headrace

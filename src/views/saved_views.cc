@@ -1,0 +1,32 @@
+#include "views/saved_views.h"
+
+#include <array>
+
+#include "views/mix.h"
+#include "views/row_views.h"
+#include "views/windows.h"
+
+namespace headrace {
+namespace {
+
+struct ViewRow {
+  ViewKind kind;
+  TablePtr (*restore)(const SavedView& saved);
+};
+
+constexpr std::array kViews = {
+    ViewRow{ViewKind::kSlice, RestoreSlice},     ViewRow{ViewKind::kSelect, RestoreSelect},
+    ViewRow{ViewKind::kShuffle, RestoreShuffle}, ViewRow{ViewKind::kWindows, RestoreWindows},
+    ViewRow{ViewKind::kCast, RestoreCast},       ViewRow{ViewKind::kMix, RestoreMix},
+};
+
+}  // namespace
+
+void RestoreView(ViewKind kind, ByteCursor& in, Tables& stack) {
+  const auto* view = std::ranges::find(kViews, kind, &ViewRow::kind);
+  if (view == kViews.end()) throw DataError("a serialized data set has an unknown view");
+  const SavedView saved(stack, in);
+  stack.push_back(view->restore(saved));
+}
+
+}  // namespace headrace

@@ -1,0 +1,62 @@
+// The base of every table that is made from other tables. A new view is a file that derives from
+// View, a ViewKind, and a row in saved_views.cc.
+#pragma once
+
+#include "table/table.h"
+
+namespace headrace {
+
+// Fingerprints hold these numbers: never renumber or reuse one.
+enum class ViewKind : uint8_t { kSlice, kSelect, kShuffle, kWindows, kCast, kMix };
+
+// By default a view has the row count and the schema of its first base. Each view must define its
+// own reader, fingerprint and recipe, since inheriting any of those would be wrong in silence.
+class View : public Table {
+ public:
+  [[nodiscard]] uint64_t rows() const override { return base()->rows(); }
+  [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override {
+    return base()->schema();
+  }
+  [[nodiscard]] std::vector<const FileTable*> sources() const final;
+  [[nodiscard]] uint64_t RunRows() const override;
+
+  // The files need not have the view's columns, so by default the view's own rows are cast.
+  [[nodiscard]] TablePtr WithColumns(std::optional<std::vector<std::string>> columns,
+                                     Schema schema) const override;
+
+ protected:
+  // There is at least one base.
+  explicit View(Tables bases);
+  explicit View(TablePtr base) : View(Tables{std::move(base)}) {}
+
+  [[nodiscard]] const Tables& bases() const { return bases_; }
+  [[nodiscard]] const TablePtr& base() const { return bases_.front(); }
+
+  // Implements Save(): appends the bases' entries, and then an entry with `kind` and `numbers`. The
+  // view may append more bytes after it, for its restoring function to read.
+  void SaveAs(ViewKind kind, std::span<const uint64_t> numbers, Recipe& recipe) const;
+
+ private:
+  Tables bases_;
+};
+
+// What View::SaveAs() wrote, for the function that makes a view of that kind again.
+struct SavedView {
+  // Reads the rest of a view's entry after its kind, and takes its bases off the end of `stack`.
+  SavedView(Tables& stack, ByteCursor& in);
+
+  // Throws DataError unless the view has one base and so many numbers.
+  void Expect(size_t count) const;
+
+  Tables bases;
+  std::vector<uint64_t> numbers;
+  ByteCursor& rest;  // starts with whatever else the view appended
+};
+
+// Returns the fingerprint of a view, from its base's fingerprint and the numbers that define it.
+uint64_t FingerprintOfView(uint64_t of_base, ViewKind kind, std::span<const uint64_t> numbers);
+
+// Makes again the view that View::WithColumns() made.
+TablePtr RestoreCast(const SavedView& saved);
+
+}  // namespace headrace
