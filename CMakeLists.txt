@@ -18,6 +18,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Sanitizers.cmake)
+include(cmake/Unity.cmake)
 
 # What our own code is compiled with, and users of the library are not.
 add_library(headrace_internal INTERFACE)
@@ -26,7 +27,9 @@ target_link_libraries(headrace_internal INTERFACE fmt::fmt)
 target_compile_options(headrace_internal INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $<$<BOOL:${HEADRACE_WERROR}>:-Werror>
   # GCC 12 gives these two falsely within std::string and std::optional.
-  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>"
+  # In a unity build, GCC takes each source for a header.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # The kernels need vectors whose size is known when compiling, and SSSE3 alone is not worth its code.
 target_compile_definitions(headrace_internal INTERFACE
   HEADRACE_VERSION="${PROJECT_VERSION}"
@@ -39,15 +42,11 @@ endif()
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER library_sources EXCLUDE REGEX "/no_cuda.cc$")
 add_library(headrace STATIC ${library_sources})
+headrace_build_by_folder(headrace)
+# The fuzz targets link their own Crc32c in place of this file's.
+set_source_files_properties(src/base/crc32c.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # So that CPUs with and without fused multiply-add write the same bytes.
 set_source_files_properties(src/codec/encodings/decimal.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-if(HEADRACE_SANITIZE MATCHES "FUZZER|THREAD")
-  # Most of the time that a file takes to compile goes to these.
-  target_precompile_headers(headrace PRIVATE <algorithm> <atomic> <condition_variable> <filesystem>
-    <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <thread> <unordered_map>
-    <variant> <vector> <fmt/format.h>)
-  set_source_files_properties(src/codec/encodings/decimal.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-endif()
 add_library(headrace::headrace ALIAS headrace)
 target_include_directories(headrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(headrace PUBLIC cxx_std_20)
@@ -57,9 +56,10 @@ include(cmake/Cuda.cmake)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 list(FILTER cli_sources EXCLUDE REGEX "/main.cc$")
 add_library(headrace_cli STATIC ${cli_sources})
+headrace_build_by_folder(headrace_cli)
 target_link_libraries(headrace_cli PRIVATE headrace headrace_internal CLI11::CLI11)
-# Parsing arguments needs no speed, and CLI11 is slow to optimize.
-set_source_files_properties(cli/cli.cc PROPERTIES COMPILE_OPTIONS -Os)
+# Parsing arguments and printing need no speed, and CLI11 is slow to optimize.
+target_compile_options(headrace_cli PRIVATE -O1)
 
 add_executable(headrace_program cli/main.cc)
 set_target_properties(headrace_program PROPERTIES OUTPUT_NAME headrace)

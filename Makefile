@@ -7,8 +7,11 @@ BIN := $(VENV)/bin
 MXNET_VENV := build/mxnet
 SYSROOT := $(CURDIR)/build/arm64-sysroot
 FUZZ_SECONDS ?= 300
+# As CMake's HEADRACE_CUDA: ON, OFF, or AUTO to build the GPU part if there is an nvcc.
+CUDA ?= AUTO
 
 export CMAKE_GENERATOR := Ninja
+export NINJA_STATUS := [%f/%t, %e s] $()
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CMAKE_CUDA_COMPILER_LAUNCHER := ccache
 # pip would call it g++, and ccache tells the two names apart.
@@ -25,9 +28,10 @@ LIBRARY_PACKAGES := libcli11-dev libfmt-dev libhwy-dev libisal-dev libsimdjson-d
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv $(LIBRARY_PACKAGES)
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libdmlc-dev
 
-PIP_BUILD := --quiet --no-build-isolation --no-deps -Cbuild-dir=build/release \
+# Only with --verbose does pip pass on the build's progress.
+PIP_BUILD = --verbose --no-build-isolation --no-deps -Cbuild-dir=build/release \
 	-Cbuild.targets="_core;headrace_program;batches" -Ccmake.define.HEADRACE_TESTS=ON \
-	-Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
+	-Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON -Ccmake.define.HEADRACE_CUDA=$(CUDA) \
 	-Ccmake.define.HEADRACE_WERROR=$(if $(CI),ON,OFF)
 
 CXX_FILES = $(shell find include src cli python/src tests examples bench \
@@ -39,7 +43,7 @@ CXX_FILES = $(shell find include src cli python/src tests examples bench \
 .NOTPARALLEL:
 
 build: $(VENV)/.test
-	@echo Building headrace. The first time takes a few minutes.
+	@echo Building headrace. The first time takes about three minutes on two cores.
 	@$(BIN)/pip install $(PIP_BUILD) --force-reinstall .
 
 # auditwheel copies the shared libraries that the module needs into the wheel.
@@ -48,10 +52,12 @@ wheel: build $(VENV)/.wheel
 	@$(BIN)/pip wheel $(PIP_BUILD) -Cinstall.components="python;licenses" --wheel-dir build/wheel .
 	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
 
+# The GPU part takes a minute to compile, which the demo spares a machine that has no GPU.
+demo: CUDA = $(if $(wildcard /dev/nvidiactl),AUTO,OFF)
 demo: build
 	$(BIN)/python examples/demo.py build/demo $(if $(DATA),"$$DATA")
 
-test: test-cpp test-python test-sanitized test-threads
+test: test-cpp test-python
 
 test-cpp: build
 	cmake --build build/release --target headrace_tests headrace_fuzz
@@ -59,7 +65,7 @@ test-cpp: build
 	build/release/tests/fuzz/headrace_fuzz --gtest_brief=1
 
 test-python: build
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 8
 
 test-sanitized: system-packages
 	cmake -B build/sanitized -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON \
@@ -68,10 +74,9 @@ test-sanitized: system-packages
 	HEADRACE_REQUIRE_GPU=1 build/sanitized/tests/cpp/headrace_tests --gtest_brief=1
 	build/sanitized/tests/fuzz/headrace_fuzz --gtest_brief=1
 
-# This build and the next have precompiled headers, which ccache cannot use.
 test-threads: system-packages
 	cmake -B build/threads -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=THREAD \
-		-DHEADRACE_CUDA=OFF -DCMAKE_CXX_COMPILER_LAUNCHER=
+		-DHEADRACE_CUDA=OFF
 	cmake --build build/threads --target headrace_tests
 # Recent kernels spread addresses too widely for GCC 12's ThreadSanitizer.
 	setarch --addr-no-randomize build/threads/tests/cpp/headrace_tests --gtest_brief=1
@@ -90,7 +95,7 @@ test-aarch64:
 fuzz: system-packages
 	@tools/apt-install clang-19 libclang-rt-19-dev
 	cmake -B build/fuzz -DCMAKE_BUILD_TYPE=None -DHEADRACE_TESTS=ON -DHEADRACE_SANITIZE=FUZZER \
-		-DHEADRACE_CUDA=OFF -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=
+		-DHEADRACE_CUDA=OFF -DCMAKE_CXX_COMPILER=clang++-19
 	cmake --build build/fuzz --target headrace_fuzz
 	tools/fuzz build/fuzz/tests/fuzz/headrace_fuzz build/fuzz/runs $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -33,14 +34,23 @@ def inputs(source: Path) -> list[Path]:
     return sorted(found)
 
 
-def check(entry: dict[str, str], build: str, version: str) -> bool:
-    digest = hashlib.sha256((version + entry["command"].replace(str(ROOT), "")).encode())
-    for path in inputs(Path(entry["file"])):
+def own_files(entry: dict[str, str]) -> list[tuple[Path, list[str]]]:
+    """The files of one compile command, each with its flags. A unity build's are taken singly."""
+    words = shlex.split(entry["command"])
+    flags, unit = words[1 : words.index("-o")], Path(entry["file"])
+    if unit.parent.name != "Unity":
+        return [(unit, flags)]
+    return [(Path(name), flags) for name in re.findall(r'#include "(.+?)"', unit.read_text())]
+
+
+def check(source: Path, flags: list[str], version: str) -> bool:
+    digest = hashlib.sha256((version + " ".join(flags).replace(str(ROOT), "")).encode())
+    for path in inputs(source):
         digest.update(path.read_bytes())
     stamp = PASSED / digest.hexdigest()
     if stamp.exists():
         return True
-    result = subprocess.run([TIDY, "--quiet", "-p", build, entry["file"]], capture_output=True)
+    result = subprocess.run([TIDY, "--quiet", source, "--", *flags], capture_output=True)
     if result.returncode != 0:
         print((result.stdout or result.stderr).decode(), flush=True)
         return False
@@ -51,14 +61,15 @@ def check(entry: dict[str, str], build: str, version: str) -> bool:
 def main(build: str) -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"], text=True)
-    entries = [
-        entry
+    files = [
+        file
         for entry in json.loads(Path(build, "compile_commands.json").read_text())
         # This clang cannot read CUDA 13's headers.
         if "site-packages" not in entry["file"] and not entry["file"].endswith(".cu")
+        for file in own_files(entry)
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda entry: check(entry, build, version), entries))
+        results = list(pool.map(lambda file: check(*file, version), files))
     print(f"{TIDY}: {sum(results)} of {len(results)} files are clean.")
     return 0 if results and all(results) else 1
 

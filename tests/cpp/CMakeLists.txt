@@ -11,6 +11,8 @@ if(HEADRACE_SANITIZE STREQUAL THREAD)
   set(test_sources threads_test.cc)
 endif()
 add_executable(headrace_tests ${test_sources} faulty_system.cc)
+headrace_build_by_folder(headrace_tests)
+set_source_files_properties(faulty_system.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(headrace_tests PRIVATE headrace_test_support GTest::gtest_main)
 
 # So that faulty_system.cc can make them fail.
