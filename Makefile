@@ -24,7 +24,7 @@ export CCACHE_NOHASHDIR := 1
 export HEADRACE_CACHE ?= $(CURDIR)/build/cache
 
 LIBRARY_PACKAGES := libcli11-dev libfmt-dev libhwy-dev libisal-dev libsimdjson-dev libsnappy-dev \
-	zlib1g-dev libzstd-dev libpng-dev libturbojpeg0-dev libgtest-dev
+	zlib1g-dev libzstd-dev libpng-dev libjpeg-dev libwebp-dev libgtest-dev
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv $(LIBRARY_PACKAGES)
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libdmlc-dev
 
@@ -144,7 +144,7 @@ clean:
 
 peer-programs: build
 	@tools/apt-install libdmlc-dev
-	cmake --build build/release --target dmlc_tests recordio_bench packing_bench
+	cmake --build build/release --target dmlc_tests recordio_bench packing_bench jpeg_crops
 
 # MXNet needs an old NumPy, so it has an environment of its own.
 $(MXNET_VENV)/.ready: pyproject.toml | $(BIN)/pip

@@ -12,6 +12,7 @@ import workloads
 
 SUITES = (
     "headline",
+    "photos",
     "cold",
     "tenfold",
     "targets",

@@ -15,6 +15,7 @@
 #include "headrace/batch_stream.h"
 #include "headrace/dataset_info.h"
 #include "headrace/error.h"
+#include "headrace/image_options.h"
 #include "headrace/open_options.h"
 #include "headrace/schema.h"
 
@@ -52,6 +53,10 @@ class Dataset {
   // Returns the warnings so far, such as a gap in a numbered set of shards.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
+  // Returns the names of the classes by label, for class folders, a TFDS folder with a ClassLabel,
+  // and packs that were made from those. Otherwise it returns nothing.
+  [[nodiscard]] std::optional<std::vector<std::string>> classes() const;
+
   // Reads the listed rows, which may repeat, as one batch. Throws IndexError.
   [[nodiscard]] Batch Take(std::span<const uint64_t> rows) const;
 
@@ -72,6 +77,15 @@ class Dataset {
   [[nodiscard]] Dataset Windows(std::string_view column, uint64_t length,
                                 std::optional<uint64_t> stride = {},
                                 std::optional<std::string_view> document = {}) const;
+
+  // Returns a lazy view in which `column` holds pixels. The column has JPEG, PNG or WebP files,
+  // uint8 pixels, or a list of either, whose frames then share one crop and flip. Throws
+  // UsageError.
+  [[nodiscard]] Dataset Images(std::string_view column, const ImageOptions& options = {}) const;
+
+  // Returns this data set as it is in `epoch`, whichever epoch reads it. Random crops and flips
+  // change with a Loader's epoch, and everything else reads epoch 0.
+  [[nodiscard]] Dataset AtEpoch(uint64_t epoch) const;
 
   // Reads every row now, and returns a data set that serves them from a cache. `memory` is one of:
   // - "ram", for a pack in memory.

@@ -38,6 +38,10 @@ struct OpenOptions {
   // SIGBUS. If false, they are read as record files are, which is slower, and truncation is a
   // DataError.
   bool mmap = true;
+  // For class folders: the folders that are the classes, in the order of their labels. A class
+  // takes the images of all the folders below it. An empty list means each top-level folder, empty
+  // ones too, as torchvision has it. By default, each folder that holds images is a class.
+  std::optional<std::vector<std::string>> classes{};
 };
 
 }  // namespace headrace

@@ -54,6 +54,14 @@ def choice(name: str, value: str | None) -> str:
     return value or ""
 
 
+def one_of(name: str, value: object, allowed: Sequence[str | None]) -> int:
+    """The place of `value` among those that the argument allows."""
+    if not isinstance(value, str | None) or value not in allowed:
+        names = ["None" if each is None else f'"{each}"' for each in allowed]
+        raise ValueError(f"{name} must be {', '.join(names[:-1])} or {names[-1]}, got {value!r}")
+    return allowed.index(value)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, int | np.bool_) or value not in (0, 1):
         raise ValueError(f"{name} must be True or False, got {value!r}")

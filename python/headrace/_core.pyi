@@ -100,6 +100,10 @@ class Dataset:
     def windows(
         self, column: str, length: int, stride: int, document: str | None, /
     ) -> Dataset: ...
+    def images(self, column: str, options: ImageOptions, /) -> Dataset: ...
+    def at_epoch(self, epoch: int, /) -> Dataset: ...
+    def changes_with_epoch(self) -> bool: ...
+    def classes(self) -> list[str] | None: ...
     def refill(self, empty: Batch, row: int, /) -> Batch: ...
     def cache(self, memory: str, /) -> Dataset: ...
     def is_quick_to_count(self) -> bool: ...
@@ -141,6 +145,40 @@ class Remainder(enum.Enum):
     keep = 0
     drop = 1
     pad = 2
+
+class Crop(enum.Enum):
+    center = 0
+    random = 1
+    none = 2
+
+class Interpolation(enum.Enum):
+    bilinear = 0
+    bicubic = 1
+    nearest = 2
+
+class ImageSize:
+    def __init__(self, height: int, width: int, /) -> None: ...
+
+class ImageOptions:
+    size: ImageSize | None
+    crop: Crop
+    resize: ImageSize | None
+    scale: list[float]
+    ratio: list[float]
+    flip: bool
+    interpolation: Interpolation
+    gray: bool
+    mean: list[float]
+    deviation: list[float]
+    channels_first: bool
+    orient: bool
+    draft: bool
+    box_column: str
+    missing_on_damage: bool
+    seed: int
+    def set_dtype(self, name: str, /) -> None: ...
+
+def decode_image(file: bytes, options: ImageOptions, keeps_gray: bool, /) -> _Array: ...
 
 class LoaderState:
     shuffle: bool
@@ -296,6 +334,7 @@ def open(
     image_root: str | None,
     skip_damage: bool,
     mmap: bool,
+    classes: list[str] | None,
 ) -> Dataset: ...
 def read_mxnet_index(path: str, /) -> list[tuple[str, int]]: ...
 def extensions_to_write() -> dict[str, str]: ...

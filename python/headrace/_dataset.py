@@ -13,12 +13,14 @@ from headrace._arguments import (
     choice,
     flag,
     name_list,
+    one_of,
     path_list,
     row_numbers,
     whole_number,
 )
 from headrace._batch import Batch
 from headrace._feature import Feature
+from headrace._images import Size, Statistic, image_size, numbers_of
 from headrace._loader import Loader, Transform
 from headrace._rows import Rows
 from headrace._urls import StorageOptions, located
@@ -33,6 +35,7 @@ class Dataset(Rows[dict[str, Any]]):
 
     _noun = "row"
     _schema: dict[str, Feature] | None = None
+    _has_warned_of_epochs = False
 
     def __init__(self, core: _core.Dataset, /) -> None:
         super().__init__(core)
@@ -51,6 +54,21 @@ class Dataset(Rows[dict[str, Any]]):
             warnings.warn(message, stacklevel=2)
         return dict(self._schema)
 
+    @property
+    def classes(self) -> list[str] | None:
+        """The names of the classes by label, for class folders and TFDS; otherwise None."""
+        return self._core.classes()
+
+    def _warn_of_epochs(self, reader: str) -> None:
+        if self._core.changes_with_epoch() and not self._has_warned_of_epochs:
+            self._has_warned_of_epochs = True
+            warnings.warn(
+                f"this data set changes with the epoch, but {reader} reads only epoch 0, so every "
+                "epoch would repeat the same crops and flips; use headrace.torch.Loader or "
+                "batches, or pick an epoch with at_epoch",
+                stacklevel=3,
+            )
+
     @staticmethod
     def _items(batch: _core.Batch) -> list[dict[str, Any]]:
         return batch.rows()
@@ -67,6 +85,8 @@ class Dataset(Rows[dict[str, Any]]):
         It cannot collate uint64 scalars, such as MXNet's ids, so here they are 0-d arrays.
         """
         rows = super().__getitems__(indices)
+        if rows:
+            self._warn_of_epochs("a DataLoader")
         for name, feature in self.schema.items():
             if feature.dtype == "uint64" and not feature.shape:
                 for row in rows:
@@ -109,6 +129,80 @@ class Dataset(Rows[dict[str, Any]]):
                 warnings.warn(message, stacklevel=2)
         return Dataset(core)
 
+    def images(
+        self,
+        column: str,
+        size: Size = None,
+        *,
+        crop: Literal["center", "random"] | None = "center",
+        resize: Size = None,
+        scale: tuple[float, float] = (0.08, 1.0),
+        ratio: tuple[float, float] = (3 / 4, 4 / 3),
+        flip: bool = False,
+        interpolation: Literal["bilinear", "bicubic", "nearest"] = "bilinear",
+        mode: Literal["rgb", "gray"] = "rgb",
+        dtype: Any = "uint8",
+        mean: Statistic = None,
+        std: Statistic = None,
+        layout: Literal["hwc", "chw"] = "hwc",
+        orient: bool = False,
+        draft: bool = False,
+        box_column: str | None = None,
+        on_damage: Literal["raise", "missing"] = "raise",
+        seed: int = 0,
+    ) -> "Dataset":
+        """A lazy data set in which `column` holds pixels. The other columns pass through.
+
+        Args:
+            column: It holds JPEG, PNG or WebP files, or uint8 pixels, or a list of either. The
+                frames of a list share one crop and flip.
+            size: A number, or (height, width). None keeps each image's own, as ragged dimensions.
+            crop: "center" is torchvision's `Resize(resize or size)` and `CenterCrop(size)`.
+                "random" is its `RandomResizedCrop`. None stretches the whole image.
+            resize: For "center": the length of the shorter side, or (height, width).
+            scale: For "random": the bounds of the crop's share of the image's area.
+            ratio: For "random": the bounds of the crop's width over its height.
+            flip: Mirrors half of the rows, left to right.
+            interpolation: The first two are antialiased, as Pillow's are.
+            mode: Three channels or one, as Pillow's `convert` gives them.
+            dtype: "uint8", or "float32", "float16" or "bfloat16" for `(pixel / 255 - mean) / std`.
+            mean: One number, or one for each channel. By default 0.
+            std: One number, or one for each channel. By default 1.
+            layout: (height, width, channels) or (channels, height, width).
+            orient: Turns each image upright first, as its EXIF orientation says.
+            draft: Lets a large JPEG be scaled down while it is decoded: quicker, with other pixels.
+            box_column: The name of a new int32 column with each crop's top, left, height and width
+                in the source's pixels, and 1 if it was flipped.
+            on_damage: "missing" makes an image that does not decode a missing row.
+            seed: With the epoch and the row's number, it decides each crop and flip.
+        """
+        if not isinstance(column, str):
+            raise TypeError(f"column must be a name, got {type(column).__name__}")
+        options = _core.ImageOptions()
+        options.size, options.resize = image_size("size", size), image_size("resize", resize)
+        options.crop = _core.Crop(one_of("crop", crop, ["center", "random", None]))
+        options.scale, options.ratio = numbers_of("scale", scale, 2), numbers_of("ratio", ratio, 2)
+        options.flip = flag("flip", flip)
+        filters = list(_core.Interpolation.__members__)
+        options.interpolation = _core.Interpolation(one_of("interpolation", interpolation, filters))
+        options.gray = one_of("mode", mode, ["rgb", "gray"]) == 1
+        options.set_dtype(Feature(dtype).dtype)
+        options.mean, options.deviation = numbers_of("mean", mean), numbers_of("std", std)
+        options.channels_first = one_of("layout", layout, ["hwc", "chw"]) == 1
+        options.orient, options.draft = flag("orient", orient), flag("draft", draft)
+        options.box_column = choice("box_column", box_column)
+        options.missing_on_damage = one_of("on_damage", on_damage, ["raise", "missing"]) == 1
+        options.seed = whole_number("seed", seed)
+        _ = self.schema  # which gives the warnings of an index pass
+        return Dataset(self._core.images(column, options))
+
+    def at_epoch(self, epoch: int) -> "Dataset":
+        """This data set as it is in `epoch`, whichever epoch reads it.
+
+        Random crops and flips change with a loader's epoch. Everything else reads epoch 0.
+        """
+        return Dataset(self._core.at_epoch(whole_number("epoch", epoch)))
+
     def cache(self, memory: Path) -> "Dataset":
         """Reads every row now, and gives a compressed copy: in "ram", or mapped from a path.
 
@@ -117,6 +211,7 @@ class Dataset(Rows[dict[str, Any]]):
 
         With "cuda" or "cuda:N" the copy is on that GPU, and so are the columns of its batches.
         """
+        self._warn_of_epochs("cache")
         name = os.fsdecode(memory)
         if not isinstance(memory, str):  # Path("ram") is a path
             name = os.path.join(".", name)
@@ -182,6 +277,17 @@ class Dataset(Rows[dict[str, Any]]):
         return Loader(core, transform)
 
 
+def _class_list(classes: Literal["top"] | Iterable[str] | None) -> list[str] | None:
+    """As the core takes it, for which an empty list stands for "top"."""
+    if classes is None or (isinstance(classes, str) and classes == "top"):
+        return None if classes is None else []
+    is_ordered = isinstance(classes, Iterable) and not isinstance(classes, str | set | Mapping)
+    names = list(classes) if is_ordered else []
+    if not names or not all(isinstance(name, str) for name in names):
+        raise ValueError(f'classes must be "top" or a list of names, got {classes!r}')
+    return names
+
+
 def open_core(
     paths: Paths,
     columns: Iterable[str] | None = None,
@@ -195,6 +301,7 @@ def open_core(
     on_damage: str = "raise",
     mmap: bool = True,
     storage_options: StorageOptions = None,
+    classes: Literal["top"] | Iterable[str] | None = None,
 ) -> _core.Dataset:
     if on_damage not in ("raise", "skip"):
         raise ValueError(f'on_damage must be "raise" or "skip", got {on_damage!r}')
@@ -212,6 +319,7 @@ def open_core(
         None if image_root is None else located(image_root, storage_options),
         on_damage == "skip",
         flag("mmap", mmap),
+        _class_list(classes),
     )
     for message in core.warnings():
         warnings.warn(message, stacklevel=3)
@@ -232,6 +340,7 @@ def open(
     image_root: Path | None = None,
     mmap: bool = True,
     storage_options: StorageOptions = None,
+    classes: Literal["top"] | Iterable[str] | None = None,
 ) -> Dataset:
     """Opens files as one data set.
 
@@ -253,6 +362,9 @@ def open(
         mmap: A mapped pack or index that is cut while open raises SIGBUS. False reads them instead,
             which is slower, and makes that a `DataError`.
         storage_options: For URLs, as fsspec takes them. A pickle of the data set holds them.
+        classes: For class folders: "top" makes each top-level folder a class, as torchvision does,
+            and a list of names gives the labels in its order. By default each folder that holds
+            images is a class.
     """
     return Dataset(
         open_core(
@@ -268,5 +380,6 @@ def open(
             on_damage,
             mmap,
             storage_options,
+            classes,
         )
     )

@@ -39,6 +39,7 @@ void BindCompressedBuffer(nb::module_& module);
 void BindConvert(nb::module_& module);
 void BindCuda(nb::module_& module);
 void BindDataset(nb::module_& module);
+void BindImages(nb::module_& module);
 void BindLoader(nb::module_& module);
 void BindMxnet(nb::module_& module);
 void BindNd4j(nb::module_& module);

@@ -45,7 +45,8 @@ Dataset WithColumns(const Dataset& dataset, const Names& columns, const Fields& 
 Dataset Open(const std::vector<std::filesystem::path>& paths, Names columns, const Fields& schema,
              const Defaults& defaults, std::string format, std::string payload, unsigned threads,
              std::string split, const std::optional<std::filesystem::path>& image_root,
-             bool skip_damage, bool mmap) {
+             bool skip_damage, bool mmap,
+             const std::optional<std::vector<std::filesystem::path>>& classes) {
   OpenOptions options{std::move(columns),
                       ToSchema(schema),
                       {},
@@ -56,6 +57,7 @@ Dataset Open(const std::vector<std::filesystem::path>& paths, Names columns, con
                       std::move(payload),
                       threads,
                       mmap};
+  if (classes) options.classes.emplace(classes->begin(), classes->end());
   for (const auto& [pattern, fill] : defaults)
     options.defaults.emplace_back(pattern, ToDefault(fill));
   const ReleaseGil release;
@@ -75,6 +77,15 @@ std::vector<FieldTuple> SchemaOf(const Dataset& dataset) {
         type.default_value ? nb::object(FromDefault(*type.default_value)) : nb::none());
   }
   return fields;
+}
+
+// A class may be named after a folder, and so need not be UTF-8.
+nb::object ClassesOf(const Dataset& dataset) {
+  const std::optional<std::vector<std::string>> classes = dataset.classes();
+  if (!classes) return nb::none();
+  nb::list names;
+  for (const std::string& name : *classes) names.append(DecodePath(name));
+  return names;
 }
 
 nb::dict ColumnsOf(const Batch& batch) {
@@ -169,6 +180,10 @@ void BindDataset(nb::module_& module) {
       .def(
           "scan", [](const Dataset& dataset) { return std::make_unique<Stream>(dataset.Scan()); },
           WithoutGil())
+      .def("at_epoch", &Dataset::AtEpoch)
+      .def("changes_with_epoch",
+           [](const Dataset& dataset) { return dataset.table()->traits().changes_with_epoch; })
+      .def("classes", ClassesOf)
       .def("refill", Refilled, WithoutGil())
       .def("splits", &Dataset::Splits, WithoutGil())
       .def("damage", &Dataset::damage, WithoutGil())
@@ -213,7 +228,7 @@ void BindDataset(nb::module_& module) {
 
   module.def("open", Open, "paths"_a, "columns"_a.none(), "schema"_a.none(), "defaults"_a,
              "format"_a, "payload"_a, "threads"_a, "split"_a, "image_root"_a.none(),
-             "skip_damage"_a, "mmap"_a);
+             "skip_damage"_a, "mmap"_a, "classes"_a.none());
   module.def("check_dtype", [](const std::string& name) { ParseDType(name); });
   nb::class_<OpenOptions>(module, "Choice")
       .def(

@@ -9,7 +9,9 @@
 #include "dataset/cache.h"
 #include "dataset/formats.h"
 #include "table/batches.h"
+#include "views/at_epoch.h"
 #include "views/gpu_cache.h"
+#include "views/images.h"
 #include "views/mix.h"
 #include "views/row_views.h"
 #include "views/saved_views.h"
@@ -38,6 +40,11 @@ const Schema& Dataset::schema() const { return *table_->schema(); }
 DatasetInfo Dataset::Describe() const { return headrace::Describe(*table_); }
 std::vector<Damage> Dataset::damage() const { return DamageOf(*table_); }
 std::vector<std::string> Dataset::warnings() const { return WarningsOf(*table_); }
+
+std::optional<std::vector<std::string>> Dataset::classes() const {
+  const auto& classes = table_->traits().classes;
+  return classes ? std::optional(*classes) : std::nullopt;
+}
 
 Batch Dataset::Take(std::span<const uint64_t> rows) const {
   CheckRows(rows, size());
@@ -87,6 +94,12 @@ Dataset Dataset::Windows(std::string_view column, uint64_t length, std::optional
   if (document) fields.document = FindField(schema(), *document);
   return Dataset(WindowRows(table_, fields, {length, stride.value_or(length)}));
 }
+
+Dataset Dataset::Images(std::string_view column, const ImageOptions& options) const {
+  return Dataset(DecodeImages(table_, FindField(schema(), column), options));
+}
+
+Dataset Dataset::AtEpoch(uint64_t epoch) const { return Dataset(FixEpoch(table_, epoch)); }
 
 Dataset Dataset::Cache(const std::string& memory) const {
   if (memory == "ram") return Dataset(CacheInRam(*table_));

@@ -33,6 +33,15 @@ bool IsSideFile(const fs::path& path) {
          std::ranges::find(kNames, name) != kNames.end();
 }
 
+// What people keep beside class folders to describe them. It is in no format that we read.
+bool IsLabelFile(const fs::path& path) {
+  constexpr std::array<std::string_view, 12> kExtensions = {".csv",  ".tsv",  ".txt",  ".md",
+                                                            ".json", ".xml",  ".xlsx", ".mat",
+                                                            ".pdf",  ".html", ".py",   ".zip"};
+  return std::ranges::count(kExtensions, LowerCase(path.extension().native())) > 0 &&
+         !IsFolder(path);
+}
+
 bool IsMegatronPrefix(const std::string& path) {
   return PathExists(path + ".bin") && PathExists(path + ".idx");
 }
@@ -66,6 +75,7 @@ void AddFolder(const fs::path& folder, Discovery& found) {
   std::vector<fs::path> paths = ListFolder(folder);
   DropCompanions(paths);
   if (std::ranges::any_of(paths, IsFolder) && HoldsImageFiles(folder, 0)) {
+    std::erase_if(paths, IsLabelFile);
     if (const auto stray = std::ranges::find_if_not(paths, IsFolder); stray != paths.end()) {
       throw UsageError(Printable(stray->native()) +
                        " lies beside folders of images; open it by name, or move it to read those");
@@ -166,8 +176,9 @@ void WarnOfGaps(std::span<const fs::path> files, std::vector<std::string>& warni
 }  // namespace
 
 bool IsImageName(const fs::path& path) {
-  constexpr std::array<std::string_view, 8> kExtensions = {".jpg", ".jpeg", ".png", ".webp",
-                                                           ".bmp", ".gif",  ".tif", ".tiff"};
+  constexpr std::array<std::string_view, 12> kExtensions = {".jpg",  ".jpeg", ".jfif", ".png",
+                                                            ".webp", ".avif", ".bmp",  ".gif",
+                                                            ".tif",  ".tiff", ".ppm",  ".pgm"};
   return std::ranges::count(kExtensions, LowerCase(path.extension().native())) > 0;
 }
 

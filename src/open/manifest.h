@@ -15,7 +15,8 @@ struct Manifest {
 
   std::filesystem::path folder{};   // empty if the files have no manifest
   std::vector<uint64_t> records{};  // the count in each file; empty if the manifest has no counts
-  Declarations declarations{};      // the types of the columns
+  std::shared_ptr<const std::vector<std::string>> classes{};  // as in Traits
+  Declarations declarations{};                                // the types of the columns
 };
 
 }  // namespace headrace

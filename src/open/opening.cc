@@ -71,7 +71,10 @@ Opening::Opening(const Discovery& found, OpenOptions given)
   if (!options.image_root.empty()) options.image_root = AbsolutePath(options.image_root);
   warnings.insert(warnings.end(), found.gaps.begin(), found.gaps.end());
   files = OpenFiles(found.files, options.mmap);
-  if (!manifest.folder.empty()) manifest.declarations = ReadTfdsFeatures(manifest.folder);
+  if (options.classes && folders.empty())
+    throw UsageError(
+        "classes is an option for a folder that holds a folder of images for each class");
+  if (!manifest.folder.empty()) ReadTfdsFeatures(manifest);
 }
 
 ThreadCount Opening::thread_count() const {
@@ -96,9 +99,10 @@ void Opening::AppendTo(Buffer& out) const {
   append_list(files, [&](const auto& file) { append_text(file->path()); });
   append_list(folders, append_text);
   append_list(manifest.records, [&](uint64_t count) { AppendVarint(count, out); });
-  for (const bool flag :
-       {options.columns.has_value(), options.schema.has_value(), options.skip_damage, options.mmap})
+  for (const bool flag : {options.columns.has_value(), options.schema.has_value(),
+                          options.skip_damage, options.mmap, options.classes.has_value()})
     out.AppendValue(flag);
+  if (options.classes) append_list(*options.classes, append_text);
   if (options.columns) append_list(*options.columns, append_text);
   if (options.schema) AppendSchema(*options.schema, out);
   append_list(options.defaults, [&](const auto& entry) {
@@ -122,10 +126,11 @@ Opening Opening::Read(ByteCursor& in) {
   read_list(found.files, read_text);
   read_list(found.folders, read_text);
   read_list(found.manifest.records, [&] { return in.Varint("a count"); });
-  std::array<bool, 4> flags{};
+  std::array<bool, 5> flags{};
   for (bool& flag : flags) flag = in.VarintUpTo(1, "a flag") == 1;
-  const auto [has_columns, has_schema, skip_damage, mmap] = flags;
+  const auto [has_columns, has_schema, skip_damage, mmap, has_classes] = flags;
   OpenOptions options{.skip_damage = skip_damage, .mmap = mmap};
+  if (has_classes) read_list(options.classes.emplace(), read_text);
   if (has_columns) read_list(options.columns.emplace(), read_text);
   if (has_schema) options.schema = ReadSchema(in);
   read_list(options.defaults, [&] { return std::pair{read_text(), ReadDefault(in)}; });

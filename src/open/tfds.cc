@@ -111,6 +111,7 @@ class FeatureReader {
       AddTensor(audio, name, sequences);
     } else if (Has(member("classLabel", {".ClassLabel"}))) {
       Add(name, sequences, DType::kInt64, {});
+      class_labels.push_back(name);
     } else if (Has(member("text", {".Text"})) || Has(member("image", {".Image"}))) {
       // TFDS does not promise that text is UTF-8, and in some data sets it is not.
       Add(name, sequences, DType::kBytes, {});
@@ -126,6 +127,7 @@ class FeatureReader {
   }
 
   Declarations declarations;
+  std::vector<std::string> class_labels;
 
  private:
   void AddTranslation(const MaybeJson& translation, const std::string& name,
@@ -226,13 +228,23 @@ TfdsSplit ReadTfdsSplit(const fs::path& folder, const std::string& name) {
   });
 }
 
-Declarations ReadTfdsFeatures(const fs::path& folder) {
-  if (!PathExists(folder / "features.json")) return {};
-  return ReadJson(folder / "features.json", [](Json root) {
-    FeatureReader reader;
-    reader.Read(root, "", {});
-    return std::move(reader.declarations);
-  });
+void ReadTfdsFeatures(Manifest& manifest) {
+  const fs::path path = manifest.folder / "features.json";
+  if (!PathExists(path)) return;
+  FeatureReader reader;
+  ReadJson(path, [&](Json root) { reader.Read(root, "", {}); });
+  manifest.declarations = std::move(reader.declarations);
+  // The classes are those of "label", or else of the only class label that there is.
+  const bool has_label = std::ranges::count(reader.class_labels, "label") > 0;
+  if (!has_label && reader.class_labels.size() != 1) return;
+  std::string name = has_label ? "label" : reader.class_labels[0];
+  std::ranges::replace(name, '/', '-');
+  const fs::path names = PathInside(manifest.folder, name + ".labels.txt");
+  if (!PathExists(names)) return;
+  auto classes = std::make_shared<std::vector<std::string>>();
+  ForEachLine(*FileSource::Open(names),
+              [&](std::string_view line) { classes->emplace_back(line); });
+  manifest.classes = std::move(classes);
 }
 
 std::vector<ColumnSummary> ApplyDeclarations(const std::vector<ColumnSummary>& stored,

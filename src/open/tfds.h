@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "payload/parser.h"
+#include "open/manifest.h"
 
 namespace headrace {
 
@@ -23,8 +23,9 @@ std::optional<std::filesystem::path> FindTfdsFolder(const std::filesystem::path&
 // "train". Throws UsageError if there is no such split, and DataError.
 TfdsSplit ReadTfdsSplit(const std::filesystem::path& folder, const std::string& name);
 
-// Reads the folder's features.json, if it has one. Unknown kinds of feature are left out.
-Declarations ReadTfdsFeatures(const std::filesystem::path& folder);
+// Adds to `manifest` what its folder's features.json declares, if there is one, and the names of
+// the classes. Unknown kinds of feature are left out.
+void ReadTfdsFeatures(Manifest& manifest);
 
 // Returns the surveyed columns, with each declared column in place of the features that store it.
 std::vector<ColumnSummary> ApplyDeclarations(const std::vector<ColumnSummary>& stored,

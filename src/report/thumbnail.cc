@@ -1,163 +1,93 @@
 #include "report/thumbnail.h"
 
-#include <png.h>
-#include <turbojpeg.h>
-
 #include <algorithm>
-#include <memory>
-#include <vector>
 
-#include "base/bytes.h"
 #include "headrace/error.h"
+#include "image/jpeg.h"
+#include "image/png.h"
+#include "image/sources.h"
+#include "image/transformer.h"
 
 namespace headrace::report {
 namespace {
 
-// Bounds the memory that a file's header can ask for.
-constexpr uint64_t kMostPixels = 50'000'000;
+// A report decodes many images, and must stay quick.
+constexpr uint64_t kMostShownPixels = 50'000'000;
 constexpr std::string_view kTooLarge = "too large to show";
-constexpr std::string_view kUnreadable = "cannot be decoded";
 
-using Jpeg = std::unique_ptr<void, decltype(&tjDestroy)>;
-
-png_uint_32 PngFormat(size_t channels) {
-  return channels == 1 ? PNG_FORMAT_GRAY : channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_RGBA;
+Buffer Shrunk(ImageReader& image, Dimensions size, bool gray) {
+  const ImageSize fitted{static_cast<uint32_t>(size.height), static_cast<uint32_t>(size.width)};
+  const ImageOptions options{.size = fitted, .crop = Crop::kNone, .gray = gray, .draft = true};
+  Buffer pixels;
+  ImageTransformer(options).Append(image, PlanCrop(options, image.header().size, 0), pixels);
+  return pixels;
 }
 
-std::string EncodePng(const Pixels& pixels) {
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.width = static_cast<png_uint_32>(pixels.width);
-  image.height = static_cast<png_uint_32>(pixels.height);
-  image.format = PngFormat(pixels.channels);
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string file(size, '\0');
-  if (png_image_write_to_memory(&image, file.data(), &size, 0, pixels.data, 0, nullptr) == 0)
-    throw Error(std::string("cannot make a thumbnail: ") + image.message);
-  file.resize(size);
-  return file;
-}
-
-std::string EncodeJpeg(const Pixels& pixels) {
+// `alpha`, if there is one, is a gray image of the same size.
+Thumbnail ThumbnailOf(ImageReader& image, size_t side, ImageReader* alpha = nullptr) {
+  constexpr size_t kLongestExact = 96;
   constexpr int kQuality = 85;
-  const int width = static_cast<int>(pixels.width);
-  const int height = static_cast<int>(pixels.height);
-  const int sampling = pixels.channels == 1 ? TJSAMP_GRAY : TJSAMP_420;
-  unsigned long size = tjBufSize(width, height, sampling);
-  std::string file(size, '\0');
-  auto* out = reinterpret_cast<unsigned char*>(file.data());
-  const Jpeg encoder(tjInitCompress(), tjDestroy);
-  if (tjCompress2(encoder.get(), pixels.data, width, 0, height,
-                  pixels.channels == 1 ? TJPF_GRAY : TJPF_RGB, &out, &size, sampling, kQuality,
-                  TJFLAG_NOREALLOC) != 0) {
-    throw Error(std::string("cannot make a thumbnail: ") + tjGetErrorStr2(encoder.get()));
-  }
-  file.resize(size);
-  return file;
-}
-
-// Each pixel is the mean of the square that it stands for. The result is not planar.
-std::vector<uint8_t> Shrink(const Pixels& from, size_t width, size_t height) {
-  const size_t pixel_step = from.is_planar ? 1 : from.channels;
-  const size_t channel_step = from.is_planar ? from.width * from.height : 1;
-  const auto mean = [&](Range ys, Range xs, size_t channel) {
-    uint64_t sum = 0;
-    for (uint64_t y = ys.begin; y < ys.end; ++y) {
-      for (uint64_t x = xs.begin; x < xs.end; ++x)
-        sum += from.data[(y * from.width + x) * pixel_step + channel * channel_step];
-    }
-    return static_cast<uint8_t>(sum / (ys.size() * xs.size()));
+  const Dimensions size = image.header().size;
+  if (size.height * size.width > kMostShownPixels) return {.problem = kTooLarge};
+  const size_t longest = std::max(size.width, size.height);
+  const auto fitted = [&](size_t length) {
+    return std::max<size_t>(length * std::min(side, longest) / longest, 1);
   };
-  std::vector<uint8_t> small;
-  for (size_t y = 0; y < height; ++y) {
-    for (size_t x = 0; x < width; ++x) {
-      for (size_t channel = 0; channel < from.channels; ++channel) {
-        small.push_back(mean({y * from.height / height, (y + 1) * from.height / height},
-                             {x * from.width / width, (x + 1) * from.width / width}, channel));
-      }
+  const Dimensions small{fitted(size.height), fitted(size.width)};
+  const bool as_png = longest <= kLongestExact || alpha != nullptr;
+  Buffer pixels = Shrunk(image, small, as_png && image.header().is_gray);
+  if (alpha != nullptr) {
+    const Buffer colors = std::exchange(pixels, {});
+    const Buffer opacities = Shrunk(*alpha, small, true);
+    for (size_t i = 0; i < opacities.size(); ++i) {
+      pixels.Append(colors.bytes().subspan(3 * i, 3));
+      pixels.AppendValue(opacities.data()[i]);
     }
   }
-  return small;
-}
-
-Thumbnail OfPng(std::string_view file, size_t side) {
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&image, png_image_free);
-  if (png_image_begin_read_from_memory(&image, file.data(), file.size()) == 0)
-    return {.problem = kUnreadable};
-  if (uint64_t{image.width} * image.height > kMostPixels) return {.problem = kTooLarge};
-  const size_t channels = (image.format & PNG_FORMAT_FLAG_ALPHA) != 0   ? 4
-                          : (image.format & PNG_FORMAT_FLAG_COLOR) != 0 ? 3
-                                                                        : 1;
-  image.format = PngFormat(channels);
-  image.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;  // as a browser takes it
-  std::vector<uint8_t> bytes(size_t{image.width} * image.height * channels);
-  if (png_image_finish_read(&image, nullptr, bytes.data(), 0, nullptr) == 0)
-    return {.problem = kUnreadable};
-  return MakeThumbnail({bytes.data(), image.width, image.height, channels}, side);
-}
-
-Thumbnail OfJpeg(std::string_view file, size_t side) {
-  const Jpeg decoder(tjInitDecompress(), tjDestroy);
-  const auto* in = reinterpret_cast<const unsigned char*>(file.data());
-  int width = 0;
-  int height = 0;
-  int sampling = 0;
-  int colors = 0;
-  if (tjDecompressHeader3(decoder.get(), in, file.size(), &width, &height, &sampling, &colors) !=
-          0 ||
-      width <= 0 || height <= 0) {
-    return {.problem = kUnreadable};
-  }
-  if (static_cast<uint64_t>(width) * height > kMostPixels) return {.problem = kTooLarge};
-  // The decoder can shrink by 2, 4 or 8, for much less than decoding all.
-  tjscalingfactor scale{1, 8};
-  while (scale.denom > 1 && static_cast<size_t>(std::max(width, height) / scale.denom) < side)
-    scale.denom /= 2;
-  const int small_width = TJSCALED(width, scale);
-  const int small_height = TJSCALED(height, scale);
-  std::vector<uint8_t> bytes(size_t{3} * small_width * small_height);
-  if (tjDecompress2(decoder.get(), in, file.size(), bytes.data(), small_width, 0, small_height,
-                    TJPF_RGB, TJFLAG_LIMITSCANS) != 0) {
-    return {.problem = kUnreadable};
-  }
-  Thumbnail thumbnail = MakeThumbnail(
-      {bytes.data(), static_cast<size_t>(small_width), static_cast<size_t>(small_height), 3}, side);
-  thumbnail.width = width;
-  thumbnail.height = height;
-  return thumbnail;
+  return {as_png ? "PNG" : "JPEG",
+          as_png ? EncodePng(pixels.bytes(), small)
+                 : EncodeJpeg({pixels.As<uint8_t>().data(), small, 3 * small.width}, kQuality),
+          "", size.width, size.height};
 }
 
 }  // namespace
 
 std::string_view ImageFormat(std::string_view file) {
-  if (file.starts_with("\xff\xd8\xff")) return "JPEG";
-  if (file.starts_with("\x89PNG\r\n\x1a\n")) return "PNG";
-  if (file.starts_with("GIF87a") || file.starts_with("GIF89a")) return "GIF";
-  return file.starts_with("RIFF") && file.size() >= 12 && file.substr(8, 4) == "WEBP" ? "WebP" : "";
+  const std::string_view name = ImageFormatName(AsBytes(file));
+  return name == "JPEG" || name == "PNG" || name == "WebP" || name == "GIF" ? name : "";
 }
 
 Thumbnail MakeThumbnail(const Pixels& pixels, size_t side) {
-  constexpr size_t kLongestExact = 96;
-  const size_t longest = std::max(pixels.width, pixels.height);
-  const auto fitted = [&](size_t length) {
-    return std::max<size_t>(length * std::min(side, longest) / longest, 1);
+  const size_t count = pixels.width * pixels.height;
+  if (count > kMostShownPixels) return {.problem = kTooLarge};
+  Buffer colors;
+  Buffer alpha;
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t channel = 0; channel < pixels.channels; ++channel) {
+      const size_t at = pixels.is_planar ? channel * count + i : i * pixels.channels + channel;
+      (channel < 3 ? colors : alpha).AppendValue(pixels.data[at]);
+    }
+  }
+  const auto open = [&](const Buffer& values) {
+    return values.empty() ? nullptr
+                          : OpenPixels(values.As<uint8_t>().data(), {pixels.height, pixels.width},
+                                       values.size() / count);
   };
-  const std::vector<uint8_t> bytes = Shrink(pixels, fitted(pixels.width), fitted(pixels.height));
-  const Pixels small{bytes.data(), fitted(pixels.width), fitted(pixels.height), pixels.channels};
-  const bool as_png = longest <= kLongestExact || pixels.channels == 4;
-  return {as_png ? "PNG" : "JPEG", as_png ? EncodePng(small) : EncodeJpeg(small), "", pixels.width,
-          pixels.height};
+  return ThumbnailOf(*open(colors), side, open(alpha).get());
 }
 
 Thumbnail MakeThumbnail(std::string_view file, size_t side, size_t most_bytes) {
   const std::string_view format = ImageFormat(file);
-  if (format == "JPEG") return OfJpeg(file, side);
-  if (format == "PNG") return OfPng(file, side);
   if (format.empty()) return {.problem = "not an image"};
-  if (file.size() > most_bytes) return {.problem = kTooLarge};
-  return {format, std::string(file)};
+  if (format == "GIF")
+    return file.size() > most_bytes ? Thumbnail{.problem = kTooLarge}
+                                    : Thumbnail{format, std::string(file)};
+  try {
+    return ThumbnailOf(*OpenImage(AsBytes(file)), side);
+  } catch (const DataError& error) {
+    const bool is_over_limit = error.problem().find("limit") != std::string::npos;
+    return {.problem = is_over_limit ? kTooLarge : "cannot be decoded"};
+  }
 }
 
 }  // namespace headrace::report

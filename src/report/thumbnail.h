@@ -20,18 +20,18 @@ struct Thumbnail {
   std::string_view format{};  // as ImageFormat() gives it
   std::string file{};         // empty if there is a problem
   std::string_view problem{};
-  // Of the original, if it was decoded.
+  // The size of the original, if it was decoded.
   size_t width = 0;
   size_t height = 0;
 };
 
-// "JPEG", "PNG", "GIF" or "WebP" by a file's first bytes, or "".
+// Returns "JPEG", "PNG", "GIF" or "WebP" by a file's first bytes, or "".
 std::string_view ImageFormat(std::string_view file);
 
-// Neither side is longer than `side`. The image is not empty.
+// Shrinks an image, which is not empty, until neither side is longer than `side`.
 Thumbnail MakeThumbnail(const Pixels& pixels, size_t side);
 
-// The same of a JPEG or PNG file. A GIF or WebP is kept as it is, if it has at most `most_bytes`.
+// Shrinks a JPEG, PNG or WebP file. A GIF is kept as it is, if it has at most `most_bytes`.
 Thumbnail MakeThumbnail(std::string_view file, size_t side, size_t most_bytes);
 
 }  // namespace headrace::report

@@ -16,7 +16,10 @@ std::vector<T> FromAllSources(const Table& table, std::vector<T> (FileTable::*li
 }  // namespace
 
 FileTable::FileTable(Opening opening)
-    : Table({opening.thread_count(), opening.options.mmap}), opening_(std::move(opening)) {}
+    : Table({.threads = opening.thread_count(),
+             .may_map = opening.options.mmap,
+             .classes = opening.manifest.classes}),
+      opening_(std::move(opening)) {}
 
 std::vector<std::filesystem::path> FileTable::InputFiles() const {
   std::vector<std::filesystem::path> paths;

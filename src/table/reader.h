@@ -66,6 +66,9 @@ class TableReader {
   // Writes a bound on the memory that reading each row takes, beyond its columns' fixed part.
   virtual void Measure(std::span<const uint64_t> rows, uint64_t* sizes) = 0;
 
+  // Says where a row is stored, for an error about its content.
+  virtual Location Locate(uint64_t row) { return {.record = row}; }
+
   // A reader that also implements one of the interfaces above returns itself as that.
   virtual ListReader* lists() { return nullptr; }
   virtual DeviceReader* on_device() { return nullptr; }

@@ -26,6 +26,10 @@ struct Traits {
   bool may_map = true;  // as OpenOptions::mmap
   // The GPU that the rows are cached on, and that batches go to.
   std::optional<int> device{};
+  // Whether readers of different epochs may give different values.
+  bool changes_with_epoch = false;
+  // The names of the classes that the labels stand for, or null if they are not known.
+  std::shared_ptr<const std::vector<std::string>> classes{};
   // Whether several consecutive rows may be the sentences of one document.
   bool has_sentences = false;
   // If a mix leaves the same rows of a source out of every epoch, the warning that says so.

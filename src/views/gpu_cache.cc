@@ -97,6 +97,7 @@ class GpuView final : public View {
         stores_(std::move(stores)),
         device_(device) {
     own_traits().device = device;
+    own_traits().changes_with_epoch = false;
   }
 
   [[nodiscard]] uint64_t rows() const override { return rows_; }

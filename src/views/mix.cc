@@ -38,6 +38,11 @@ class MixReader final : public TableReader {
     for (const Pick& pick : picks_) *sizes++ = measured[pick.batch][pick.row];
   }
 
+  Location Locate(uint64_t row) override {
+    const MixMap::Place place = map_(row);
+    return sources_[place.source]->NewReader(epoch_)->Locate(place.row);
+  }
+
  private:
   // Sorts `rows` out among the sources, and visits each that has any.
   template <class Visit>

@@ -34,6 +34,7 @@ class RowViewReader final : public TableReader, ListReader, DeviceReader, Device
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
     base_->Measure(Map(rows), sizes);
   }
+  Location Locate(uint64_t row) override { return base_->Locate(map_.base_row(row)); }
 
   ListReader* lists() override { return base_->lists() != nullptr ? this : nullptr; }
   DeviceReader* on_device() override { return this; }

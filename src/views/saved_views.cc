@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "views/at_epoch.h"
+#include "views/images.h"
 #include "views/mix.h"
 #include "views/row_views.h"
 #include "views/windows.h"
@@ -18,6 +20,7 @@ constexpr std::array kViews = {
     ViewRow{ViewKind::kSlice, RestoreSlice},     ViewRow{ViewKind::kSelect, RestoreSelect},
     ViewRow{ViewKind::kShuffle, RestoreShuffle}, ViewRow{ViewKind::kWindows, RestoreWindows},
     ViewRow{ViewKind::kCast, RestoreCast},       ViewRow{ViewKind::kMix, RestoreMix},
+    ViewRow{ViewKind::kImages, RestoreImages},   ViewRow{ViewKind::kAtEpoch, RestoreAtEpoch},
 };
 
 }  // namespace

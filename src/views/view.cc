@@ -15,6 +15,8 @@ Traits CombinedTraits(const Tables& bases) {
     const Traits& own = base->traits();
     all.threads = all.threads.With(own.threads);
     all.may_map = all.may_map && own.may_map;
+    all.changes_with_epoch = all.changes_with_epoch || own.changes_with_epoch;
+    if (all.classes && (!own.classes || *own.classes != *all.classes)) all.classes = nullptr;
     all.has_sentences = all.has_sentences || own.has_sentences;
     if (all.omission.empty()) all.omission = own.omission;
     all.warnings.insert(all.warnings.end(), own.warnings.begin(), own.warnings.end());
@@ -44,6 +46,8 @@ class CastReader final : public TableReader {
     const uint64_t fixed = FixedRowSize(*read_.schema);
     for (uint64_t& size : std::span(sizes, rows.size())) size += fixed;
   }
+
+  Location Locate(uint64_t row) override { return base_->Locate(row); }
 
  private:
   std::unique_ptr<TableReader> base_;

@@ -7,7 +7,16 @@
 namespace headrace {
 
 // Fingerprints hold these numbers: never renumber or reuse one.
-enum class ViewKind : uint8_t { kSlice, kSelect, kShuffle, kWindows, kCast, kMix };
+enum class ViewKind : uint8_t {
+  kSlice,
+  kSelect,
+  kShuffle,
+  kWindows,
+  kCast,
+  kMix,
+  kImages,
+  kAtEpoch
+};
 
 // By default a view has the row count and the schema of its first base. Each view must define its
 // own reader, fingerprint and recipe, since inheriting any of those would be wrong in silence.

@@ -63,7 +63,7 @@ std::string Seed(std::initializer_list<unsigned> choices, const Strings& parts) 
 std::span<const Target* const> Targets() {
   static constexpr std::array kTargets = {&kTfRecord,   &kRecordIo, &kIndex, &kPayload,
                                           &kSideFiles,  &kPack,     &kCodec, &kArrays,
-                                          &kSerialized, &kImports};
+                                          &kSerialized, &kImports,  &kImages};
   return kTargets;
 }
 

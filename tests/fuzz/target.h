@@ -41,7 +41,7 @@ struct Target {
 };
 
 extern const Target kTfRecord, kRecordIo, kIndex, kPayload, kSideFiles, kPack, kCodec, kArrays,
-    kSerialized, kImports;
+    kSerialized, kImports, kImages;
 
 std::span<const Target* const> Targets();
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-BUNDLED = ["libfmt", "libhwy", "libisal", "libpng16", "libsimdjson", "libturbojpeg"]
+BUNDLED = ["libfmt", "libhwy", "libisal", "libjpeg", "libpng16", "libsimdjson", "libwebp"]
 LINKED_IN = ["libcli11", "libsnappy", "libzstd", "nanobind", "robin-map", "zlib"]
 
 

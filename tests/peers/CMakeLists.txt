@@ -11,3 +11,6 @@ target_link_libraries(recordio_bench PRIVATE headrace headrace_internal dmlc)
 
 add_executable(packing_bench EXCLUDE_FROM_ALL ../../bench/packing.cc)
 target_link_libraries(packing_bench PRIVATE headrace headrace_internal ${HEADRACE_LIBRARIES})
+
+add_library(jpeg_crops MODULE EXCLUDE_FROM_ALL ../../bench/jpeg_crops.cc)
+target_link_libraries(jpeg_crops PRIVATE ${HEADRACE_JPEG_LIBRARY})

@@ -18,7 +18,7 @@ from headrace import _core
 from headrace._arguments import Path
 from headrace._errors import DataError, printable
 
-__all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "unpack"]
+__all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "unpack", "unpack_img"]
 
 
 class IRHeader(NamedTuple):
@@ -45,6 +45,21 @@ def unpack(s: bytes) -> tuple[IRHeader, bytes]:
     labels = np.frombuffer(data, np.float32)
     flag, label = (len(labels), labels) if is_array else (0, float(labels[0]))
     return IRHeader(flag, label, first_id, second_id), image
+
+
+def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, np.ndarray[Any, Any]]:
+    """The header and the pixels of an image record, as blue, green and red.
+
+    `iscolor` is OpenCV's flag: 1 for color, 0 for gray, and -1 for whichever the file has. Gray is
+    (height, width). As in OpenCV, 0 and 1 apply the EXIF orientation. Alpha is always dropped.
+    """
+    if iscolor not in (-1, 0, 1):
+        raise ValueError(f"iscolor must be -1, 0 or 1, got {iscolor!r}")
+    header, file = unpack(s)
+    options = _core.ImageOptions()
+    options.gray, options.orient = bool(iscolor == 0), bool(iscolor >= 0)
+    pixels = _core.decode_image(file, options, bool(iscolor < 0))
+    return header, pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., ::-1].copy()
 
 
 _Self = TypeVar("_Self")

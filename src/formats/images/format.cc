@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <set>
 
 #include "base/fingerprint.h"
 #include "base/lazy.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "column/by_column.h"
+#include "formats/images/class_folders.h"
 #include "io/hash_sample.h"
 #include "io/paths.h"
 #include "io/read_plan.h"
@@ -55,22 +55,11 @@ class ImageFileTable final : public FileTable {
  public:
   // `listing` is what an earlier table over the same folders found there.
   ImageFileTable(Opening given, std::optional<uint64_t> listing) : FileTable(std::move(given)) {
-    ProgressMeter meter("listing", ProgressUnit::kRows);
-    for (const fs::path& folder : opening().folders) AddFolder(folder, folder, 0, meter);
-    if (!opening().folders.empty()) CheckListing(listing);
+    if (!opening().folders.empty()) ListClassFolders(listing);
     for (const auto& list : opening().files) {
       const fs::path root = opening().options.image_root.empty() ? list->path().parent_path()
                                                                  : opening().options.image_root;
       ForEachLine(*list, [&](std::string_view line) { images_.push_back(ParseLine(line, root)); });
-    }
-    std::set<fs::path> names;
-    const auto repeat = std::ranges::find_if(
-        classes_, [&](const fs::path& name) { return !names.insert(name.filename()).second; });
-    if (repeat != classes_.end()) {
-      Warn(
-          fmt::format("two class folders are named {} and get different labels; if they are "
-                      "splits, open each by itself",
-                      Quoted(fs::path(*repeat).filename().native())));
     }
     Tally labels;
     bool are_classes = true;
@@ -128,8 +117,9 @@ class ImageFileTable final : public FileTable {
     }
     DatasetInfo info{opening().options.format,    "",     rows(),
                      columns.back().stored_bytes, rows(), Opening::Summaries(columns, *schema_)};
-    for (size_t label = 0; label < classes_.size(); ++label)
-      info.notes.push_back(fmt::format("label {} is {}", label, Printable(classes_[label])));
+    const auto& classes = traits().classes;
+    for (size_t label = 0; classes && label < classes->size(); ++label)
+      info.notes.push_back(fmt::format("label {} is {}", label, Printable((*classes)[label])));
     return info;
   }
 
@@ -165,6 +155,8 @@ class ImageFileTable final : public FileTable {
         sizes[i] = objects.empty() ? SizeOrZero(table_.images_[rows[i]].path) : objects[i]->size();
     }
 
+    Location Locate(uint64_t row) override { return {table_.images_[row].path}; }
+
    private:
     using Objects = std::vector<std::shared_ptr<const FileSource>>;
 
@@ -194,46 +186,27 @@ class ImageFileTable final : public FileTable {
     Buffer bytes_;
   };
 
-  // The folders are listed anew for a copy of the data set, where one more image would shift rows
-  // and labels.
-  void CheckListing(std::optional<uint64_t> earlier) {
-    for (const ImageFile& image : images_)
-      listing_ = HashBytes(AsBytes(WithoutTags(image.path)), listing_);
+  // The folders are listed anew for a copy of the data set, where one more image or class would
+  // shift rows and labels.
+  void ListClassFolders(std::optional<uint64_t> earlier) {
+    ClassFolders found(opening());
+    for (auto& [path, label] : found.images) {
+      listing_ = HashBytes(AsBytes(WithoutTags(path)), listing_ + label);
+      images_.push_back({std::move(path), images_.size(), {static_cast<double>(label)}});
+    }
     if (earlier.value_or(listing_) != listing_) {
-      throw DataError({opening().folders[0]},
-                      "images have been added, removed or renamed since the data set was opened; "
-                      "open it again");
+      throw DataError(
+          {opening().folders[0]},
+          "images or classes have been added, removed or renamed since the data set was "
+          "opened; open it again");
     }
+    for (std::string& warning : found.warnings) Warn(std::move(warning));
+    own_traits().classes = std::make_shared<std::vector<std::string>>(std::move(found.classes));
   }
 
-  // Each folder that holds images is the next class.
-  void AddFolder(const fs::path& folder, const fs::path& root, int depth, ProgressMeter& meter) {
-    CheckInterrupt();
-    if (depth > 32)
-      throw DataError({folder}, "folders are nested too deeply; a link may lead in a circle");
-    const size_t before = images_.size();
-    std::vector<fs::path> folders;
-    for (const fs::path& path : ListFolder(folder)) {
-      if (path.filename().native().starts_with('.')) continue;
-      if (IsImageName(path)) {
-        images_.push_back({path, images_.size(), {static_cast<double>(classes_.size())}});
-      } else if (IsFolder(path)) {
-        folders.push_back(path);
-      } else if (depth > 0 && !std::exchange(has_other_files_, true)) {
-        Warn(fmt::format("files that are not named as images are left out, such as {}",
-                         Printable(path.native())));
-      }
-    }
-    meter.Advance(images_.size() - before);
-    if (images_.size() > before) classes_.push_back(folder.lexically_relative(root));
-    for (const fs::path& inner : folders) AddFolder(inner, root, depth + 1, meter);
-  }
-
-  uint64_t listing_ = 0;  // a hash of the paths of the images in class folders
+  uint64_t listing_ = 0;  // a hash of the paths and labels of the images in class folders
   Lazy<uint64_t> fingerprint_;
   std::vector<ImageFile> images_;
-  std::vector<std::string> classes_;
-  bool has_other_files_ = false;
   std::vector<ColumnSummary> stored_;
   std::shared_ptr<const Schema> schema_;
 };

@@ -17,9 +17,27 @@ namespace {
 // Each writing thread holds a group decoded and encoded.
 constexpr uint64_t kGroupBytes = 16 << 20;
 
+// The metadata that holds the names of the classes, each after its length.
+constexpr std::string_view kClassesKey = "classes";
+
+// Returns the classes that all the packs have, or null.
+std::shared_ptr<const std::vector<std::string>> SharedClasses(std::span<const PackFile> packs) {
+  const auto stored = [](const PackFile& pack) {
+    const auto entry = pack.footer.metadata.find(kClassesKey);
+    return entry != pack.footer.metadata.end() ? std::string_view(entry->second) : "";
+  };
+  const auto differs = [&](const PackFile& pack) { return stored(pack) != stored(packs[0]); };
+  if (stored(packs[0]).empty() || std::ranges::any_of(packs, differs)) return nullptr;
+  auto classes = std::make_shared<std::vector<std::string>>();
+  for (ByteCursor in(AsBytes(stored(packs[0]))); !in.empty();)
+    classes->emplace_back(in.Text("a class"));
+  return classes;
+}
+
 class PackTableReader final : public TableReader, ListReader {
  public:
-  PackTableReader(const PackSet& packs, const Schema& schema) : cursor_(packs), schema_(schema) {}
+  PackTableReader(const PackSet& packs, const Schema& schema)
+      : packs_(packs), cursor_(packs), schema_(schema) {}
 
   void Read(std::span<const uint64_t> rows,
             std::span<const std::shared_ptr<Column>> columns) override {
@@ -27,6 +45,14 @@ class PackTableReader final : public TableReader, ListReader {
   }
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
     cursor_.Measure(rows, sizes);
+  }
+
+  Location Locate(uint64_t row) override {
+    for (const PackFile& pack : packs_.files()) {
+      if (row < pack.rows) return {pack.source->name(), {}, row};
+      row -= pack.rows;
+    }
+    return {};
   }
 
   ListReader* lists() override { return this; }
@@ -64,6 +90,7 @@ class PackTableReader final : public TableReader, ListReader {
   }
 
  private:
+  const PackSet& packs_;
   PackCursor cursor_;
   const Schema& schema_;
   std::vector<uint64_t> rows_;
@@ -100,6 +127,7 @@ class PackTable final : public FileTable {
     own_traits().has_sentences = MegatronSets(metadata()).has_sentences();
     PackMetadata first = packs_->files()[0].footer.metadata;
     own_traits().omission = first[std::string(kCacheOmission)];
+    own_traits().classes = SharedClasses(packs_->files());
   }
 
   [[nodiscard]] uint64_t rows() const override { return packs_->rows(); }
@@ -110,8 +138,9 @@ class PackTable final : public FileTable {
   [[nodiscard]] PackMetadata metadata() const override {
     // The result has the keys that all the packs have, with their values joined by spaces.
     PackMetadata kept = packs_->files()[0].footer.metadata;
-    // A copy of a cache is no cache.
-    for (const std::string_view key : {kCacheKey, kCacheOmission}) kept.erase(std::string(key));
+    // A copy of a cache is no cache, and the classes go by the traits.
+    for (const std::string_view key : {kCacheKey, kCacheOmission, kClassesKey})
+      kept.erase(std::string(key));
     for (const PackFile& pack : std::span(packs_->files()).subspan(1)) {
       const PackMetadata& own = pack.footer.metadata;
       std::erase_if(kept, [&](const auto& entry) { return !own.contains(entry.first); });
@@ -238,6 +267,11 @@ void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const Co
            [&](const Batch& batch) { return EncodedGroup(batch, codec); }),
       threads, threads > 1 ? threads + 1 : 1);
   while (const std::optional<EncodedGroup> group = groups.Next()) writer.Write(*group);
+  if (const auto& classes = table.traits().classes) {
+    Buffer names;
+    for (const std::string& name : *classes) AppendText(name, names);
+    metadata[std::string(kClassesKey)] = AsText(names.bytes());
+  }
   writer.Finish(std::move(metadata), fingerprint);
 }
 

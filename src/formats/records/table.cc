@@ -38,6 +38,8 @@ class RecordTableReader final : public TableReader {
     for (const uint32_t size : cursor_.sizes()) *sizes++ = size * expansion;
   }
 
+  Location Locate(uint64_t row) override { return cursor_.Locate(RecordOf(row)); }
+
  private:
   // Estimates the columns' sizes from the first block. Growing step by step would copy a list's
   // values twice over.
@@ -58,12 +60,15 @@ class RecordTableReader final : public TableReader {
     }
   }
 
+  [[nodiscard]] uint64_t RecordOf(uint64_t row) const {
+    for (const Range run : how_.skipped.records) row += row >= run.begin ? run.size() : 0;
+    return row;
+  }
+
   void Seek(std::span<const uint64_t> rows) {
     if (how_.skipped.records.empty()) return cursor_.Seek(rows);
-    records_.assign(rows.begin(), rows.end());
-    for (const Range run : how_.skipped.records) {
-      for (uint64_t& record : records_) record += record >= run.begin ? run.size() : 0;
-    }
+    records_.clear();
+    for (const uint64_t row : rows) records_.push_back(RecordOf(row));
     cursor_.Seek(records_);
   }
 
