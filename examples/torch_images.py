@@ -1,42 +1,28 @@
-"""Trains on the JPEG or PNG images of an MXNet .rec file, which `transform` decodes with Pillow.
+"""Trains on the JPEG, PNG or WebP images of an MXNet .rec file, or of class folders.
 
 python examples/torch_images.py train.rec
 """
 
-import io
 import sys
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import nn
 
 import headrace as hr
 from headrace.torch import Loader
 
 SIDE = 28
-
-
-def decode(batch: hr.Batch) -> dict[str, np.ndarray]:
-    pictures = (Image.open(io.BytesIO(data)) for data in batch["image"])
-    pixels = np.stack([picture.convert("L").resize((SIDE, SIDE)) for picture in pictures])
-    return {"image": pixels[:, None] / np.float32(255), "label": batch["label"]}
-
-
-def decode_and_shift(batch: hr.Batch) -> dict[str, np.ndarray]:
-    decoded = decode(batch)
-    # Each row has its own seed, so a resumed job augments as an unbroken one would.
-    for image, seed in zip(decoded["image"], batch.seeds, strict=True):
-        image[:] = np.roll(image, np.random.default_rng(seed).integers(-1, 2, size=2), axis=(1, 2))
-    return decoded
-
+PIXELS = {"mode": "gray", "dtype": "float32", "layout": "chw"}
 
 # MXNet stores labels as float32. The cast is checked.
 dataset = hr.open(sys.argv[1], schema={"image": hr.Feature("bytes"), "label": hr.Feature("int64")})
 classes = 1 + max(batch["label"].max() for batch in dataset.batches(1024))
 held_out = np.arange(len(dataset)) % 5 == 0
-validation = Loader(dataset.select(held_out), 256, transform=decode)
-training = Loader(dataset.select(~held_out), 32, shuffle=True, transform=decode_and_shift)
+validation = Loader(dataset.select(held_out).images("image", SIDE, **PIXELS), 256)
+# A row's crop is new in each epoch, and a resumed job gets the crops of an unbroken one.
+crops = dataset.select(~held_out).images("image", SIDE, crop="random", scale=(0.8, 1), **PIXELS)
+training = Loader(crops, 32, shuffle=True)
 
 torch.manual_seed(0)
 model = nn.Sequential(

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import headrace as hr
 from support import cli, write
@@ -58,6 +59,9 @@ def data(tmp_path, monkeypatch):
         {"label": i, "input_ids": [1] * (i % 5), "weight": i % 2 * 0.5 or None} for i in range(1200)
     )
     hr.convert(write("train.tfrecord", rows), "train.hrp")
+    for name in ("cat", "dog"):
+        Path("photos", name).mkdir(parents=True)
+        Image.new("RGB", (40, 30)).save(f"photos/{name}/1.jpg")
 
 
 @pytest.mark.usefixtures("data")

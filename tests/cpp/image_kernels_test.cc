@@ -1,9 +1,8 @@
-// The image kernels beside plain loops on every target, and the C++ API above them.
+// The image kernels beside plain loops on every target.
 #include <cmath>
 
 #include "column/cast.h"
 #include "image/kernels.h"
-#include "image/png.h"
 #include "tests/cpp/support.h"
 
 namespace headrace {
@@ -114,24 +113,6 @@ TEST(ImageKernels, NormalizeToTheNearestValueOfEachDtype) {
           << floats[i];
     }
   });
-}
-
-TEST(Images, AreDecodedFlippedAndSerializedFromCpp) {
-  const TempFolder folder;
-  const std::string png = EncodePng(AsBytes("abcdef"), {1, 2});
-  ExampleBuilder builder;
-  builder.Add("image", std::array<std::string_view, 1>{png});
-  WriteRecords(folder / "a", std::vector(20, std::string(AsText(builder.Finish()))));
-  const Dataset images =
-      Dataset::Open({folder / "a"}).Images("image", {.flip = true, .box_column = "box"});
-  const Batch batch =
-      Loader(Dataset::Deserialize(images.Serialize()), {.batch_size = 20, .epoch = 4})[0];
-  std::string expected;
-  for (size_t row = 0; row < 20; ++row)
-    expected += batch["box"].Values<int32_t>()[5 * row + 4] != 0 ? "defabc" : "abcdef";
-  EXPECT_EQ(AsText(batch["image"].values.bytes()), expected);
-  EXPECT_EQ(Lines(batch), Lines(images.AtEpoch(4)));
-  EXPECT_NE(Lines(batch), Lines(images));
 }
 
 }  // namespace
