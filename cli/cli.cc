@@ -85,6 +85,10 @@ class Input {
     command
         .add_option("--image-root", image_root_, "The folder that a .lst file's paths start from")
         ->type_name("FOLDER");
+    command.add_option("--classes", classes_, "Label images by their top folders, or by these")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("top|A,B");
     command.add_option("--on-damage", on_damage_, "Stop at damaged records, or skip and list them")
         ->check(CLI::IsMember({"raise", "skip"}));
   }
@@ -101,6 +105,8 @@ class Input {
     files_.options.image_root = image_root_;
     files_.options.skip_damage = on_damage_ == "skip";
     if (!columns_.empty()) files_.options.columns = columns_;
+    if (!classes_.empty()) files_.options.classes = classes_;
+    if (classes_ == std::vector<std::string>{"top"}) files_.options.classes->clear();
     return files_.options;
   }
 
@@ -115,6 +121,7 @@ class Input {
 
   Files files_;
   std::vector<std::string> columns_;
+  std::vector<std::string> classes_;
   std::string image_root_;
   std::string on_damage_;
 };

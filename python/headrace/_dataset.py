@@ -56,7 +56,7 @@ class Dataset(Rows[dict[str, Any]]):
 
     @property
     def classes(self) -> list[str] | None:
-        """The names of the classes by label, for class folders and TFDS; otherwise None."""
+        """The names of the classes by label, if the source has them; otherwise None."""
         return self._core.classes()
 
     def _warn_of_epochs(self, reader: str) -> None:
@@ -123,11 +123,7 @@ class Dataset(Rows[dict[str, Any]]):
         length = whole_number("length", length, least=1)
         stride = length if stride is None else whole_number("stride", stride, least=1)
         core = self._core.windows(column, length, stride, choice("document", document) or None)
-        known = self._core.warnings()
-        for message in core.warnings():
-            if message not in known:
-                warnings.warn(message, stacklevel=2)
-        return Dataset(core)
+        return view_of(core, [self])
 
     def images(
         self,
@@ -275,6 +271,15 @@ class Dataset(Rows[dict[str, Any]]):
             block_size,
         )
         return Loader(core, transform)
+
+
+def view_of(core: _core.Dataset, bases: Iterable[Dataset]) -> Dataset:
+    """Wraps a view, and gives the warnings that it has and its bases do not."""
+    known = [message for base in bases for message in base._core.warnings()]
+    for message in core.warnings():
+        if message not in known:
+            warnings.warn(message, stacklevel=3)
+    return Dataset(core)
 
 
 def _class_list(classes: Literal["top"] | Iterable[str] | None) -> list[str] | None:

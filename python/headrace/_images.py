@@ -23,7 +23,7 @@ def image_size(name: str, size: Size) -> _core.ImageSize | None:
 
 def numbers_of(name: str, values: Statistic, count: int | None = None) -> list[float]:
     """A number or a flat list of them, as a list. `count` is how many there must be."""
-    if hasattr(values, "tolist"):
+    if values is not None and hasattr(values, "tolist"):
         values = values.tolist()
     items = [] if values is None else list(values) if isinstance(values, Iterable) else [values]
     if not all(isinstance(item, numbers.Real) for item in items) or count not in (None, len(items)):

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from headrace import _core
 from headrace._arguments import whole_number
-from headrace._dataset import Dataset
+from headrace._dataset import Dataset, view_of
 
 
 def mix(
@@ -26,11 +26,10 @@ def mix(
     sources = [] if isinstance(datasets, Dataset) else list(datasets)
     if not sources or not all(isinstance(source, Dataset) for source in sources):
         raise (TypeError if sources else ValueError)("expected a list of one or more data sets")
-    return Dataset(
-        _core.Dataset.mix(
-            [source._core for source in sources],
-            [float(weight) for weight in weights],
-            None if length is None else whole_number("length", length),
-            whole_number("seed", seed),
-        )
+    core = _core.Dataset.mix(
+        [source._core for source in sources],
+        [float(weight) for weight in weights],
+        None if length is None else whole_number("length", length),
+        whole_number("seed", seed),
     )
+    return view_of(core, sources)

@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "arrow/types.h"
@@ -238,6 +239,26 @@ std::vector<ColumnPlan> PlanColumns(const ArrowSchema& schema, const ColumnChoic
   planner.Add(schema, {{has_name ? schema.name : std::string(kArrayColumn), {{}, {}, true}}, {}},
               false);
   return std::move(planner.plans);
+}
+
+std::vector<std::string> ClassesOf(const ArrowSchema& schema) {
+  simdjson::dom::parser parser;
+  simdjson::dom::object features;
+  const simdjson::padded_string text(Metadata(schema, "huggingface"));
+  if (parser.parse(text)["info"]["features"].get(features) != simdjson::SUCCESS) return {};
+  std::map<std::string_view, simdjson::dom::array> labels;
+  for (const auto [column, feature] : features) {
+    if (simdjson::dom::array names; feature["names"].get(names) == simdjson::SUCCESS)
+      labels[column] = names;
+  }
+  const auto chosen = labels.size() == 1 ? labels.begin() : labels.find("label");
+  if (chosen == labels.end()) return {};
+  std::vector<std::string> classes;
+  for (const simdjson::dom::element name : chosen->second) {
+    if (!name.is_string()) return {};
+    classes.emplace_back(std::string_view(name));
+  }
+  return classes;
 }
 
 }  // namespace headrace::arrow

@@ -44,4 +44,8 @@ struct ColumnPlan {
 // ours can hold.
 std::vector<ColumnPlan> PlanColumns(const ArrowSchema& schema, const ColumnChoice& choice);
 
+// Returns the names of the ClassLabel that Hugging Face's metadata declares for the column "label",
+// or else for the only column that has one. Without either, it returns none.
+std::vector<std::string> ClassesOf(const ArrowSchema& schema);
+
 }  // namespace headrace::arrow

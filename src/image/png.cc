@@ -7,6 +7,20 @@
 namespace headrace {
 namespace {
 
+// Walks the chunks, since libpng would reach one that follows the pixels only after decoding them.
+ByteSpan FindPngExif(ByteSpan file) {
+  constexpr size_t kSignature = 8;
+  constexpr size_t kFraming = 12;  // a length, a name and a CRC
+  for (size_t at = kSignature; at + kFraming <= file.size();) {
+    const size_t size = png_get_uint_32(reinterpret_cast<png_const_bytep>(&file[at]));
+    const std::string_view name = AsText(file.subspan(at + 4, 4));
+    if (name == "IEND" || size > file.size() - at - kFraming) break;
+    if (name == "eXIf") return file.subspan(at + 8, size);
+    at += kFraming + size;
+  }
+  return {};
+}
+
 class PngReader final : public ImageReader {
  public:
   ~PngReader() override { png_destroy_read_struct(&png_, &info_, nullptr); }
@@ -24,17 +38,13 @@ class PngReader final : public ImageReader {
       png_set_read_fn(png_, &rest_, Take);
       // Color profiles and text are not used, and can inflate to any size.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT,
-                                  reinterpret_cast<png_const_bytep>("eXIf"), 1);
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // OpenImage() has the limit
       png_read_info(png_, info_);
     });
-    png_uint_32 exif_size = 0;
-    png_bytep exif = nullptr;
-    png_get_eXIf_1(png_, info_, &exif_size, &exif);
     SetHeader({{png_get_image_height(png_, info_), png_get_image_width(png_, info_)},
                (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) == 0,
                1,
-               std::as_bytes(std::span(exif, exif_size))});
+               FindPngExif(file)});
   }
 
   // Every row is decoded, since nothing else would show that the file is cut below the region.

@@ -1,5 +1,7 @@
 #include "views/view.h"
 
+#include <set>
+
 #include "base/fingerprint.h"
 #include "column/by_column.h"
 #include "column/serialize.h"
@@ -16,11 +18,17 @@ Traits CombinedTraits(const Tables& bases) {
     all.threads = all.threads.With(own.threads);
     all.may_map = all.may_map && own.may_map;
     all.changes_with_epoch = all.changes_with_epoch || own.changes_with_epoch;
-    if (all.classes && (!own.classes || *own.classes != *all.classes)) all.classes = nullptr;
     all.has_sentences = all.has_sentences || own.has_sentences;
     if (all.omission.empty()) all.omission = own.omission;
     all.warnings.insert(all.warnings.end(), own.warnings.begin(), own.warnings.end());
   }
+  std::set<std::vector<std::string>> lists;
+  for (const TablePtr& base : bases) {
+    const auto& classes = base->traits().classes;
+    if (classes && bases.size() > 1) lists.insert(*classes);
+    if (!classes || lists.size() > 1) all.classes = nullptr;
+  }
+  if (lists.size() > 1) all.warnings.emplace_back(kUnlikeClasses);
   return all;
 }
 

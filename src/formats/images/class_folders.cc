@@ -36,7 +36,8 @@ class FolderWalk {
     std::vector<fs::path> inner;
     for (const fs::path& path : ListFolder(folder)) {
       if (path.filename().native().starts_with('.')) continue;
-      if (IsImageName(path)) {
+      // A class may be named like an image. Lower down, asking would cost a call for each image.
+      if (IsImageName(path) && (depth > 0 || !IsFolder(path))) {
         own.images.push_back(path);
       } else if (IsFolder(path)) {
         inner.push_back(path);
@@ -76,7 +77,8 @@ void LabelEachFolder(std::span<const ImageFolder> folders, ClassFolders& found) 
   if (repeated) {
     found.warnings.push_back(
         fmt::format("two class folders are named {} and get different labels; if they are splits, "
-                    "open each by itself",
+                    "open each by itself, and if only the top folders are classes, give "
+                    "classes=\"top\"",
                     Quoted(repeated->native())));
   } else if (nested) {
     found.warnings.push_back(fmt::format(

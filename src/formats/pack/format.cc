@@ -1,5 +1,7 @@
 #include "formats/pack/format.h"
 
+#include <set>
+
 #include "base/fingerprint.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -19,20 +21,6 @@ constexpr uint64_t kGroupBytes = 16 << 20;
 
 // The metadata that holds the names of the classes, each after its length.
 constexpr std::string_view kClassesKey = "classes";
-
-// Returns the classes that all the packs have, or null.
-std::shared_ptr<const std::vector<std::string>> SharedClasses(std::span<const PackFile> packs) {
-  const auto stored = [](const PackFile& pack) {
-    const auto entry = pack.footer.metadata.find(kClassesKey);
-    return entry != pack.footer.metadata.end() ? std::string_view(entry->second) : "";
-  };
-  const auto differs = [&](const PackFile& pack) { return stored(pack) != stored(packs[0]); };
-  if (stored(packs[0]).empty() || std::ranges::any_of(packs, differs)) return nullptr;
-  auto classes = std::make_shared<std::vector<std::string>>();
-  for (ByteCursor in(AsBytes(stored(packs[0]))); !in.empty();)
-    classes->emplace_back(in.Text("a class"));
-  return classes;
-}
 
 class PackTableReader final : public TableReader, ListReader {
  public:
@@ -127,7 +115,7 @@ class PackTable final : public FileTable {
     own_traits().has_sentences = MegatronSets(metadata()).has_sentences();
     PackMetadata first = packs_->files()[0].footer.metadata;
     own_traits().omission = first[std::string(kCacheOmission)];
-    own_traits().classes = SharedClasses(packs_->files());
+    ReadClasses();
   }
 
   [[nodiscard]] uint64_t rows() const override { return packs_->rows(); }
@@ -177,6 +165,22 @@ class PackTable final : public FileTable {
   }
 
  private:
+  // The table has classes if all its packs have the same ones.
+  void ReadClasses() {
+    std::set<std::string_view> lists;
+    for (const PackFile& pack : packs_->files()) {
+      const auto entry = pack.footer.metadata.find(kClassesKey);
+      lists.insert(entry != pack.footer.metadata.end() ? std::string_view(entry->second) : "");
+    }
+    const bool some_have_none = lists.erase("") > 0;
+    if (lists.size() > 1) Warn(std::string(kUnlikeClasses));
+    if (some_have_none || lists.size() != 1) return;
+    auto classes = std::make_shared<std::vector<std::string>>();
+    for (ByteCursor in(AsBytes(*lists.begin())); !in.empty();)
+      classes->emplace_back(in.Text("a class"));
+    own_traits().classes = std::move(classes);
+  }
+
   [[nodiscard]] TablePtr Reopen(Opening again) const override {
     return std::make_shared<PackTable>(std::move(again), memory_);
   }
@@ -258,6 +262,12 @@ TablePtr OpenMemoryPack(Opening opening, MemoryPack pack) {
   return std::make_shared<PackTable>(std::move(opening), std::move(pack));
 }
 
+PackMetadata ClassesMetadata(std::span<const std::string> classes) {
+  Buffer names;
+  for (const std::string& name : classes) AppendText(name, names);
+  return {{std::string(kClassesKey), std::string(AsText(names.bytes()))}};
+}
+
 void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const CodecOptions& codec,
                  std::optional<uint64_t> fingerprint) {
   PackWriter writer(sink, *table.schema());
@@ -267,11 +277,7 @@ void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const Co
            [&](const Batch& batch) { return EncodedGroup(batch, codec); }),
       threads, threads > 1 ? threads + 1 : 1);
   while (const std::optional<EncodedGroup> group = groups.Next()) writer.Write(*group);
-  if (const auto& classes = table.traits().classes) {
-    Buffer names;
-    for (const std::string& name : *classes) AppendText(name, names);
-    metadata[std::string(kClassesKey)] = AsText(names.bytes());
-  }
+  if (const auto& classes = table.traits().classes) metadata.merge(ClassesMetadata(*classes));
   writer.Finish(std::move(metadata), fingerprint);
 }
 

@@ -25,6 +25,9 @@ TablePtr OpenPacks(Opening opening);
 // `opening` has the options, and no files.
 TablePtr OpenMemoryPack(Opening opening, MemoryPack pack);
 
+// Returns the metadata by which a pack names its classes.
+PackMetadata ClassesMetadata(std::span<const std::string> classes);
+
 // Writes all rows of `table` as a pack. A cache passes its source's `fingerprint`, which the pack
 // then has in place of its own.
 void WritePackTo(Sink& sink, const Table& table, PackMetadata metadata, const CodecOptions& codec,

@@ -19,6 +19,7 @@ uint64_t SizeOfBatch(const Batch& batch) {
 void ArrowSpooler::Expect(const ArrowSchema& schema) {
   std::vector<arrow::ColumnPlan> plans = arrow::PlanColumns(schema, spool_.choice());
   spool_.TrustNames();
+  spool_.NoteClasses(arrow::ClassesOf(schema));
   Schema fields;
   for (const arrow::ColumnPlan& plan : plans) {
     fields.push_back(plan.field);

@@ -3,10 +3,12 @@
 import json
 import pickle
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import headrace as hr
-from support import write
+from support import cli, write
 
 
 def make(folder, *names):
@@ -70,7 +72,37 @@ def test_the_classes_follow_views_caches_and_packs(tmp_path):
     for dataset in (pets[1:], pets.images("image", 8), pets.cache("ram"), pack):
         assert dataset.classes == ["big cat", "dog"]
     assert hr.mix([pets, pack], [1, 1]).classes == pets.classes
-    assert hr.mix([pets, other], [1, 1]).classes is None
+    with pytest.warns(UserWarning, match="different lists of classes"):
+        assert hr.mix([pets, pack, other], [1, 1, 1]).classes is None
+    packs = [hr.convert(each, tmp_path / f"{i}.hrp")[0] for i, each in enumerate([pets, other])]
+    with pytest.warns(UserWarning, match="different lists of classes"):
+        assert hr.open(packs).classes is None
+
+
+def test_a_class_may_be_named_like_an_image_and_chosen_on_the_command_line(tmp_path):
+    folder = make(tmp_path / "all", "a/1.jpg", "b.png/1.jpg", "c/more/1.jpg")
+    for given, expected in [("top", ["a", "b.png", "c"]), ("c,b.png,a", ["c", "b.png", "a"])]:
+        assert cli("convert", folder, "--classes", given, "-o", tmp_path / "a.hrp").returncode == 0
+        pack = hr.open(tmp_path / "a.hrp")
+        assert [pack.classes[label] for label in labels(pack)] == ["a", "b.png", "c"]
+        assert pack.classes == expected
+
+
+def test_a_hugging_face_class_label_has_its_names(tmp_path):
+    def classes(*files):
+        paths = [tmp_path / f"{i}.parquet" for i in range(len(files))]
+        for path, columns in zip(paths, files, strict=True):
+            features = {key: {"names": names, "_type": "ClassLabel"} for key, names in columns}
+            metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+            pq.write_table(pa.table({"label": [1], "kind": [0]}, metadata=metadata), path)
+        return hr.open(hr.convert(paths, tmp_path / "a.hrp")).classes
+
+    label, kind = ("label", ["x", "y"]), ("kind", ["z"])
+    assert classes([kind, label], [label]) == ["x", "y"]
+    assert classes([kind]) == ["z"]
+    assert classes([label], []) is None
+    with pytest.warns(UserWarning, match="different lists of classes"):
+        assert classes([label], [kind]) is None
 
 
 @pytest.mark.parametrize("name", ["label", "objects/kind"])

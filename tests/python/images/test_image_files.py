@@ -99,6 +99,16 @@ def test_orient_turns_the_image_before_it_is_cropped(tmp_path, kind, orientation
         assert_close(row["image"], box_crop(upright, row["box"], (30, 40)))
 
 
+def test_a_png_may_be_very_wide_and_have_its_exif_after_its_pixels(tmp_path):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    late = FILES["PNG"][:-12] + chunk(b"eXIf", exif.tobytes()[6:]) + FILES["PNG"][-12:]
+    wide = png(1_000_001, 1, 8, 0, b"\0" + b"\7" * 1_000_001)
+    dataset = dataset_of(tmp_path, [late, wide]).images("image", (93, 67), crop=None, orient=True)
+    assert_close(dataset[0]["image"], np.rot90(PIXELS, -1), 0)
+    assert (dataset[1]["image"] == 7).all()
+
+
 def test_a_draft_is_near_the_exact_pixels_and_never_scales_up(tmp_path):
     large = Image.fromarray(picture(40, 60)).resize((1803, 1205), Image.Resampling.BICUBIC)
     dataset = dataset_of(tmp_path, [encoded(large, "JPEG")] * 8 + [FILES["JPEG 4:4:4"]])
@@ -146,7 +156,7 @@ def test_an_error_names_the_file_and_the_row(tmp_path, name):
     else:
         hr.convert([{"image": file} for file in files], path)
     dataset = hr.mix([hr.open(path)[1:]], [1]).images("image", 8)
-    with pytest.raises(hr.DataError, match='row 1, column "image": .* cut short') as error:
+    with pytest.raises(hr.DataError, match=r'row 1, column "image": .* cut short') as error:
         list(dataset.batches(2))
     where = (str(path / "a/2.jpg"), None) if name == "folder" else (str(path), 2)
     assert (error.value.path, error.value.record) == where
