@@ -13,6 +13,7 @@
 #include "python/src/object_store.h"
 #include "python/src/stream.h"
 #include "report/report.h"
+#include "table/table.h"
 
 namespace headrace::python {
 namespace {
