@@ -1,11 +1,14 @@
 """Two processes that run the same function together, and what they should read."""
 
+import contextlib
 import multiprocessing
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -32,6 +35,10 @@ def srun_variables(rank, port):
 
 def _start(variables):
     os.environ.update({name: str(value) for name, value in variables.items()})
+    os.setpgrp()  # so that close() reaches its workers too
+    # Python 3.11 deadlocks in a child that is forked while a native thread is making its thread
+    # state, as Gloo's do just after a collective. The pause lets them finish.
+    os.register_at_fork(before=lambda: time.sleep(0.02))
 
 
 class Ranks:
@@ -60,6 +67,8 @@ class Ranks:
     def close(self):
         for pool in self._pools:
             for process in pool._processes.values():
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
                 process.kill()
             pool.shutdown()
         self._pools = []
