@@ -47,6 +47,7 @@ PUBLIC_HEADERS = {
     "convert_options.h": "formats",
     "dataset_info.h": "table",
     "open_options.h": "open",
+    "view_options.h": "views",
     "arrow.h": "dataset",
     "convert.h": "dataset",
     "dataset.h": "dataset",

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,6 +19,7 @@
 #include "headrace/image_options.h"
 #include "headrace/open_options.h"
 #include "headrace/schema.h"
+#include "headrace/view_options.h"
 
 namespace headrace {
 
@@ -40,7 +42,11 @@ class Dataset {
   // `length` is the sum of their sizes. The sources take turns evenly, each in its own order, and
   // one that runs out starts again. Throws UsageError unless they have the same columns and dtypes.
   static Dataset Mix(const std::vector<Dataset>& datasets, std::span<const double> weights,
-                     std::optional<uint64_t> length = {}, uint64_t seed = 0);
+                     std::optional<uint64_t> length = {}, uint64_t seed = 0,
+                     const MixOptions& options = {});
+
+  // Returns the rows of `datasets`, one after another. Throws UsageError as Mix() does.
+  static Dataset Concat(const std::vector<Dataset>& datasets);
 
   explicit Dataset(std::shared_ptr<const internal::Table> table);
 
@@ -60,6 +66,9 @@ class Dataset {
   // Reads the listed rows, which may repeat, as one batch. Throws IndexError.
   [[nodiscard]] Batch Take(std::span<const uint64_t> rows) const;
 
+  // Reads one column of all rows. Throws KeyError.
+  [[nodiscard]] Column ReadColumn(std::string_view name) const;
+
   // Streams all rows in order, in batches of a few megabytes. If OpenOptions gave a schema or the
   // raw payload, the scan starts at once and needs no index.
   [[nodiscard]] BatchStream Scan() const;
@@ -68,6 +77,32 @@ class Dataset {
   // rows. Both throw IndexError.
   [[nodiscard]] Dataset Slice(uint64_t start, uint64_t count, int64_t step = 1) const;
   [[nodiscard]] Dataset Select(std::vector<uint64_t> rows) const;
+
+  // Returns a lazy view of all rows in a fixed random order, which takes no memory.
+  [[nodiscard]] Dataset Shuffle(uint64_t seed = 0) const;
+
+  // Returns a lazy view of `length` rows, by default size(), drawn with replacement in proportion
+  // to `weights`. Each epoch draws anew. Throws UsageError.
+  [[nodiscard]] Dataset Sample(std::span<const double> weights, std::optional<uint64_t> length = {},
+                               uint64_t seed = 0) const;
+
+  // Returns the training rows, and then the test rows, each in a random order. With `by`, rows
+  // keep their order, and the side of each depends only on `seed` and its value in that column.
+  // The test side's size is then approximate. Throws UsageError.
+  [[nodiscard]] std::pair<Dataset, Dataset> TrainTestSplit(
+      TestSize test_size, uint64_t seed = 0, std::optional<std::string_view> by = {}) const;
+
+  // Reads all rows now, and returns a view of those that `test` gives true for. It is called on
+  // this thread with batches in order, which have only `columns` if those are given.
+  [[nodiscard]] Dataset Filter(const std::function<std::vector<bool>(const Batch&)>& test,
+                               std::optional<std::vector<std::string>> columns = {}) const;
+
+  // Writes what `function` makes of each batch to a pack at `destination`, and opens that. The
+  // function runs on several threads at once. Its results may have any number of rows, but must
+  // all have the same columns. The pack appears only once it is whole. Throws UsageError.
+  [[nodiscard]] Dataset Map(const std::function<Batch(const Batch&)>& function,
+                            const std::filesystem::path& destination,
+                            uint64_t batch_size = 1000) const;
 
   // Returns a lazy view of windows over a numeric column whose rows are joined end to end. A window
   // of `length` values starts every `stride` values (by default `length`); the tail is dropped. The
@@ -78,13 +113,32 @@ class Dataset {
                                 std::optional<uint64_t> stride = {},
                                 std::optional<std::string_view> document = {}) const;
 
+  // The same, over columns whose lists are equally long in each row.
+  [[nodiscard]] Dataset Windows(const std::vector<std::string>& columns, uint64_t length,
+                                const WindowOptions& options) const;
+
+  // Returns a lazy view in which whole rows are fitted into rows of `length` values, by best fit in
+  // decreasing length. `columns` have lists of numbers, equally long in each row, which are
+  // measured now. The view has those columns, int32 "position_ids" (from 0 in each piece), int32
+  // "segment_ids" (from 1, and 0 at padding), and "rows": each piece's row here. Throws UsageError.
+  [[nodiscard]] Dataset PackSequences(const std::vector<std::string>& columns, uint64_t length,
+                                      const PackingOptions& options = {}) const;
+
+  // Returns a lazy view with a row for each step of each episode. A column with `offsets` gets a
+  // leading dimension for those steps, which are clamped to the episode, and a bool column
+  // NAME_mask that is true where the step is real. Each row here is an episode, whose lists have a
+  // value for each step. With `episode`, each row is a step, and each run of equal values in that
+  // column is an episode. Throws UsageError.
+  [[nodiscard]] Dataset Steps(const StepOffsets& offsets,
+                              const std::optional<std::string>& episode = {}) const;
+
   // Returns a lazy view in which `column` holds pixels. The column has JPEG, PNG or WebP files,
   // uint8 pixels, or a list of either, whose frames then share one crop and flip. Throws
   // UsageError.
   [[nodiscard]] Dataset Images(std::string_view column, const ImageOptions& options = {}) const;
 
-  // Returns this data set as it is in `epoch`, whichever epoch reads it. Random crops and flips
-  // change with a Loader's epoch, and everything else reads epoch 0.
+  // Returns this data set as it is in `epoch`, whichever epoch reads it. Random crops and flips,
+  // samples and mixes that advance change with a Loader's epoch. Everything else reads epoch 0.
   [[nodiscard]] Dataset AtEpoch(uint64_t epoch) const;
 
   // Reads every row now, and returns a data set that serves them from a cache. `memory` is one of:
@@ -103,6 +157,15 @@ class Dataset {
   // Returns a view of the same rows with other columns or types, given as in OpenOptions.
   [[nodiscard]] Dataset WithColumns(std::optional<std::vector<std::string>> columns,
                                     std::optional<Schema> schema = {}) const;
+
+  // Returns a view in which each column that `names` has as a key is called by its value. Throws
+  // UsageError.
+  [[nodiscard]] Dataset Rename(const std::map<std::string, std::string>& names) const;
+
+  // Return a view with the columns of `added` after this one's. A batch is copied into a pack in
+  // RAM. Both throw UsageError unless the row counts are equal and the names distinct.
+  [[nodiscard]] Dataset Join(const Dataset& added) const;
+  [[nodiscard]] Dataset Join(const Batch& added) const;
 
   // Returns bytes from which Deserialize() opens this data set again, in any process with the same
   // version of headrace.

@@ -18,3 +18,4 @@
 #include "headrace/schema.h"
 #include "headrace/sink.h"
 #include "headrace/varlen_array.h"
+#include "headrace/view_options.h"

@@ -5,11 +5,12 @@ from headrace._batch import Batch
 from headrace._compress import BufferDescriptor, CompressedBuffer, compress
 from headrace._convert import convert
 from headrace._core import Bytes, Masked, Ragged, __version__
-from headrace._dataset import Dataset, open
+from headrace._dataset import Dataset
 from headrace._errors import Damage, DataError
 from headrace._feature import Feature
 from headrace._loader import Loader
-from headrace._mix import mix
+from headrace._mix import concat, mix
+from headrace._open import open
 from headrace._records import Records, records
 from headrace._varlen_array import VarLenArray
 from headrace._writer import RecordWriter
@@ -31,6 +32,7 @@ __all__ = [
     "VarLenArray",
     "__version__",
     "compress",
+    "concat",
     "convert",
     "cuda",
     "mix",

@@ -68,6 +68,11 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def function_argument(name: str, value: object) -> None:
+    if not callable(value):
+        raise TypeError(f"{name} must be callable, got {type(value).__name__}")
+
+
 def position(index: SupportsIndex, count: int, noun: str) -> int:
     """`index` among `count` items, counting from the end if it is negative."""
     number = operator.index(index)

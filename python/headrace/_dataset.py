@@ -1,7 +1,8 @@
+import contextlib
 import os
 import warnings
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
@@ -9,12 +10,11 @@ from headrace import _core, _feature
 from headrace._arguments import (
     Indices,
     Path,
-    Paths,
     choice,
     flag,
+    function_argument,
     name_list,
     one_of,
-    path_list,
     row_numbers,
     whole_number,
 )
@@ -22,15 +22,26 @@ from headrace._batch import Batch
 from headrace._feature import Feature
 from headrace._images import Size, Statistic, image_size, numbers_of
 from headrace._loader import Loader, Transform
+from headrace._map import MapFunction, results_of
 from headrace._rows import Rows
 from headrace._urls import StorageOptions, located
+from headrace._view_arguments import (
+    ColumnValue,
+    batch_of,
+    by_column,
+    column_value,
+    number,
+    row_mask,
+    row_weights,
+    step_offsets,
+)
 
 
 class Dataset(Rows[dict[str, Any]]):
     """Files as one sequence of rows, made by `open`. It can be pickled and shared by threads.
 
     A row is a dict of NumPy scalars, arrays, `bytes` and lists, with None where a value is missing.
-    A slice is a lazy `Dataset`.
+    A slice is a lazy `Dataset`, and `ds["name"]` reads a whole column.
     """
 
     _noun = "row"
@@ -64,7 +75,7 @@ class Dataset(Rows[dict[str, Any]]):
             self._has_warned_of_epochs = True
             warnings.warn(
                 f"this data set changes with the epoch, but {reader} reads only epoch 0, so every "
-                "epoch would repeat the same crops and flips; use headrace.torch.Loader or "
+                "epoch would repeat the same draws; use headrace.torch.Loader or "
                 "batches, or pick an epoch with at_epoch",
                 stacklevel=3,
             )
@@ -78,6 +89,15 @@ class Dataset(Rows[dict[str, Any]]):
 
     def _repr_html_(self) -> str:
         return self._core.brief_report()
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> dict[str, Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Dataset": ...
+    @overload
+    def __getitem__(self, index: str) -> Any: ...
+    def __getitem__(self, index: SupportsIndex | slice | str) -> Any:
+        return self._core.column(index) if isinstance(index, str) else super().__getitem__(index)
 
     def __getitems__(self, indices: Indices) -> list[dict[str, Any]]:
         """Those rows, in one read. PyTorch's `DataLoader` calls this.
@@ -108,21 +128,182 @@ class Dataset(Rows[dict[str, Any]]):
         """A lazy data set of those rows, given as numbers or as a bool for each row."""
         return Dataset(self._core.select(row_numbers(indices, len(self))))
 
+    def shuffle(self, seed: int = 0) -> "Dataset":
+        """A lazy data set of all rows in one random order, the same in every epoch."""
+        return view_of(self._core.shuffle(whole_number("seed", seed)), [self])
+
+    def sample(self, weights: Any, *, length: int | None = None, seed: int = 0) -> "Dataset":
+        """A lazy data set of rows drawn with replacement. Each epoch draws anew.
+
+        Args:
+            weights: A number for each row; only their proportions matter.
+            length: The rows in an epoch. By default, as many as there are.
+            seed: With the epoch, it decides the draws.
+        """
+        count = None if length is None else whole_number("length", length)
+        core = self._core.sample(row_weights(weights), count, whole_number("seed", seed))
+        return view_of(core, [self])
+
+    def train_test_split(
+        self, test_size: float, *, seed: int = 0, by: str | None = None
+    ) -> tuple["Dataset", "Dataset"]:
+        """The training rows and the test rows, as lazy data sets.
+
+        Args:
+            test_size: A share between 0 and 1, or a number of rows.
+            seed: Decides which rows go where.
+            by: A column. Rows with one value there stay together, on a side that depends only on
+                that value, the share and the seed. The test side's size is then approximate.
+        """
+        size, seed = number("test_size", test_size), whole_number("seed", seed)
+        train, test = self._core.train_test_split(size, seed, choice("by", by) or None)
+        return Dataset(train), view_of(test, [self])
+
+    def filter(
+        self, function: Callable[[Batch], Any], *, columns: Iterable[str] | None = None
+    ) -> "Dataset":
+        """Reads every row now, and gives a data set of those that `function` keeps.
+
+        Args:
+            function: Takes a `Batch`, and gives a bool for each of its rows.
+            columns: The only columns that the function needs. The result still has them all.
+        """
+        function_argument("function", function)
+
+        def test(core: _core.Batch) -> np.ndarray[Any, np.dtype[np.bool_]]:
+            batch = Batch(core)
+            return row_mask(function(batch), batch)
+
+        return Dataset(self._core.filter(test, name_list(columns)))
+
+    def map(
+        self,
+        function: MapFunction,
+        dest: Path,
+        *,
+        batch_size: int = 1000,
+        storage_options: StorageOptions = None,
+    ) -> "Dataset":
+        """Writes what `function` makes of every batch to a pack, and opens that.
+
+        Args:
+            function: Takes a `Batch`, on several threads at once. It gives a mapping of columns of
+                any one length: lists, arrays, or columns of the batch. The result has only those.
+            dest: The pack's path or URL. It appears, or is replaced, only once it is whole.
+            batch_size: The rows in each call.
+            storage_options: For a URL, as fsspec takes them.
+        """
+        function_argument("function", function)
+        self._warn_of_epochs("map")
+        with contextlib.closing(results_of(function, self.batches(batch_size)._core)) as results:
+            return Dataset(self._core.map(located(dest, storage_options), results))
+
+    def select_columns(self, names: Iterable[str]) -> "Dataset":
+        """A lazy data set with only those columns, in that order. It reads no others."""
+        if not (chosen := name_list(names)):
+            raise ValueError("select_columns needs one or more names")
+        return Dataset(self._core.with_columns(chosen, None))
+
+    def rename(self, mapping: Mapping[str, str]) -> "Dataset":
+        """A lazy data set in which each column that is a key of `mapping` is named by its value."""
+        names = dict(by_column("mapping", mapping))
+        if not all(isinstance(name, str) and name for name in names.values()):
+            raise TypeError(f"mapping must give each column a new name, got {names!r}")
+        return Dataset(self._core.rename(names))
+
+    def with_columns(self, columns: "Dataset | Mapping[str, Any]") -> "Dataset":
+        """A lazy data set with more columns, which have a value for each of its rows.
+
+        They are those of another `Dataset`, or a mapping of arrays and lists, which is copied.
+        """
+        if isinstance(columns, Dataset):
+            return view_of(self._core.join(columns._core), [self, columns])
+        return Dataset(self._core.join(batch_of("columns", columns)))
+
     def windows(
-        self, column: str, length: int, stride: int | None = None, *, document: str | None = None
+        self,
+        column: str | Iterable[str],
+        length: int,
+        stride: int | None = None,
+        *,
+        document: str | None = None,
+        eos: ColumnValue | None = None,
+        positions: bool = False,
     ) -> "Dataset":
         """A lazy data set of fixed-length windows over the column's joined rows.
 
-        A window starts every `stride` values, by default `length`, and the tail is dropped. Each
-        has that column, and `document_starts`: the places in the window where a document begins.
-        Each row is a document, unless `document` names a column of numbers. Then each run of rows
-        with one value there is a document, as the sentences of a Megatron file are.
+        Each has that column, and `document_starts`: the places in the window where a document
+        begins. The values after the last whole window are dropped.
+
+        Args:
+            column: A column of lists of numbers, or several whose lists are equally long.
+            length: The values in a window.
+            stride: How far apart windows start. By default, `length`.
+            document: By default each row is a document. With a column's name, each run of rows
+                with one value there is, as the sentences of a Megatron file are.
+            eos: A value to append to each document, or a dict with one for each column.
+            positions: Adds `position_ids` and `segment_ids`, as `pack_sequences` does. A window's
+                start begins a piece.
         """
-        if not isinstance(column, str):
-            raise TypeError(f"column must be a name, got {type(column).__name__}")
         length = whole_number("length", length, least=1)
-        stride = length if stride is None else whole_number("stride", stride, least=1)
-        core = self._core.windows(column, length, stride, choice("document", document) or None)
+        core = self._core.windows(
+            _sequence_columns("column", column),
+            length,
+            length if stride is None else whole_number("stride", stride, least=1),
+            choice("document", document) or None,
+            None if eos is None else column_value("eos", eos),
+            flag("positions", positions),
+        )
+        return view_of(core, [self])
+
+    def pack_sequences(
+        self,
+        columns: str | Iterable[str],
+        length: int,
+        *,
+        too_long: Literal["error", "split", "truncate", "drop"] = "error",
+        eos: ColumnValue | None = None,
+        fill: ColumnValue = 0,
+        seed: int = 0,
+    ) -> "Dataset":
+        """A lazy data set in which whole rows are fitted into rows of `length`, by best fit.
+
+        Each has those columns, and three more: int32 `position_ids`, from 0 in each piece; int32
+        `segment_ids`, from 1, with 0 at padding; and `rows`, each piece's row in this data set.
+
+        Args:
+            columns: A column of lists of numbers, or several whose lists are equally long.
+            length: The values in a packed row.
+            too_long: A row that does not fit alone is an error, or is cut into several pieces, or
+                loses its end, or is left out. The last two warn with the count.
+            eos: A value to append to each row, or a dict with one for each column.
+            fill: The value of padding, or a dict by column. A column that is left out gets 0.
+            seed: Decides the order of the packed rows, and which rows of one length go where.
+        """
+        core = self._core.pack_sequences(
+            _sequence_columns("columns", columns),
+            whole_number("length", length, least=1),
+            _core.TooLong(one_of("too_long", too_long, list(_core.TooLong.__members__))),
+            None if eos is None else column_value("eos", eos),
+            column_value("fill", fill),
+            whole_number("seed", seed),
+        )
+        return view_of(core, [self])
+
+    def steps(
+        self, offsets: Mapping[str, Iterable[int]], *, episode: str | None = None
+    ) -> "Dataset":
+        """A lazy data set with a row for each step of each episode.
+
+        Args:
+            offsets: For each column that should hold several steps, their distances from the row's
+                own. The column gains a leading dimension, whose steps are clamped to the episode,
+                and a bool column `NAME_mask` that is True where the step is real.
+            episode: By default each row is an episode: a list with a value for each step gives
+                that step's, and other columns repeat. With a column's name, each row is a step,
+                and each run of rows with one value there is an episode.
+        """
+        core = self._core.steps(step_offsets(offsets), choice("episode", episode) or None)
         return view_of(core, [self])
 
     def images(
@@ -195,7 +376,8 @@ class Dataset(Rows[dict[str, Any]]):
     def at_epoch(self, epoch: int) -> "Dataset":
         """This data set as it is in `epoch`, whichever epoch reads it.
 
-        Random crops and flips change with a loader's epoch. Everything else reads epoch 0.
+        Random crops and flips, samples, and mixes that advance change with a loader's epoch.
+        Everything else reads epoch 0.
         """
         return Dataset(self._core.at_epoch(whole_number("epoch", epoch)))
 
@@ -251,8 +433,8 @@ class Dataset(Rows[dict[str, Any]]):
         """
         if remainder not in _core.Remainder.__members__:
             raise ValueError(f'remainder must be "keep", "drop" or "pad", got {remainder!r}')
-        if transform is not None and not callable(transform):
-            raise TypeError(f"transform must be callable, got {type(transform).__name__}")
+        if transform is not None:
+            function_argument("transform", transform)
         if isinstance(shuffle, str):
             if shuffle != "blocks":
                 raise ValueError(f'shuffle must be True, False or "blocks", got {shuffle!r}')
@@ -273,6 +455,13 @@ class Dataset(Rows[dict[str, Any]]):
         return Loader(core, transform)
 
 
+def _sequence_columns(name: str, columns: str | Iterable[str]) -> list[str]:
+    # A set has no order, and the first column counts in the fingerprint.
+    if not isinstance(columns, Iterable) or isinstance(columns, set | bytes):
+        raise TypeError(f"{name} must be a name or a list of names, got {type(columns).__name__}")
+    return name_list(columns) or []
+
+
 def view_of(core: _core.Dataset, bases: Iterable[Dataset]) -> Dataset:
     """Wraps a view, and gives the warnings that it has and its bases do not."""
     known = [message for base in bases for message in base._core.warnings()]
@@ -280,111 +469,3 @@ def view_of(core: _core.Dataset, bases: Iterable[Dataset]) -> Dataset:
         if message not in known:
             warnings.warn(message, stacklevel=3)
     return Dataset(core)
-
-
-def _class_list(classes: Literal["top"] | Iterable[str] | None) -> list[str] | None:
-    """As the core takes it, for which an empty list stands for "top"."""
-    if classes is None or (isinstance(classes, str) and classes == "top"):
-        return None if classes is None else []
-    is_ordered = isinstance(classes, Iterable) and not isinstance(classes, str | set | Mapping)
-    names = list(classes) if is_ordered else []
-    if not names or not all(isinstance(name, str) for name in names):
-        raise ValueError(f'classes must be "top" or a list of names, got {classes!r}')
-    return names
-
-
-def open_core(
-    paths: Paths,
-    columns: Iterable[str] | None = None,
-    schema: Mapping[str, Feature] | None = None,
-    defaults: Mapping[str, Any] | None = None,
-    format: str | None = None,
-    payload: str | None = None,
-    threads: int | None = None,
-    split: str | None = None,
-    image_root: Path | None = None,
-    on_damage: str = "raise",
-    mmap: bool = True,
-    storage_options: StorageOptions = None,
-    classes: Literal["top"] | Iterable[str] | None = None,
-) -> _core.Dataset:
-    if on_damage not in ("raise", "skip"):
-        raise ValueError(f'on_damage must be "raise" or "skip", got {on_damage!r}')
-    if not isinstance(defaults, Mapping | None):
-        raise TypeError("defaults must be a dict from a column's name or a glob to a value")
-    core = _core.open(
-        [located(path, storage_options) for path in path_list(paths)],
-        name_list(columns),
-        _feature.to_core(schema),
-        list((defaults or {}).items()),
-        choice("format", format),
-        choice("payload", payload),
-        0 if threads is None else whole_number("threads", threads, least=1, bits=32),
-        choice("split", split),
-        None if image_root is None else located(image_root, storage_options),
-        on_damage == "skip",
-        flag("mmap", mmap),
-        _class_list(classes),
-    )
-    for message in core.warnings():
-        warnings.warn(message, stacklevel=3)
-    return core
-
-
-def open(
-    paths: Paths,
-    *,
-    split: str | None = None,
-    columns: Iterable[str] | None = None,
-    schema: Mapping[str, Feature] | None = None,
-    defaults: Mapping[str, Any] | None = None,
-    format: str | None = None,
-    payload: str | None = None,
-    on_damage: Literal["raise", "skip"] = "raise",
-    threads: int | None = None,
-    image_root: Path | None = None,
-    mmap: bool = True,
-    storage_options: StorageOptions = None,
-    classes: Literal["top"] | Iterable[str] | None = None,
-) -> Dataset:
-    """Opens files as one data set.
-
-    Nothing but the first bytes is read yet. The first use that needs the row count or schema of
-    record files reads them through once, and caches what it finds.
-
-    Args:
-        paths: A file, folder, glob, `name@N` or Megatron prefix, each expanded in sorted order; or
-            a list of these. Any may be a URL.
-        split: Of a TFDS folder. By default the only one whose files are there, or else "train".
-        columns: The columns to read, in this order.
-        schema: Columns and their types, in place of those found. Others are skipped.
-        defaults: What fills missing rows, by column name or glob.
-        format: "tfrecord", "recordio", "megatron", "pack" or "images". Found from the bytes.
-        payload: "example", "sequence_example", "image" or "raw". Found from the bytes by default.
-        on_damage: "skip" leaves out what is damaged, and lists it in `Dataset.damage`.
-        threads: By default, the usable cores divided among the ranks on this machine.
-        image_root: What the paths in a `.lst` file are relative to. By default, its own folder.
-        mmap: A mapped pack or index that is cut while open raises SIGBUS. False reads them instead,
-            which is slower, and makes that a `DataError`.
-        storage_options: For URLs, as fsspec takes them. A pickle of the data set holds them.
-        classes: For class folders: "top" makes each top-level folder a class, as torchvision does,
-            and a list of names gives the labels in its order. By default each folder that holds
-            images is a class.
-    """
-    return Dataset(
-        open_core(
-            paths,
-            columns,
-            schema,
-            defaults,
-            format,
-            payload,
-            threads,
-            split,
-            image_root,
-            on_damage,
-            mmap,
-            storage_options,
-            classes,
-        )
-    )

@@ -1,8 +1,26 @@
+"""Data sets that are made of several others."""
+
 from collections.abc import Iterable
 
 from headrace import _core
-from headrace._arguments import whole_number
+from headrace._arguments import choice, flag, whole_number
 from headrace._dataset import Dataset, view_of
+
+
+def _sources(datasets: Iterable[Dataset]) -> list[Dataset]:
+    sources = [] if isinstance(datasets, Dataset) else list(datasets)
+    if not sources or not all(isinstance(source, Dataset) for source in sources):
+        raise (TypeError if sources else ValueError)("expected a list of one or more data sets")
+    return sources
+
+
+def concat(datasets: Iterable[Dataset]) -> Dataset:
+    """A lazy data set with the rows of `datasets`, one after another.
+
+    Their formats may differ, but they must have the same columns and dtypes.
+    """
+    sources = _sources(datasets)
+    return view_of(_core.Dataset.concat([source._core for source in sources]), sources)
 
 
 def mix(
@@ -11,6 +29,8 @@ def mix(
     *,
     length: int | None = None,
     seed: int = 0,
+    advance: bool = False,
+    source_column: str | None = None,
 ) -> Dataset:
     """A lazy data set whose rows come from `datasets` in the proportions of `weights`.
 
@@ -22,14 +42,17 @@ def mix(
         weights: One for each; only their proportions matter.
         length: The number of rows. By default, the sum of the sources'.
         seed: Decides the turns, and which rows are left out.
+        advance: Walks each source in a random order, and goes on in each epoch where the last one
+            stopped. So every row of a source comes once before any comes twice.
+        source_column: The name of a new int64 column with the number of each row's source.
     """
-    sources = [] if isinstance(datasets, Dataset) else list(datasets)
-    if not sources or not all(isinstance(source, Dataset) for source in sources):
-        raise (TypeError if sources else ValueError)("expected a list of one or more data sets")
+    sources = _sources(datasets)
     core = _core.Dataset.mix(
         [source._core for source in sources],
         [float(weight) for weight in weights],
         None if length is None else whole_number("length", length),
         whole_number("seed", seed),
+        flag("advance", advance),
+        choice("source_column", source_column),
     )
     return view_of(core, sources)

@@ -2,7 +2,7 @@ from typing import Literal
 
 from headrace import _core
 from headrace._arguments import Paths
-from headrace._dataset import open_core
+from headrace._open import open_core
 from headrace._rows import Rows
 from headrace._urls import StorageOptions
 

@@ -58,7 +58,7 @@ class Rows(Sequence[_Item]):
         if isinstance(index, str | list):
             raise TypeError(
                 f"expected a {self._noun} number or a slice, got {type(index).__name__}; a Dataset "
-                "has take(indices) for several rows, and its batches have the columns"
+                "has take(indices) for several rows, and select_columns(names) for several columns"
             )
         return self._items(self._core.take_one(position(index, len(self), self._noun)))[0]
 

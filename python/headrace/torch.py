@@ -10,13 +10,14 @@ from torch.utils.data import IterableDataset, SequentialSampler, get_worker_info
 
 import headrace as hr
 from headrace import _accelerate, _lightning
-from headrace._arguments import flag
+from headrace._arguments import flag, function_argument
+from headrace._causal_lm import causal_lm
 from headrace._place import PlaceFinder
 from headrace._tensors import Batch, Masked, Ragged, as_tensors
 from headrace._torch_steps import RankSteps
 from headrace._torch_workers import Notes, WorkerPass
 
-__all__ = ["Batch", "Loader", "Masked", "Ragged", "as_tensors"]
+__all__ = ["Batch", "Loader", "Masked", "Ragged", "as_tensors", "causal_lm"]
 
 _State = dict[str, Any]
 
@@ -68,8 +69,8 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
     ) -> None:
         if not isinstance(dataset, hr.Dataset):
             raise TypeError(f"expected a headrace.Dataset, got {type(dataset).__name__}")
-        if transform is not None and not callable(transform):
-            raise TypeError(f"transform must be callable, got {type(transform).__name__}")
+        if transform is not None:
+            function_argument("transform", transform)
         if flag("drop_last", drop_last):
             if remainder not in (None, "drop"):
                 raise ValueError(f"drop_last=True contradicts remainder={remainder!r}")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 
 #include <memory>
 
@@ -23,6 +24,9 @@ class ReleaseGil {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 using WithoutGil = nb::call_guard<ReleaseGil>;
+
+template <class T>
+using FlatArray = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 inline nb::bytes ToBytes(ByteSpan bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 inline ByteSpan FromBytes(const nb::bytes& bytes) {
@@ -46,6 +50,7 @@ void BindNd4j(nb::module_& module);
 void BindNvcomp(nb::module_& module);
 void BindParquet(nb::module_& module);
 void BindVarLenArray(nb::module_& module);
+void BindViews(nb::module_& module);
 void BindWriter(nb::module_& module);
 
 // Decodes a path, or other text that need not be UTF-8, as os.fsdecode() does. Removes URLs'

@@ -1,4 +1,3 @@
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -20,7 +19,6 @@ namespace {
 
 using namespace nb::literals;
 
-using Rows = nb::ndarray<const uint64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 // Name, dtype, shape, nullable, default.
 using FieldTuple = std::tuple<std::string, std::string, std::vector<int64_t>, bool, nb::object>;
 using Defaults = std::vector<std::pair<std::string, nb::object>>;
@@ -106,6 +104,10 @@ Batch TakeToHost(const Dataset& dataset, std::span<const uint64_t> rows) {
   return batch;
 }
 
+nb::object WholeColumn(const Dataset& dataset, const std::string& name) {
+  return WrapColumn(Released([&] { return std::make_shared<Column>(dataset.ReadColumn(name)); }));
+}
+
 std::vector<nb::dict> RowDicts(const Batch& batch) {
   std::vector<nb::dict> rows(batch.num_rows);
   for (size_t i = 0; i < batch.columns.size(); ++i) {
@@ -164,13 +166,13 @@ void BindDataset(nb::module_& module) {
       .def("warnings", [](const Dataset& dataset) { return ShownToUser(dataset.warnings()); })
       .def(
           "take",
-          [](const Dataset& dataset, const Rows& rows) {
+          [](const Dataset& dataset, const FlatArray<uint64_t>& rows) {
             return dataset.Take({rows.data(), rows.size()});
           },
           WithoutGil())
       .def(
           "take_to_host",
-          [](const Dataset& dataset, const Rows& rows) {
+          [](const Dataset& dataset, const FlatArray<uint64_t>& rows) {
             return TakeToHost(dataset, {rows.data(), rows.size()});
           },
           WithoutGil())
@@ -181,38 +183,18 @@ void BindDataset(nb::module_& module) {
       .def(
           "scan", [](const Dataset& dataset) { return std::make_unique<Stream>(dataset.Scan()); },
           WithoutGil())
-      .def("at_epoch", &Dataset::AtEpoch)
+      .def("column", WholeColumn)
       .def("changes_with_epoch",
            [](const Dataset& dataset) { return dataset.table()->traits().changes_with_epoch; })
       .def("classes", ClassesOf)
       .def("refill", Refilled, WithoutGil())
       .def("splits", &Dataset::Splits, WithoutGil())
       .def("damage", &Dataset::damage, WithoutGil())
-      .def("slice", &Dataset::Slice, WithoutGil())
-      .def(
-          "select",
-          [](const Dataset& dataset, const Rows& rows) {
-            return dataset.Select({rows.data(), rows.data() + rows.size()});
-          },
-          WithoutGil())
-      .def(
-          "windows",
-          [](const Dataset& dataset, const std::string& column, uint64_t length, uint64_t stride,
-             const std::optional<std::string>& document) {
-            return dataset.Windows(column, length, stride, document);
-          },
-          "column"_a, "length"_a, "stride"_a, "document"_a.none(), WithoutGil())
       .def(
           "cache",
           [](const Dataset& dataset, const std::filesystem::path& memory) {
             return dataset.Cache(memory);
           },
-          WithoutGil())
-      .def_static(
-          "mix",
-          [](const std::vector<Dataset>& datasets, const std::vector<double>& weights,
-             std::optional<uint64_t> length,
-             uint64_t seed) { return Dataset::Mix(datasets, weights, length, seed); },
           WithoutGil())
       .def("is_quick_to_count", report::IsQuickToCount, WithoutGil())
       .def("brief_report", report::Brief, WithoutGil())

@@ -1,10 +1,12 @@
 #include "python/src/dicts.h"
 
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "base/text.h"
 #include "column/types.h"
 #include "headrace/error.h"
+#include "python/src/level.h"
 
 namespace headrace::python {
 namespace {
@@ -19,7 +21,66 @@ void AddInteger(nb::handle value, size_t depth, LooseColumn& column) {
   column.AddNumber(depth, DType::kUInt64, large);
 }
 
+Batch OneColumn(std::string_view name, std::shared_ptr<Column> column) {
+  Schema schema = {{std::string(name), column->type}};
+  return {std::make_shared<const Schema>(std::move(schema)), {std::move(column)}};
+}
+
+// A list of dicts gives several columns.
+Batch ColumnsOfList(std::string_view name, const nb::tuple& items) {
+  const ColumnChoice all;
+  LooseRows rows(all);
+  DictReader reader(rows);
+  if (items.size() == 0) rows.Mention(name);
+  try {
+    for (const nb::handle item : items) reader.ReadItem(name, item);
+    return rows.Take();
+  } catch (const nb::builtin_exception& error) {
+    throw nb::type_error(fmt::format("row {} of {}", rows.rows(), error.what()).c_str());
+  } catch (const DataError& error) {
+    throw UsageError(fmt::format("row {} of {}", rows.rows(), error.problem()));
+  }
+}
+
+Batch ColumnOfArray(std::string_view name, nb::handle array) {
+  Values values;
+  values.Read(array);
+  Feature type{values.dtype(), nb::cast<std::vector<int64_t>>(array.attr("shape"))};
+  const auto rows = static_cast<size_t>(type.shape.at(0));
+  type.shape.erase(type.shape.begin());
+  if (const std::string_view problem = TypeProblem(type); !problem.empty())
+    throw UsageError(fmt::format("column {}: {}", Quoted(name), problem));
+  auto column = std::make_shared<Column>(type);
+  column->rows = rows;
+  ColumnBuilder(*column).AppendNumbers(
+      {type.dtype, values.numbers().data(), values.numbers().size() / SizeOf(type.dtype)});
+  return OneColumn(name, std::move(column));
+}
+
+Batch ColumnsOfValue(std::string_view name, nb::handle value) {
+  if (nb::isinstance<nb::list>(value)) return ColumnsOfList(name, nb::tuple(value));
+  const Level* level = nullptr;
+  if (nb::isinstance<Masked>(value)) level = nb::cast<const Masked*>(value);
+  if (nb::isinstance<Ragged>(value)) level = nb::cast<const Ragged*>(value);
+  if (nb::isinstance<Bytes>(value)) level = nb::cast<const Bytes*>(value);
+  if (level == nullptr) return ColumnOfArray(name, value);
+  if (level->depth() > 0) return ColumnsOfList(name, nb::tuple(level->Items(false)));
+  return OneColumn(name, level->shared_column());
+}
+
 }  // namespace
+
+Batch BatchOfColumns(const nb::dict& columns) {
+  const auto schema = std::make_shared<Schema>();
+  Batch batch{schema, {}, 0};
+  for (const auto [name, value] : columns) {
+    const Batch own = ColumnsOfValue(nb::cast<std::string_view>(name), value);
+    schema->insert(schema->end(), own.schema->begin(), own.schema->end());
+    batch.columns.insert(batch.columns.end(), own.columns.begin(), own.columns.end());
+  }
+  if (!batch.columns.empty()) batch.num_rows = batch.columns[0]->rows;
+  return batch;
+}
 
 bool DictReader::IsMapping(nb::handle value) const {
   PyObject* object = value.ptr();
@@ -37,6 +98,11 @@ void DictReader::Read(nb::handle row) {
   rows_.EndRow();
 }
 
+void DictReader::ReadItem(std::string_view name, nb::handle value) {
+  AddItem(name, value);
+  rows_.EndRow();
+}
+
 void DictReader::AddItems(nb::handle mapping, const std::string& prefix) {
   constexpr size_t kLongestPrefix = 4096;  // so that a dict that holds itself is an error
   if (prefix.size() > kLongestPrefix) throw DataError("dicts are nested too deeply");
@@ -47,19 +113,19 @@ void DictReader::AddItems(nb::handle mapping, const std::string& prefix) {
     std::string_view name;
     if (!nb::try_cast(key, name)) throw nb::type_error("a column's name must be a str");
     if (!prefix.empty()) name = (dotted = prefix).append(name);
-    if (value.is_none()) {
-      rows_.Mention(name);
-    } else if (IsMapping(value)) {
-      AddItems(value, std::string(name) + '.');
-    } else {
-      try {
-        if (LooseColumn* column = rows_.Begin(name)) AddValue(value, 0, *column);
-      } catch (const nb::builtin_exception& error) {
-        throw nb::type_error(fmt::format("column {}: {}", Quoted(name), error.what()).c_str());
-      } catch (const DataError& error) {
-        throw DataError(fmt::format("column {}: {}", Quoted(name), error.problem()));
-      }
-    }
+    AddItem(name, value);
+  }
+}
+
+void DictReader::AddItem(std::string_view name, nb::handle value) {
+  if (value.is_none()) return rows_.Mention(name);
+  if (IsMapping(value)) return AddItems(value, std::string(name) + '.');
+  try {
+    if (LooseColumn* column = rows_.Begin(name)) AddValue(value, 0, *column);
+  } catch (const nb::builtin_exception& error) {
+    throw nb::type_error(fmt::format("column {}: {}", Quoted(name), error.what()).c_str());
+  } catch (const DataError& error) {
+    throw DataError(fmt::format("column {}: {}", Quoted(name), error.problem()));
   }
 }
 

@@ -20,6 +20,7 @@ class Level {
       : column_(std::move(column)), depth_(depth), layout_(column_->type) {}
 
   [[nodiscard]] const Column& column() const { return *column_; }
+  [[nodiscard]] const std::shared_ptr<Column>& shared_column() const { return column_; }
   [[nodiscard]] size_t depth() const { return depth_; }
   [[nodiscard]] size_t size() const { return SizeAt(depth_); }
 

@@ -55,6 +55,7 @@ NB_MODULE(_core, module) {
   BindCuda(module);
   BindComparisons(module);
   BindDataset(module);
+  BindViews(module);
   BindImages(module);
   BindArrow(module);
   BindCluster(module);

@@ -20,6 +20,13 @@ constexpr uint64_t RowSeed(uint64_t seed, uint64_t epoch, uint64_t row) {
   return Mix(Mix(Mix(seed + kStep) + epoch) + (row + 1) * kStep);
 }
 
+__extension__ using Wide = unsigned __int128;
+
+// Turns 64 random bits into a number below `count`.
+constexpr uint64_t DrawBelow(uint64_t bits, uint64_t count) {
+  return static_cast<uint64_t>(Wide{bits} * count >> 64);
+}
+
 // A pseudo-random order of [0, size) that is computed per position, in constant memory. It is a
 // pure function of its three arguments on every machine; users' results depend on that, so it
 // must never change.

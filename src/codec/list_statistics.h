@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "base/permutation.h"
 #include "codec/bitpack.h"
 #include "codec/encoding.h"
 
@@ -11,8 +12,7 @@ namespace headrace {
 // Returns the index of sample `i` among `count` items. Steps of the golden ratio spread evenly, and
 // do not line up with any period in the data.
 constexpr size_t SamplePlace(size_t i, size_t count) {
-  __extension__ using Wide = unsigned __int128;
-  return static_cast<size_t>(Wide{(i + 1) * 0x9e3779b97f4a7c15} * count >> 64);
+  return DrawBelow((i + 1) * 0x9e3779b97f4a7c15, count);
 }
 
 // The statistics from which encodings estimate their cost for a list, which must not be empty. The

@@ -3,16 +3,38 @@
 #include "column/builder.h"
 
 namespace headrace {
+namespace {
+
+// Appends the ends of the lists `items` at `level`, and returns the range of what they contain.
+Range AppendLevel(const Column& from, size_t level, Range items, Buffer& out) {
+  const std::span<const int64_t> offsets = from.Offsets(level);
+  const int64_t shift = out.As<int64_t>().back() - offsets[items.begin];
+  int64_t* ends = out.Extend<int64_t>(items.size());
+  for (uint64_t i = items.begin; i < items.end; ++i) *ends++ = offsets[i + 1] + shift;
+  return ItemsBelow(from, level, items);
+}
+
+}  // namespace
 
 Range AppendOffsets(const Column& from, Range items, Column& out) {
-  for (size_t level = 0; level < out.offsets.size(); ++level) {
-    const std::span<const int64_t> offsets = from.Offsets(level);
-    const int64_t shift = out.Offsets(level).back() - offsets[items.begin];
-    int64_t* ends = out.offsets[level].Extend<int64_t>(items.size());
-    for (uint64_t i = items.begin; i < items.end; ++i) *ends++ = offsets[i + 1] + shift;
-    items = ItemsBelow(from, level, items);
-  }
+  for (size_t level = 0; level < out.offsets.size(); ++level)
+    items = AppendLevel(from, level, items, out.offsets[level]);
   return items;
+}
+
+void AppendItems(const Column& from, size_t dim, Range items, Column& out) {
+  for (const size_t levels = from.offsets.size(); dim < levels; ++dim)
+    items = AppendLevel(from, dim, items, out.offsets[out.offsets.size() - (levels - dim)]);
+  const Range values = ValuesBelow(from, dim, items);
+  const size_t size = SizeOf(from.type.dtype);
+  out.values.Append(from.values.bytes().subspan(values.begin * size, values.size() * size));
+}
+
+void AppendRows(const Column& from, Range rows, Column& out) {
+  out.rows += rows.size();
+  if (out.type.nullable)
+    out.validity.Append(from.validity.bytes().subspan(rows.begin, rows.size()));
+  AppendItems(from, 0, rows, out);
 }
 
 void Interleave(std::span<const Batch> batches, std::span<const Pick> picks,

@@ -1,4 +1,4 @@
-// Copies chosen rows from columns to other columns of the same type.
+// Copies chosen rows, or items of their lists, from columns to other columns of the same type.
 #pragma once
 
 #include <memory>
@@ -12,6 +12,13 @@ namespace headrace {
 // Appends to `out` the offsets, at every level, of the rows `items` of `from`. Both columns have
 // the same type. Returns the range of innermost items that those rows cover.
 Range AppendOffsets(const Column& from, Range items, Column& out);
+
+// Appends `items`, which lie along dimension `dim` of `from`, to the innermost dimensions of `out`.
+// Those have the items' type. The caller counts the rows of `out`, and appends its outer offsets.
+void AppendItems(const Column& from, size_t dim, Range items, Column& out);
+
+// Appends `rows` of `from` to `out`, which has the same type.
+void AppendRows(const Column& from, Range rows, Column& out);
 
 struct Pick {
   size_t batch;

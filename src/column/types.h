@@ -42,6 +42,16 @@ struct Layout {
 // Returns the reason why no column can have this type, or "" if the type is valid.
 std::string_view TypeProblem(const Feature& type);
 
+// Compares all but the defaults, which decide only how a column is filled.
+inline bool SameLayout(const Feature& a, const Feature& b) {
+  return a.dtype == b.dtype && a.nullable == b.nullable && a.shape == b.shape;
+}
+
+// Returns whether rows of the type `found` are rows of `wanted` with no conversion.
+inline bool IsExact(const Feature& found, const Feature& wanted) {
+  return SameLayout(found, wanted) && !(found.nullable && wanted.default_value);
+}
+
 // Returns the narrowest type that holds rows of both types, or nothing if their dtypes differ.
 std::optional<Feature> MergeTypes(const Feature& a, const Feature& b);
 

@@ -1,47 +1,24 @@
 #include "dataset/cache.h"
 
-#include "base/fingerprint.h"
+#include "base/partition.h"
 #include "base/text.h"
-#include "column/serialize.h"
+#include "column/builder.h"
+#include "column/interleave.h"
 #include "formats/pack/format.h"
 #include "io/path_lock.h"
 #include "io/paths.h"
 #include "io/ram_sink.h"
 #include "pack/file.h"
+#include "pack/writer.h"
 #include "views/metered.h"
+#include "views/view.h"
 
 namespace headrace {
 namespace {
 
 // The schema is given because a pack keeps no defaults.
 OpenOptions OptionsLike(const Table& table) {
-  const Traits& traits = table.traits();
-  return {.schema = *table.schema(),
-          .format = std::string(kPackFormat.name),
-          .threads = traits.threads.chosen,
-          .mmap = traits.may_map};
-}
-
-// Returns a key that changes with all that decides the table's rows: files and their versions,
-// options and views.
-std::string KeyOf(const Table& table) {
-  Recipe key{.is_key = true};
-  table.Save(key);
-  Buffer& recipe = key.bytes;
-  AppendSchema(*table.schema(), recipe);
-  std::vector<std::filesystem::path> inputs = InputFiles(table);
-  // Sidecars come and go with no change to the rows.
-  std::erase_if(inputs, [](const auto& path) { return path.extension() == ".hri"; });
-  const PathMemory known(inputs);
-  for (const std::filesystem::path& path : inputs) {
-    CheckInterrupt();
-    if (!PathExists(path)) continue;
-    AppendText(AbsolutePath(path).native(), recipe);
-    recipe.AppendValue(FileSource::Open(path)->version());
-  }
-  // New credentials do not make other rows.
-  const std::string untagged = WithoutTags(std::string(AsText(recipe.bytes())));
-  return fmt::format("{} {:016x}", HEADRACE_VERSION, HashBytes(AsBytes(untagged)));
+  return PackOptionsLike(table.traits(), *table.schema());
 }
 
 std::optional<std::string> StoredKey(const std::shared_ptr<const FileSource>& file) {
@@ -86,8 +63,28 @@ TablePtr CacheInRam(const Table& table) {
   return OpenMemoryPack({{}, OptionsLike(table)}, {sink.Finish(std::string(kRamCacheName))});
 }
 
+TablePtr PackInRam(const Batch& batch, const Traits& like) {
+  constexpr uint64_t kBytesPerGroup = 16 << 20;
+  const auto schema = std::make_shared<const Schema>(CheckUsersBatch(batch, "with_columns"));
+  uint64_t bytes = batch.num_rows;
+  for (const auto& column : batch.columns) bytes += SizeInMemory(*column);
+  const uint64_t groups = std::min<uint64_t>(CeilDiv(bytes, kBytesPerGroup), batch.num_rows);
+  RamSink sink;
+  PackWriter writer(sink, *schema);
+  for (uint64_t group = 0; group < groups; ++group) {
+    const Range rows = EvenPart(batch.num_rows, group, groups);
+    Batch part = EmptyBatch(schema);
+    part.num_rows = rows.size();
+    for (size_t i = 0; i < schema->size(); ++i)
+      AppendRows(*batch.columns[i], rows, *part.columns[i]);
+    writer.Write(EncodedGroup(part));
+  }
+  writer.Finish();
+  return OpenMemoryPack({{}, PackOptionsLike(like, *schema)}, {sink.Finish("the added columns")});
+}
+
 TablePtr CacheInFile(const Table& table, const std::filesystem::path& path) {
-  const std::string key = KeyOf(table);
+  const std::string key = CacheKeyOf(table);
   if (auto cache = OpenCurrent(table, path, key)) return cache;
   const PathLock lock(path);
   if (auto cache = OpenCurrent(table, path, key)) return cache;

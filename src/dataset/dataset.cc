@@ -9,13 +9,10 @@
 #include "dataset/cache.h"
 #include "dataset/formats.h"
 #include "table/batches.h"
-#include "views/at_epoch.h"
 #include "views/gpu_cache.h"
-#include "views/images.h"
-#include "views/mix.h"
+#include "views/passes.h"
 #include "views/row_views.h"
 #include "views/saved_views.h"
-#include "views/windows.h"
 
 namespace headrace {
 
@@ -23,13 +20,6 @@ struct Dataset::Readers : Lazy<BatchReader> {};
 
 Dataset Dataset::Open(const std::vector<std::filesystem::path>& paths, const OpenOptions& options) {
   return Dataset(OpenTable({Discover(paths, options.split), options}));
-}
-
-Dataset Dataset::Mix(const std::vector<Dataset>& datasets, std::span<const double> weights,
-                     std::optional<uint64_t> length, uint64_t seed) {
-  Tables tables;
-  for (const Dataset& dataset : datasets) tables.push_back(dataset.table());
-  return Dataset(MixRows(tables, weights, length, seed));
 }
 
 Dataset::Dataset(TablePtr table)
@@ -51,15 +41,11 @@ Batch Dataset::Take(std::span<const uint64_t> rows) const {
   return readers_->Get([&] { return BatchReader(table_, 0); }).Serve(rows);
 }
 
+Column Dataset::ReadColumn(std::string_view name) const {
+  return ReadWholeColumn(*table_, FindField(schema(), name));
+}
+
 BatchStream Dataset::Scan() const { return ScanRows(*table_); }
-
-Dataset Dataset::Slice(uint64_t start, uint64_t count, int64_t step) const {
-  return Dataset(SliceRows(table_, start, count, step));
-}
-
-Dataset Dataset::Select(std::vector<uint64_t> rows) const {
-  return Dataset(SelectRows(table_, std::move(rows)));
-}
 
 std::vector<Dataset> Dataset::Splits(uint64_t count) const {
   if (count == 0 || count > 1'000'000)
@@ -87,19 +73,6 @@ Dataset Dataset::WithColumns(std::optional<std::vector<std::string>> columns,
   }
   return Dataset(table_->WithColumns(std::move(columns), std::move(*schema)));
 }
-
-Dataset Dataset::Windows(std::string_view column, uint64_t length, std::optional<uint64_t> stride,
-                         std::optional<std::string_view> document) const {
-  WindowFields fields{FindField(schema(), column)};
-  if (document) fields.document = FindField(schema(), *document);
-  return Dataset(WindowRows(table_, fields, {length, stride.value_or(length)}));
-}
-
-Dataset Dataset::Images(std::string_view column, const ImageOptions& options) const {
-  return Dataset(DecodeImages(table_, FindField(schema(), column), options));
-}
-
-Dataset Dataset::AtEpoch(uint64_t epoch) const { return Dataset(FixEpoch(table_, epoch)); }
 
 Dataset Dataset::Cache(const std::string& memory) const {
   if (memory == "ram") return Dataset(CacheInRam(*table_));

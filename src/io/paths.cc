@@ -68,7 +68,7 @@ bool IsCacheName(const fs::path& path) {
   const auto is_hex = [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
   std::ranges::replace_if(shape, is_hex, '0');
   const std::string hash(16, '0');
-  if (path.extension() == ".hri") return shape == hash;
+  if (path.extension() == ".hri" || path.extension() == ".lengths") return shape == hash;
   return path.extension() == ".copy" && shape == hash + '-' + hash;
 }
 

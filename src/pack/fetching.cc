@@ -19,10 +19,10 @@ void PlanTables(const StoredColumn& column, ReadPlan& plan) {
 }
 
 void AddJoining(PackCursor::List list, std::vector<PackCursor::List>& lists) {
-  if (list.values.begin >= list.values.end) return;
+  if (list.items.begin >= list.items.end) return;
   if (!lists.empty() && lists.back().column == list.column &&
-      lists.back().values.end == list.values.begin) {
-    lists.back().values.end = list.values.end;
+      lists.back().items.end == list.items.begin) {
+    lists.back().items.end = list.items.end;
   } else {
     lists.push_back(list);
   }
@@ -46,9 +46,11 @@ ReadPlan PackCursor::FetchRows(std::span<const uint64_t> rows, Depth depth) {
         const StoredColumn& stored = *row.group->columns[field];
         if (!stored.array) continue;
         const Layout layout(stored.type);
-        AddJoining({&stored, layout.levels > 0 ? row.at.GetList(stored.lists)
-                                               : Range{row.number, row.number + 1}},
-                   by_field[field]);
+        AddJoining(
+            {&stored,
+             layout.levels > 0 ? row.at.GetList(stored.lists) : Range{row.number, row.number + 1},
+             layout.width},
+            by_field[field]);
       }
     }
   }
@@ -79,7 +81,6 @@ void PackCursor::FetchPages(std::span<const uint64_t> rows, ReadPlan& plan) {
   plan.Fetch();
 }
 
-// The ranges in `lists` count items of their columns' first level of offsets.
 void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& plan) {
   for (size_t level = 0; !lists.empty(); ++level) {
     const auto is_last = [&](const List& list) {
@@ -90,9 +91,8 @@ void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& pla
       return depth == Depth::kOffsets && is_last(list) && !list.column->strings;
     });
     const auto part_of = [&](const List& list) -> std::pair<const ChunkedArray*, Range> {
-      const auto& [column, items] = list;
+      const auto& [column, items, width] = list;
       if (!is_last(list)) return {&column->inner_offsets[level], {items.begin, items.end + 1}};
-      const uint64_t width = column->strings ? 1 : Layout(column->type).width;
       return {&*column->array, {items.begin * width, items.end * width}};
     };
     std::vector<std::pair<const ChunkedArray*, Range>> parts;
@@ -102,7 +102,7 @@ void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& pla
     for (const auto& [array, values] : parts) array->PlanChunks(values, scratch_, plan);
     plan.Fetch();
     std::erase_if(lists, is_last);
-    for (auto& [column, items] : lists) {
+    for (auto& [column, items, width] : lists) {
       offsets_.Clear();
       for (const uint64_t item : {items.begin, items.end})
         column->inner_offsets[level].Read({item, item + 1}, scratch_, offsets_);
@@ -114,10 +114,9 @@ void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& pla
 ReadPlan PackCursor::FetchLists(std::span<const uint64_t> rows, std::span<const List> lists) {
   ReadPlan plan = ReadPlan::For(rows);
   if (!packs_.is_remote_ && !plan.covers_disks()) return plan;
-  for (const auto& [column, values] : lists) column->array->PlanDirectory(values, plan);
-  plan.Fetch();
-  for (const auto& [column, values] : lists) column->array->PlanChunks(values, scratch_, plan);
-  plan.Fetch();
+  std::vector<List> joined;
+  for (const List& list : lists) AddJoining(list, joined);
+  FetchArrays(std::move(joined), Depth::kValues, plan);
   return plan;
 }
 

@@ -9,15 +9,6 @@
 namespace headrace {
 namespace {
 
-bool SameLayout(const Feature& a, const Feature& b) {
-  return a.dtype == b.dtype && a.nullable == b.nullable && a.shape == b.shape;
-}
-
-// Whether rows stored as `stored` are rows of `wanted` with no conversion.
-bool IsExact(const Feature& stored, const Feature& wanted) {
-  return SameLayout(stored, wanted) && !(stored.nullable && wanted.default_value);
-}
-
 void AppendLength(uint64_t length, Buffer& offsets) {
   offsets.AppendValue(offsets.As<uint64_t>().back() + length);
 }
@@ -190,13 +181,12 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
   }
   // Neighbouring rows are read as one range, so that a chunk they share is decoded once.
   gather_.Clear();
-  const StoredColumn* pending_column = nullptr;
-  Range pending;
+  List pending{nullptr, {}, layout.width};
   size_t pending_rows = 0;
   for (const Row& row : rows) {
     if (layout.levels == 1 && stored(row).strings) {
-      if (pending_column != nullptr)
-        ReadArrays(*std::exchange(pending_column, nullptr), pending, pending_rows, layout, out);
+      if (pending.column != nullptr) ReadArrays(pending, pending_rows, out);
+      pending.column = nullptr;
       gather_.Finish(scratch_, out.values);
       AppendString(stored(row).strings->At(row.at.Get(stored(row).values)), out);
       continue;
@@ -208,28 +198,31 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
         throw DataError({row.group->stored.name()}, "a list ends before it starts");
       AppendLength(items.size(), out.offsets[0]);
     }
-    if (pending_column == &stored(row) && pending.end == items.begin) {
-      pending.end = items.end;
+    if (pending.column == &stored(row) && pending.items.end == items.begin) {
+      pending.items.end = items.end;
       ++pending_rows;
       continue;
     }
-    if (pending_column != nullptr) ReadArrays(*pending_column, pending, pending_rows, layout, out);
-    pending_column = &stored(row);
-    pending = items;
+    if (pending.column != nullptr) ReadArrays(pending, pending_rows, out);
+    pending = {&stored(row), items, layout.width};
     pending_rows = 1;
   }
-  if (pending_column != nullptr) ReadArrays(*pending_column, pending, pending_rows, layout, out);
+  if (pending.column != nullptr) ReadArrays(pending, pending_rows, out);
   gather_.Finish(scratch_, out.values);
 }
 
-void PackCursor::ReadArrays(const StoredColumn& stored, Range items, size_t rows,
-                            const Layout& layout, Column& out) {
+void PackCursor::ReadArrays(List list, size_t rows, Column& out) {
+  const StoredColumn& stored = *list.column;
+  Range items = list.items;
   // A count that is out of range is not checked here, since the array will refuse it.
   const auto check = [&](const ChunkedArray& array, uint64_t values, size_t value_size) {
     if (values <= array.size()) CheckDecodedSize(values * value_size, rows, array);
   };
-  for (size_t level = 1; level <= stored.inner_offsets.size() && items.size() > 0; ++level) {
-    const ChunkedArray& array = stored.inner_offsets[level - 1];
+  // The items fill the last levels of `out`. A dictionary stands for the very last.
+  const size_t first_level =
+      out.offsets.size() - stored.inner_offsets.size() - (stored.strings ? 1 : 0);
+  for (size_t level = 0; level < stored.inner_offsets.size() && items.size() > 0; ++level) {
+    const ChunkedArray& array = stored.inner_offsets[level];
     check(array, items.size(), sizeof(int64_t));
     offsets_.Clear();
     array.Read({items.begin, std::max(items.end, items.end + 1)}, scratch_, offsets_);
@@ -237,7 +230,7 @@ void PackCursor::ReadArrays(const StoredColumn& stored, Range items, size_t rows
     if (!std::ranges::is_sorted(offsets))
       throw DataError({array.name()}, "a list ends before it starts");
     for (size_t i = 1; i < offsets.size(); ++i)
-      AppendLength(offsets[i] - offsets[i - 1], out.offsets[level]);
+      AppendLength(offsets[i] - offsets[i - 1], out.offsets[first_level + level]);
     items = {offsets.front(), offsets.back()};
   }
   if (!stored.array || items.size() == 0) return;
@@ -252,37 +245,9 @@ void PackCursor::ReadArrays(const StoredColumn& stored, Range items, size_t rows
     return;
   }
   uint64_t end = 0;
-  if (__builtin_mul_overflow(items.end, layout.width, &end)) end = UINT64_MAX;
-  check(*stored.array, end - items.begin * layout.width, layout.value_size);
-  gather_.Add(*stored.array, {items.begin * layout.width, end});
-}
-
-bool PackCursor::FindLists(size_t field, std::span<const uint64_t> rows, std::vector<List>& lists) {
-  const Feature& wanted = packs_.schema_[field].type;
-  if (wanted.shape.size() != 1) return false;
-  lists.clear();
-  const ReadPlan fetched = FetchRows(rows, Depth::kPages);
-  for (size_t first = 0; first < rows.size(); first += kBlockRows) {
-    FindRows(rows.subspan(first, std::min(rows.size() - first, kBlockRows)));
-    for (const Row& row : block_) {
-      const StoredColumn& stored = *row.group->columns[field];
-      const std::vector<int64_t>& shape = stored.type.shape;
-      if (!stored.array || !IsNumber(stored.type.dtype) || shape.size() != 1 ||
-          (wanted.shape[0] != kRagged && wanted.shape != shape)) {
-        return false;
-      }
-      const auto width = static_cast<uint64_t>(shape[0]);
-      Range values = shape[0] == kRagged ? row.at.GetList(stored.lists)
-                                         : Range{row.number * width, (row.number + 1) * width};
-      if (values.begin > values.end) return false;
-      if (stored.type.nullable && (row.at.Get(stored.validity) & 1) == 0) {
-        if (!wanted.nullable || wanted.default_value) return false;
-        values = {};
-      }
-      lists.push_back({&stored, values});
-    }
-  }
-  return true;
+  if (__builtin_mul_overflow(items.end, list.width, &end)) end = UINT64_MAX;
+  check(*stored.array, end - items.begin * list.width, stored.array->value_size());
+  gather_.Add(*stored.array, {items.begin * list.width, end});
 }
 
 std::span<const uint32_t> PackCursor::ReadRanks(const StoredColumn& stored, Range items) {

@@ -74,18 +74,20 @@ class PackCursor {
   // Writes how many bytes each row's lists take once decoded, without decoding their values.
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes);
 
-  // The range of a column's array that holds one row's values.
+  // Where one row's list, or a part of it, is stored.
   struct List {
     const StoredColumn* column;
-    Range values;
+    Range items;     // counted across the row group
+    uint64_t width;  // the values in each innermost item
   };
-  // Sets `lists` to where each row's values of `field` lie. Returns false unless every row is
-  // stored as a flat list of numbers that needs at most a cast.
+  // Sets `lists` to where each row's list in `field` lies. Returns false unless every row is stored
+  // with the field's dimensions.
   bool FindLists(size_t field, std::span<const uint64_t> rows, std::vector<List>& lists);
 
-  // If a pack is remote or on a busy disk, fetches the chunks of `lists`, which belong to `rows`,
-  // together.
-  [[nodiscard]] ReadPlan FetchLists(std::span<const uint64_t> rows, std::span<const List> lists);
+  // Appends the items of `lists`, which belong to `rows` of `field`, to the innermost dimensions of
+  // `out`. Returns false unless they lie in arrays and need at most a cast of numbers.
+  bool ReadLists(size_t field, std::span<const uint64_t> rows, std::span<const List> lists,
+                 Column& out);
 
  private:
   // Rows are read a block at a time and column by column, which keeps their pages in the L1 cache
@@ -103,14 +105,16 @@ class PackCursor {
   // If a pack is remote or on a busy disk, fetches the bytes of `rows`, in a few rounds of
   // requests.
   [[nodiscard]] ReadPlan FetchRows(std::span<const uint64_t> rows, Depth depth);
+  // Does the same for the chunks of `lists`, which belong to `rows`.
+  [[nodiscard]] ReadPlan FetchLists(std::span<const uint64_t> rows, std::span<const List> lists);
   void FetchPages(std::span<const uint64_t> rows, ReadPlan& plan);
   void FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& plan);
 
   void FindRows(std::span<const uint64_t> rows);
   void ReadConverting(std::span<const uint64_t> rows, size_t field, Column& out);
   void ReadAsStored(std::span<const Row> rows, size_t field, Column& out);
-  void ReadArrays(const StoredColumn& stored, Range items, size_t rows, const Layout& layout,
-                  Column& out);
+  // `list` holds the items of so many `rows`.
+  void ReadArrays(List list, size_t rows, Column& out);
 
   std::span<const uint32_t> ReadRanks(const StoredColumn& stored, Range items);
 
@@ -119,6 +123,7 @@ class PackCursor {
   bool block_is_exact_ = true;
   std::vector<Buffer> pages_;
   Buffer offsets_;
+  Buffer uncast_;
   ArrayGather gather_;  // the values that ReadArrays() has yet to append
   CodecScratch scratch_;
 };

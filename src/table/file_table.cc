@@ -1,5 +1,8 @@
 #include "table/file_table.h"
 
+#include "base/fingerprint.h"
+#include "base/text.h"
+#include "column/serialize.h"
 #include "io/paths.h"
 
 namespace headrace {
@@ -79,6 +82,26 @@ std::vector<std::string> WarningsOf(const Table& table) {
   std::vector<std::string> all = table.traits().warnings;
   std::ranges::move(FromAllSources(table, &FileTable::warnings), std::back_inserter(all));
   return all;
+}
+
+std::string CacheKeyOf(const Table& table) {
+  Recipe key{.is_key = true};
+  table.Save(key);
+  Buffer& recipe = key.bytes;
+  AppendSchema(*table.schema(), recipe);
+  std::vector<std::filesystem::path> inputs = InputFiles(table);
+  // Sidecars come and go with no change to the rows.
+  std::erase_if(inputs, [](const auto& path) { return path.extension() == ".hri"; });
+  const PathMemory known(inputs);
+  for (const std::filesystem::path& path : inputs) {
+    CheckInterrupt();
+    if (!PathExists(path)) continue;
+    AppendText(AbsolutePath(path).native(), recipe);
+    recipe.AppendValue(FileSource::Open(path)->version());
+  }
+  // New credentials do not make other rows.
+  const std::string untagged = WithoutTags(std::string(AsText(recipe.bytes())));
+  return fmt::format("{} {:016x}", HEADRACE_VERSION, HashBytes(AsBytes(untagged)));
 }
 
 }  // namespace headrace

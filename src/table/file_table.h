@@ -48,4 +48,8 @@ std::vector<std::filesystem::path> InputFiles(const Table& table);
 std::vector<Damage> DamageOf(const Table& table);
 std::vector<std::string> WarningsOf(const Table& table);
 
+// Returns a key that changes with all that decides the table's rows: files and their versions,
+// options and views.
+std::string CacheKeyOf(const Table& table);
+
 }  // namespace headrace

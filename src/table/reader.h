@@ -14,20 +14,22 @@ namespace cuda {
 class Gather;
 }
 
-// Some of the values of one row's list, counted within that row.
+// Some of the items of one row's list, counted within that row.
 struct RowPart {
   uint64_t row;
-  Range values;
+  Range items;
 };
 
-// Shortcuts for a column with a list of numbers in each row. A method returns false, perhaps after
-// some output, if only whole rows can give its answer; ListColumn then reads those.
+// Shortcuts for a column with a list in each row, whose items lie along its first dimension. A
+// method returns false, perhaps after some output, if only whole rows can give its answer.
+// ListColumns then reads those.
 class ListReader {
  public:
-  // Writes the length of each row's list, and reads no values.
+  // Writes the length of each row's list, which is 0 for a missing row, and reads no values.
   virtual bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) = 0;
-  // Appends the values of `parts`, and reads none of the rest of their rows.
-  virtual bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) = 0;
+  // Appends the items of `parts` to `out` as AppendItems() does, and reads none of the rest of
+  // their rows.
+  virtual bool ReadListParts(size_t field, std::span<const RowPart> parts, Column& out) = 0;
 
  protected:
   ~ListReader() = default;

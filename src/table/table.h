@@ -28,6 +28,9 @@ struct Traits {
   std::optional<int> device{};
   // Whether readers of different epochs may give different values.
   bool changes_with_epoch = false;
+  // Whether they may even give other rows of the files. Nothing that was found out about a row in
+  // one epoch, such as its length, then holds in the next.
+  bool moves_with_epoch = false;
   // The names of the classes that the labels stand for, or null if they are not known.
   std::shared_ptr<const std::vector<std::string>> classes{};
   // Whether several consecutive rows may be the sentences of one document.

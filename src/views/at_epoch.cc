@@ -8,7 +8,7 @@ namespace {
 class FixedEpochView final : public View {
  public:
   FixedEpochView(TablePtr from, uint64_t epoch) : View(std::move(from)), epoch_(epoch) {
-    own_traits().changes_with_epoch = false;
+    FixTraitsAtOneEpoch();
   }
 
   [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t /*epoch*/) const override {

@@ -3,8 +3,7 @@
 #include "base/text.h"
 #include "column/builder.h"
 #include "cuda/gather.h"
-#include "table/batches.h"
-#include "views/metered.h"
+#include "views/passes.h"
 #include "views/view.h"
 
 namespace headrace {
@@ -45,14 +44,15 @@ class GpuReader final : public TableReader, ListReader, DeviceReader, DeviceList
       ColumnBuilder(*columns[field++]).AppendColumn(column->ToHost());
   }
 
-  bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
+  bool ReadListParts(size_t field, std::span<const RowPart> parts, Column& out) override {
+    if (!IsFlat(field)) return false;
     Column skeleton({stores_[field]->skeleton().type.dtype});
-    for (const RowPart& part : parts) skeleton.rows += part.values.size();
+    for (const RowPart& part : parts) skeleton.rows += part.items.size();
     const cuda::OnDevice on(device_);
     cuda::Gather gather;
     GatherListParts(field, parts, std::move(skeleton), gather);
     const cuda::Array array = gather.Run()[0]->values;
-    array.CopyToHost({values.Extend(array.bytes.size), array.bytes.size});
+    array.CopyToHost({out.values.Extend(array.bytes.size), array.bytes.size});
     return true;
   }
 
@@ -72,12 +72,16 @@ class GpuReader final : public TableReader, ListReader, DeviceReader, DeviceList
   }
 
   bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
+    if (!IsFlat(field)) return false;
     for (const uint64_t row : rows)
       *lengths++ = stores_[field]->skeleton().IsValid(row) ? ValuesOf(field, row).size() : 0;
     return true;
   }
 
  private:
+  [[nodiscard]] bool IsFlat(size_t field) const {
+    return stores_[field]->skeleton().type.shape.size() <= 1;
+  }
   [[nodiscard]] Range ValuesOf(size_t field, uint64_t row) const {
     return ValuesBelow(stores_[field]->skeleton(), 0, {row, row + 1});
   }
@@ -97,7 +101,7 @@ class GpuView final : public View {
         stores_(std::move(stores)),
         device_(device) {
     own_traits().device = device;
-    own_traits().changes_with_epoch = false;
+    FixTraitsAtOneEpoch();
   }
 
   [[nodiscard]] uint64_t rows() const override { return rows_; }
@@ -147,17 +151,9 @@ TablePtr CacheOnGpu(TablePtr table, int device) {
     }
     stores.push_back(std::make_shared<cuda::ColumnStore>(type, table->threads()));
   }
-  ProgressMeter meter("caching", ProgressUnit::kRows);
-  BatchStream batches = ScanRows(*Metered(*table, meter));
-  uint64_t rows = 0;
-  while (const std::optional<Batch> batch = batches.Next()) {
-    for (size_t i = 0; i < stores.size(); ++i) stores[i]->Append(*batch->columns[i]);
-    rows += batch->num_rows;
-  }
-  if (rows != table->rows()) {
-    throw DataError(fmt::format("read {}, expected {}; the files have changed",
-                                Counted(rows, "row"), table->rows()));
-  }
+  ForEachBatch(*table, "caching", [&](const Batch& batch, uint64_t /*first_row*/) {
+    for (size_t i = 0; i < stores.size(); ++i) stores[i]->Append(*batch.columns[i]);
+  });
   for (const auto& store : stores) store->Finish();
   return std::make_shared<GpuView>(std::move(table), std::move(schema),
                                    Stores(stores.begin(), stores.end()), device);

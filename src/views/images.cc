@@ -246,16 +246,6 @@ class ImageView final : public View {
   // The rows and their order are the base's, so a job can resume at another resolution.
   [[nodiscard]] uint64_t fingerprint() const override { return base()->fingerprint(); }
 
-  // Columns that only pass through come from the base, with no image decoded.
-  [[nodiscard]] TablePtr WithColumns(std::optional<std::vector<std::string>> columns,
-                                     Schema schema) const override {
-    TablePtr cast = View::WithColumns(std::move(columns), std::move(schema));
-    const bool needs_images = std::ranges::any_of(*cast->schema(), [&](const Field& field) {
-      return field.name == (*schema_)[field_].name || field.name == options_.box_column;
-    });
-    return needs_images ? cast : base()->WithColumns(std::nullopt, *cast->schema());
-  }
-
   void Save(Recipe& recipe) const override {
     const ImageSize size = options_.size.value_or(ImageSize());
     const ImageSize resize = options_.resize.value_or(ImageSize());
@@ -269,6 +259,14 @@ class ImageView final : public View {
   }
 
  private:
+  // Columns that only pass through come from the base, with no image decoded.
+  [[nodiscard]] TablePtr Narrowed(const Schema& kept) const override {
+    const bool needs_images = std::ranges::any_of(kept, [&](const Field& field) {
+      return field.name == (*schema_)[field_].name || field.name == options_.box_column;
+    });
+    return needs_images ? shared_from_this() : base()->WithColumns(std::nullopt, kept);
+  }
+
   size_t field_;
   ImageOptions options_;
   std::shared_ptr<const Schema> schema_;
@@ -277,8 +275,7 @@ class ImageView final : public View {
 }  // namespace
 
 TablePtr DecodeImages(TablePtr base, size_t field, ImageOptions options) {
-  if (base->traits().device)
-    throw UsageError("images are decoded on the CPU; call images() first, then cache the result");
+  RequireOnHost(*base, "images");
   CheckImageOptions(options);
   return std::make_shared<ImageView>(std::move(base), field, std::move(options));
 }

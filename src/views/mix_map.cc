@@ -11,8 +11,6 @@
 namespace headrace {
 namespace {
 
-__extension__ using Wide = unsigned __int128;
-
 // Where stratum `i` starts, of `strata` that cut [0, total) evenly.
 uint64_t StartOf(uint64_t i, uint64_t strata, uint64_t total) {
   return static_cast<uint64_t>((Wide{i} * total + strata - 1) / strata);
@@ -20,9 +18,12 @@ uint64_t StartOf(uint64_t i, uint64_t strata, uint64_t total) {
 
 }  // namespace
 
-MixMap::MixMap(std::vector<Source> sources, uint64_t seed)
+MixMap::MixMap(std::vector<Source> sources, uint64_t seed, bool advance)
     : sources_(std::move(sources)), starts_{0}, seed_(Mix(seed + 1)) {
-  for (const Source& source : sources_) starts_.push_back(starts_.back() + source.taken);
+  for (const Source& source : sources_) {
+    starts_.push_back(starts_.back() + source.taken);
+    if (advance) orders_.emplace_back(source.rows, seed_, orders_.size());
+  }
 }
 
 // One place at random within the stratum. Together they are a sample that is both even and sorted.
@@ -31,7 +32,7 @@ uint64_t MixMap::Draw(uint64_t stratum, uint64_t strata, uint64_t total, uint64_
   return start + Mix(Mix(seed_ + key) + stratum) % (StartOf(stratum + 1, strata, total) - start);
 }
 
-MixMap::Place MixMap::operator()(uint64_t row) const {
+SourceRow MixMap::operator()(uint64_t row, uint64_t epoch) const {
   // The sources are halved until one is left. The half that gives fewer rows has such a sample of
   // the places, and the other half has the rest.
   size_t first = 0;
@@ -49,8 +50,10 @@ MixMap::Place MixMap::operator()(uint64_t row) const {
     }
     (is_of_fewer == (left == fewer) ? end : first) = middle;
   }
-  // A last, partial pass is spread over the whole source, which may well be sorted.
   const auto [rows, taken] = sources_[first];
+  if (!orders_.empty())
+    return {first, orders_[first](static_cast<uint64_t>((Wide{epoch} * taken + row) % rows))};
+  // A last, partial pass is spread over the whole source, which may well be sorted.
   const uint64_t partial = taken % rows;
   return {first,
           row < taken - partial ? row % rows : Draw(row % rows, partial, rows, 2 * first + 1)};

@@ -10,22 +10,14 @@
 namespace headrace {
 namespace {
 
-// Which row of the base each row of a view is.
-struct RowMap {
-  uint64_t rows;
-  std::function<uint64_t(uint64_t)> base_row;
-  ViewKind kind;
-  std::shared_ptr<const std::vector<uint64_t>> numbers;  // which define the view in a recipe
-};
-
 std::shared_ptr<const std::vector<uint64_t>> SharedNumbers(std::vector<uint64_t> numbers) {
   return std::make_shared<const std::vector<uint64_t>>(std::move(numbers));
 }
 
 class RowViewReader final : public TableReader, ListReader, DeviceReader, DeviceListReader {
  public:
-  RowViewReader(std::unique_ptr<TableReader> base, const RowMap& map)
-      : base_(std::move(base)), map_(map) {}
+  RowViewReader(const Table& base, const RowMap& map, uint64_t epoch)
+      : base_(base.NewReader(epoch)), map_(map), epoch_(epoch) {}
 
   void Read(std::span<const uint64_t> rows,
             std::span<const std::shared_ptr<Column>> columns) override {
@@ -34,7 +26,7 @@ class RowViewReader final : public TableReader, ListReader, DeviceReader, Device
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
     base_->Measure(Map(rows), sizes);
   }
-  Location Locate(uint64_t row) override { return base_->Locate(map_.base_row(row)); }
+  Location Locate(uint64_t row) override { return base_->Locate(Map(row)); }
 
   ListReader* lists() override { return base_->lists() != nullptr ? this : nullptr; }
   DeviceReader* on_device() override { return this; }
@@ -43,8 +35,8 @@ class RowViewReader final : public TableReader, ListReader, DeviceReader, Device
   bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
     return base_->lists()->MeasureLists(field, Map(rows), lengths);
   }
-  bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
-    return base_->lists()->ReadListParts(field, Map(parts), values);
+  bool ReadListParts(size_t field, std::span<const RowPart> parts, Column& out) override {
+    return base_->lists()->ReadListParts(field, Map(parts), out);
   }
   void Gather(std::span<const uint64_t> rows, cuda::Gather& gather) override {
     RequireOnDevice(base_->on_device()).Gather(Map(rows), gather);
@@ -56,32 +48,41 @@ class RowViewReader final : public TableReader, ListReader, DeviceReader, Device
   }
 
  private:
+  [[nodiscard]] uint64_t Map(uint64_t row) const { return map_.base_row(row, epoch_); }
+
   std::span<const RowPart> Map(std::span<const RowPart> parts) {
     parts_.clear();
-    for (const RowPart& part : parts) parts_.push_back({map_.base_row(part.row), part.values});
+    for (const RowPart& part : parts) parts_.push_back({Map(part.row), part.items});
     return parts_;
   }
 
   std::span<const uint64_t> Map(std::span<const uint64_t> rows) {
     mapped_.resize(rows.size());
-    std::ranges::transform(rows, mapped_.begin(), std::cref(map_.base_row));
+    std::ranges::transform(rows, mapped_.begin(), [this](uint64_t row) { return Map(row); });
     return mapped_;
   }
 
   std::unique_ptr<TableReader> base_;
   const RowMap& map_;
+  uint64_t epoch_;
   std::vector<uint64_t> mapped_;
   std::vector<RowPart> parts_;
 };
 
 class RowView final : public View, RecordAccess {
  public:
-  RowView(TablePtr from, RowMap map) : View(std::move(from)), map_(std::move(map)) {}
+  RowView(TablePtr from, RowMap map) : View(std::move(from)), map_(std::move(map)) {
+    if (!map_.warning.empty()) own_traits().warnings.push_back(map_.warning);
+    if (map_.kind == ViewKind::kShuffle) WarnIfSlowOutOfOrder("a shuffle");
+    if (map_.kind != ViewKind::kSample) return;
+    WarnIfSlowOutOfOrder("sample");
+    own_traits().changes_with_epoch = own_traits().moves_with_epoch = true;
+  }
 
   [[nodiscard]] uint64_t rows() const override { return map_.rows; }
 
   [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t epoch) const override {
-    return std::make_unique<RowViewReader>(base()->NewReader(epoch), map_);
+    return std::make_unique<RowViewReader>(*base(), map_, epoch);
   }
 
   [[nodiscard]] const RecordAccess& records() const override { return *this; }
@@ -116,6 +117,10 @@ class RowView final : public View, RecordAccess {
 
 }  // namespace
 
+TablePtr PickRows(TablePtr base, RowMap map) {
+  return std::make_shared<RowView>(std::move(base), std::move(map));
+}
+
 void CheckRows(std::span<const uint64_t> rows, uint64_t count) {
   for (const uint64_t row : rows) {
     if (row >= count) {
@@ -133,24 +138,25 @@ TablePtr SliceRows(TablePtr base, uint64_t start, uint64_t count, int64_t step) 
     CheckRows(std::array{start, start + static_cast<uint64_t>(span)}, base->rows());
   }
   const auto stride = static_cast<uint64_t>(step);
-  return std::make_shared<RowView>(std::move(base),
-                                   RowMap{count, [=](uint64_t row) { return start + row * stride; },
-                                          ViewKind::kSlice, SharedNumbers({start, count, stride})});
+  const auto base_row = [=](uint64_t row, uint64_t /*epoch*/) { return start + row * stride; };
+  return PickRows(std::move(base),
+                  {count, base_row, ViewKind::kSlice, SharedNumbers({start, count, stride})});
 }
 
-TablePtr SelectRows(TablePtr base, std::vector<uint64_t> rows) {
+TablePtr SelectRows(TablePtr base, std::vector<uint64_t> rows, std::string warning) {
   CheckRows(rows, base->rows());
   const auto list = SharedNumbers(std::move(rows));
-  return std::make_shared<RowView>(
-      std::move(base),
-      RowMap{list->size(), [list](uint64_t row) { return (*list)[row]; }, ViewKind::kSelect, list});
+  const auto base_row = [list](uint64_t row, uint64_t /*epoch*/) { return (*list)[row]; };
+  return PickRows(std::move(base),
+                  {list->size(), base_row, ViewKind::kSelect, list, std::move(warning)});
 }
 
 TablePtr ShuffleRows(TablePtr base, uint64_t seed) {
   const uint64_t rows = base->rows();
-  return std::make_shared<RowView>(
-      std::move(base),
-      RowMap{rows, Permutation(rows, seed, 0), ViewKind::kShuffle, SharedNumbers({seed})});
+  const auto base_row = [order = Permutation(rows, seed, 0)](uint64_t row, uint64_t /*epoch*/) {
+    return order(row);
+  };
+  return PickRows(std::move(base), {rows, base_row, ViewKind::kShuffle, SharedNumbers({seed})});
 }
 
 Tables EvenSlices(const TablePtr& table, uint64_t count) {

@@ -5,10 +5,23 @@
 
 namespace headrace {
 
+// Says which row of the base each row of a view is.
+struct RowMap {
+  uint64_t rows;
+  std::function<uint64_t(uint64_t row, uint64_t epoch)> base_row;
+  ViewKind kind;
+  std::shared_ptr<const std::vector<uint64_t>> numbers;  // which define the view in a recipe
+  std::string warning{};
+};
+
+// Returns the rows that `map` names, which must be in range.
+TablePtr PickRows(TablePtr base, RowMap map);
+
 // Returns the rows start, start + step, and so on. Throws IndexError.
 TablePtr SliceRows(TablePtr base, uint64_t start, uint64_t count, int64_t step);
-// Returns the listed rows, which may repeat. Throws IndexError.
-TablePtr SelectRows(TablePtr base, std::vector<uint64_t> rows);
+// Returns the listed rows, which may repeat, and gives the view `warning` if there is one. Throws
+// IndexError.
+TablePtr SelectRows(TablePtr base, std::vector<uint64_t> rows, std::string warning = {});
 // Returns all rows in the order of a shuffled loader's epoch 0.
 TablePtr ShuffleRows(TablePtr base, uint64_t seed);
 

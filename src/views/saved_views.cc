@@ -3,10 +3,15 @@
 #include <array>
 
 #include "views/at_epoch.h"
+#include "views/column_views.h"
+#include "views/concat.h"
 #include "views/images.h"
 #include "views/mix.h"
 #include "views/row_views.h"
-#include "views/windows.h"
+#include "views/sample.h"
+#include "views/sequences/packing.h"
+#include "views/sequences/steps.h"
+#include "views/sequences/windows.h"
 
 namespace headrace {
 namespace {
@@ -21,6 +26,9 @@ constexpr std::array kViews = {
     ViewRow{ViewKind::kShuffle, RestoreShuffle}, ViewRow{ViewKind::kWindows, RestoreWindows},
     ViewRow{ViewKind::kCast, RestoreCast},       ViewRow{ViewKind::kMix, RestoreMix},
     ViewRow{ViewKind::kImages, RestoreImages},   ViewRow{ViewKind::kAtEpoch, RestoreAtEpoch},
+    ViewRow{ViewKind::kPacked, RestorePacked},   ViewRow{ViewKind::kSteps, RestoreSteps},
+    ViewRow{ViewKind::kSample, RestoreSample},   ViewRow{ViewKind::kConcat, RestoreConcat},
+    ViewRow{ViewKind::kRenamed, RestoreRenamed}, ViewRow{ViewKind::kJoined, RestoreJoined},
 };
 
 }  // namespace

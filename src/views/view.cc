@@ -3,9 +3,9 @@
 #include <set>
 
 #include "base/fingerprint.h"
-#include "column/by_column.h"
-#include "column/serialize.h"
-#include "table/batches.h"
+#include "base/text.h"
+#include "column/types.h"
+#include "column/whole.h"
 
 namespace headrace {
 namespace {
@@ -18,6 +18,7 @@ Traits CombinedTraits(const Tables& bases) {
     all.threads = all.threads.With(own.threads);
     all.may_map = all.may_map && own.may_map;
     all.changes_with_epoch = all.changes_with_epoch || own.changes_with_epoch;
+    all.moves_with_epoch = all.moves_with_epoch || own.moves_with_epoch;
     all.has_sentences = all.has_sentences || own.has_sentences;
     if (all.omission.empty()) all.omission = own.omission;
     all.warnings.insert(all.warnings.end(), own.warnings.begin(), own.warnings.end());
@@ -31,57 +32,6 @@ Traits CombinedTraits(const Tables& bases) {
   if (lists.size() > 1) all.warnings.emplace_back(kUnlikeClasses);
   return all;
 }
-
-class CastReader final : public TableReader {
- public:
-  CastReader(const Table& base, uint64_t epoch, const Schema& schema)
-      : base_(base.NewReader(epoch)), read_(EmptyBatch(base.schema())), schema_(schema) {}
-
-  void Read(std::span<const uint64_t> rows,
-            std::span<const std::shared_ptr<Column>> columns) override {
-    for (const auto& column : read_.columns) column->Clear();
-    base_->Read(rows, read_.columns);
-    read_.num_rows = rows.size();
-    try {
-      AppendByName(read_, schema_, columns, *read_.schema);
-    } catch (const DataError& error) {
-      throw DataError({.record = rows[error.location().record.value_or(0)]}, error.problem());
-    }
-  }
-
-  void Measure(std::span<const uint64_t> rows, uint64_t* sizes) override {
-    base_->Measure(rows, sizes);
-    const uint64_t fixed = FixedRowSize(*read_.schema);
-    for (uint64_t& size : std::span(sizes, rows.size())) size += fixed;
-  }
-
-  Location Locate(uint64_t row) override { return base_->Locate(row); }
-
- private:
-  std::unique_ptr<TableReader> base_;
-  Batch read_;
-  const Schema& schema_;
-};
-
-class CastView final : public View {
- public:
-  CastView(TablePtr from, Schema schema)
-      : View(std::move(from)), schema_(std::make_shared<const Schema>(std::move(schema))) {}
-
-  [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override { return schema_; }
-  [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t epoch) const override {
-    return std::make_unique<CastReader>(*base(), epoch, *schema_);
-  }
-  [[nodiscard]] uint64_t fingerprint() const override { return base()->fingerprint(); }
-
-  void Save(Recipe& recipe) const override {
-    SaveAs(ViewKind::kCast, {}, recipe);
-    AppendSchema(*schema_, recipe.bytes);
-  }
-
- private:
-  std::shared_ptr<const Schema> schema_;
-};
 
 }  // namespace
 
@@ -99,9 +49,17 @@ uint64_t View::RunRows() const {
   return longest;
 }
 
-TablePtr View::WithColumns(std::optional<std::vector<std::string>> columns, Schema schema) const {
-  const Opening choice({}, {.columns = std::move(columns), .schema = std::move(schema)});
-  return std::make_shared<CastView>(shared_from_this(), choice.Choose(*this->schema()));
+uint64_t View::RunRowsInProportion() const {
+  const uint64_t run = base()->RunRows();
+  return run == 1 ? 1 : 1 + rows() / (base()->rows() / run + 1);
+}
+
+void View::WarnIfSlowOutOfOrder(std::string_view view) {
+  if (View::RunRows() == 1) return;
+  own_traits().warnings.push_back(
+      fmt::format("{} reads rows out of order, which is slow from compressed files; cache() the "
+                  "data set first, or convert it to a pack",
+                  view));
 }
 
 void View::SaveAs(ViewKind kind, std::span<const uint64_t> numbers, Recipe& recipe) const {
@@ -129,9 +87,53 @@ uint64_t FingerprintOfView(uint64_t of_base, ViewKind kind, std::span<const uint
   return HashBytes(std::as_bytes(numbers), Mix(of_base + static_cast<uint64_t>(kind) + 1));
 }
 
-TablePtr RestoreCast(const SavedView& saved) {
-  saved.Expect(0);
-  return saved.bases[0]->WithColumns(std::nullopt, ReadSchema(saved.rest));
+void RequireFixedRows(const Table& base, std::string_view view) {
+  if (!base.traits().moves_with_epoch) return;
+  throw UsageError(fmt::format(
+      "{0} needs the same rows in every epoch, but sample and mix(advance=True) draw others in "
+      "each; call {0} before those, or fix one epoch with at_epoch",
+      view));
+}
+
+void RequireOnHost(const Table& base, std::string_view view) {
+  if (!base.traits().device) return;
+  throw UsageError(fmt::format(
+      "{0} works on the CPU, but this data set is on a GPU; call {0} first, then cache the result",
+      view));
+}
+
+void CheckNewSchema(const Schema& schema, std::string_view view) {
+  std::set<std::string_view> names;
+  for (const auto& [name, type] : schema) {
+    if (!IsUtf8(name))
+      throw UsageError(fmt::format("the name of column {} is not UTF-8", Quoted(name)));
+    if (!names.insert(name).second) {
+      throw UsageError(fmt::format(
+          "{} would give two columns named {}; rename one, or leave it out", view, Quoted(name)));
+    }
+    if (const std::string_view problem = TypeProblem(type); !problem.empty())
+      throw UsageError(fmt::format("column {} of {}: {}", Quoted(name), view, problem));
+  }
+}
+
+Schema CheckUsersBatch(const Batch& batch, std::string_view view) {
+  if (!batch.schema || batch.columns.empty() || batch.columns.size() != batch.schema->size())
+    throw UsageError(fmt::format("{} needs one or more columns, each with a name", view));
+  Schema schema;
+  for (const Field& field : *batch.schema) {
+    const Feature& type = batch.columns[schema.size()]->type;
+    schema.push_back({field.name, {type.dtype, type.shape, type.nullable}});
+  }
+  CheckNewSchema(schema, view);
+  for (size_t i = 0; i < schema.size(); ++i) {
+    CheckNotOverwritten(*batch.columns[i]);
+    if (batch.columns[i]->rows == batch.num_rows) continue;
+    throw UsageError(
+        fmt::format("{} needs columns of one length, but column {} has {}, and {} has {}", view,
+                    Quoted(schema[i].name), Counted(batch.columns[i]->rows, "row"),
+                    i == 0 ? "the batch" : "column " + Quoted(schema[0].name), batch.num_rows));
+  }
+  return schema;
 }
 
 }  // namespace headrace

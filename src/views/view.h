@@ -15,8 +15,17 @@ enum class ViewKind : uint8_t {
   kCast,
   kMix,
   kImages,
-  kAtEpoch
+  kAtEpoch,
+  kPacked,
+  kSteps,
+  kSample,
+  kConcat,
+  kRenamed,
+  kJoined,
 };
+
+// No view may make so many rows.
+inline constexpr uint64_t kTooManyRows = uint64_t{1} << 62;
 
 // By default a view has the row count and the schema of its first base. Each view must define its
 // own reader, fingerprint and recipe, since inheriting any of those would be wrong in silence.
@@ -37,6 +46,23 @@ class View : public Table {
   // There is at least one base.
   explicit View(Tables bases);
   explicit View(TablePtr base) : View(Tables{std::move(base)}) {}
+
+  // Returns a table with the same rows, and at least the columns `kept`, which are some of this
+  // view's. WithColumns() reads that table and never saves it. A view overrides this if it can
+  // spare the reading of the other columns.
+  [[nodiscard]] virtual TablePtr Narrowed(const Schema& /*kept*/) const {
+    return shared_from_this();
+  }
+
+  // The next two are for constructors. The first is for a view that reads one epoch of its base in
+  // all epochs, and the second for one whose consecutive rows lie far apart in its bases.
+  void FixTraitsAtOneEpoch() {
+    own_traits().changes_with_epoch = own_traits().moves_with_epoch = false;
+  }
+  void WarnIfSlowOutOfOrder(std::string_view view);
+
+  // Implements RunRows() for a view that goes through its base in order, with another row count.
+  [[nodiscard]] uint64_t RunRowsInProportion() const;
 
   [[nodiscard]] const Tables& bases() const { return bases_; }
   [[nodiscard]] const TablePtr& base() const { return bases_.front(); }
@@ -64,6 +90,18 @@ struct SavedView {
 
 // Returns the fingerprint of a view, from its base's fingerprint and the numbers that define it.
 uint64_t FingerprintOfView(uint64_t of_base, ViewKind kind, std::span<const uint64_t> numbers);
+
+// Each of these throws UsageError if `base` cannot stand under the view that `view` names: the
+// first if its rows move with the epoch, and the second if they are on a GPU.
+void RequireFixedRows(const Table& base, std::string_view view);
+void RequireOnHost(const Table& base, std::string_view view);
+
+// Throws UsageError unless the columns that `view` makes have valid types and distinct names.
+void CheckNewSchema(const Schema& schema, std::string_view view);
+
+// Returns the names and types of the columns in a batch that a user made. Throws UsageError unless
+// they are whole, and equally long.
+Schema CheckUsersBatch(const Batch& batch, std::string_view view);
 
 // Makes again the view that View::WithColumns() made.
 TablePtr RestoreCast(const SavedView& saved);

@@ -1,5 +1,5 @@
 #include "tests/cpp/support.h"
-#include "views/window_map.h"
+#include "views/sequences/window_map.h"
 
 namespace headrace {
 namespace {
@@ -13,7 +13,7 @@ TEST(WindowMap, ThePartsOfEachWindowAreItsValuesInOrder) {
       rows.Add(random() % 3 == 0 ? 0 : random() % 20);
       for (uint64_t i = 0; i < rows[row].size(); ++i) joined.emplace_back(row, i);
     }
-    const WindowOptions options = {1 + random() % 15, 1 + random() % 15, random() % 4};
+    const WindowGrid options = {1 + random() % 15, 1 + random() % 15, random() % 4};
     const WindowMap map(rows, options);
     uint64_t window = 0;
     for (uint64_t at = options.skip; at + options.length <= joined.size(); at += options.stride) {

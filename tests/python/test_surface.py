@@ -31,7 +31,7 @@ def test_a_class_that_only_functions_make_names_them(kind):
 
 def test_a_newcomers_likely_slips_are_told_the_way(tmp_path):
     dataset = hr.open(hr.convert([{"label": 1}], tmp_path / "a.hrp"))
-    for index in ("label", [0, 0]):
+    for index in (["label"], [0, 0]):
         with pytest.raises(TypeError, match=r"expected a row number .* take\(indices\)"):
             dataset[index]
     with pytest.raises(ValueError, match="the source is empty"):

@@ -181,7 +181,7 @@ def test_windows_of_files_that_megatron_wrote():
         (("token", 4), KeyError, "tokens"),
         ((0, 4), TypeError, "column must be a name"),
         (("text", 4), ValueError, 'list of numbers in each row, but column "text" is bytes'),
-        (("document_starts", 4), ValueError, "of their own"),
+        (("document_starts", 4), ValueError, 'two columns named "document_starts"'),
         (("tokens", 0), ValueError, "length must be at least 1"),
         (("tokens", 1 << 40), ValueError, "length must be from 1"),
         (("tokens", 4, 0), ValueError, "stride must be at least 1"),
@@ -214,5 +214,5 @@ def test_windows_over_sentences_warn_and_offer_the_true_documents(
     assert rows(windows) == reference(documents, 17, 11)
     pieces = [pickle.loads(pickle.dumps(piece)) for piece in windows.splits(97)]
     assert [row for piece in pieces for row in rows(piece)] == rows(windows)
-    with pytest.raises(ValueError, match='one number in every row, but column "tokens"'):
+    with pytest.raises(ValueError, match='or string in every row, but column "tokens"'):
         dataset.windows("tokens", 17, document="tokens")

@@ -152,22 +152,22 @@ class MegatronTable final : public FileTable {
       return true;
     }
 
-    bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
+    bool ReadListParts(size_t field, std::span<const RowPart> parts, Column& out) override {
       if (!IsTokens(field)) return false;
       const ReadPlan fetched = FetchAhead(parts.size(), [&](size_t i) { return parts[i]; });
       // Neighbouring parts take one read.
       size_t run_file = 0;
       Range run;
       for (const RowPart& part : parts) {
-        const auto [file, bytes, token_size] = table_.Find(part.row).Part(part.values);
+        const auto [file, bytes, token_size] = table_.Find(part.row).Part(part.items);
         if (file != run_file || bytes.begin != run.end) {
-          if (!AppendTokens(field, run_file, run, values)) return false;
+          if (!AppendTokens(field, run_file, run, out.values)) return false;
           run_file = file;
           run.begin = bytes.begin;
         }
         run.end = bytes.end;
       }
-      return AppendTokens(field, run_file, run, values);
+      return AppendTokens(field, run_file, run, out.values);
     }
 
    private:

@@ -5,7 +5,6 @@
 #include "base/fingerprint.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "column/cast.h"
 #include "formats/megatron_sets.h"
 #include "io/ram_sink.h"
 #include "pack/reader.h"
@@ -24,8 +23,7 @@ constexpr std::string_view kClassesKey = "classes";
 
 class PackTableReader final : public TableReader, ListReader {
  public:
-  PackTableReader(const PackSet& packs, const Schema& schema)
-      : packs_(packs), cursor_(packs), schema_(schema) {}
+  explicit PackTableReader(const PackSet& packs) : packs_(packs), cursor_(packs) {}
 
   void Read(std::span<const uint64_t> rows,
             std::span<const std::shared_ptr<Column>> columns) override {
@@ -47,45 +45,27 @@ class PackTableReader final : public TableReader, ListReader {
 
   bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
     if (!cursor_.FindLists(field, rows, lists_)) return false;
-    for (const PackCursor::List& list : lists_) *lengths++ = list.values.size();
+    for (const PackCursor::List& list : lists_) *lengths++ = list.items.size();
     return true;
   }
 
-  bool ReadListParts(size_t field, std::span<const RowPart> parts, Buffer& values) override {
+  bool ReadListParts(size_t field, std::span<const RowPart> parts, Column& out) override {
     rows_.clear();
     for (const RowPart& part : parts) rows_.push_back(part.row);
     if (!cursor_.FindLists(field, rows_, lists_)) return false;
     for (size_t i = 0; i < parts.size(); ++i) {
-      const uint64_t first = lists_[i].values.begin;
-      lists_[i].values = {first + parts[i].values.begin, first + parts[i].values.end};
+      Range& items = lists_[i].items;
+      if (parts[i].items.end > items.size()) return false;
+      items = {items.begin + parts[i].items.begin, items.begin + parts[i].items.end};
     }
-    const ReadPlan fetched = cursor_.FetchLists(rows_, lists_);
-    const DType dtype = schema_[field].type.dtype;
-    gather_.Clear();
-    for (size_t i = 0; i < parts.size();) {
-      const DType stored = lists_[i].column->type.dtype;
-      for (; i < parts.size() && lists_[i].column->type.dtype == stored; ++i)
-        gather_.Add(*lists_[i].column->array, lists_[i].values);
-      uncast_.Clear();
-      gather_.Finish(scratch_, stored == dtype ? values : uncast_);
-      if (stored != dtype &&
-          !TryAppendCast({stored, uncast_.data(), uncast_.size() / SizeOf(stored)}, dtype,
-                         values)) {
-        return false;
-      }
-    }
-    return true;
+    return cursor_.ReadLists(field, rows_, lists_, out);
   }
 
  private:
   const PackSet& packs_;
   PackCursor cursor_;
-  const Schema& schema_;
   std::vector<uint64_t> rows_;
   std::vector<PackCursor::List> lists_;
-  Buffer uncast_;
-  ArrayGather gather_;
-  CodecScratch scratch_;
 };
 
 class PackTable final : public FileTable {
@@ -157,7 +137,7 @@ class PackTable final : public FileTable {
   }
 
   [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t /*epoch*/) const override {
-    return std::make_unique<PackTableReader>(*packs_, *schema_);
+    return std::make_unique<PackTableReader>(*packs_);
   }
 
   [[nodiscard]] std::vector<std::filesystem::path> InputFiles() const override {

@@ -21,6 +21,15 @@ struct MemoryPack {
   std::vector<std::filesystem::path> inputs{};
 };
 
+// Returns the options that open a pack with the threads and mapping of the table that it was made
+// from.
+inline OpenOptions PackOptionsLike(const Traits& traits, std::optional<Schema> schema = {}) {
+  return {.schema = std::move(schema),
+          .format = std::string(kPackFormat.name),
+          .threads = traits.threads.chosen,
+          .mmap = traits.may_map};
+}
+
 TablePtr OpenPacks(Opening opening);
 // `opening` has the options, and no files.
 TablePtr OpenMemoryPack(Opening opening, MemoryPack pack);

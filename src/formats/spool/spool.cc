@@ -41,8 +41,8 @@ void Widen(const ColumnSummary& part, ColumnSummary& total) {
 
 }  // namespace
 
-Spool::Spool(Opening opening, const std::filesystem::path& destination)
-    : opening_(std::move(opening)), file_(destination), writer_(file_, {}) {
+Spool::Spool(Opening opening, const std::filesystem::path& destination, Codec codec)
+    : opening_(std::move(opening)), codec_(codec), file_(destination), writer_(file_, {}) {
   const OpenOptions& options = opening_.options;
   if (!options.payload.empty()) throw UsageError("only record files have payloads");
   if (options.schema) {
@@ -81,8 +81,7 @@ Spool::Prepared Spool::Prepare(Batch batch) const {
     }
   }
   if (piece.rows == 0) return piece;
-  piece.group.emplace(given_ ? CastTo(given_, kept, *batch.schema) : kept,
-                      CodecOptions{Codec::kNone});
+  piece.group.emplace(given_ ? CastTo(given_, kept, *batch.schema) : kept, CodecOptions{codec_});
   piece.group->columns.clear();  // the pack's own footer would not let a dtype widen
   return piece;
 }

@@ -28,8 +28,8 @@ class Spool {
   };
 
   // `opening` has the columns and types asked for, and the files that the rows come from, if any.
-  // The scratch file lies beside `destination`.
-  Spool(Opening opening, const std::filesystem::path& destination);
+  // The scratch file lies beside `destination`. It is worth a codec only if the rows come slowly.
+  Spool(Opening opening, const std::filesystem::path& destination, Codec codec = Codec::kNone);
 
   [[nodiscard]] const ColumnChoice& choice() const { return choice_; }
 
@@ -65,6 +65,7 @@ class Spool {
   Opening opening_;
   std::shared_ptr<const Schema> given_;  // null without a schema
   ColumnChoice choice_;
+  Codec codec_;
   ScratchFile file_;
   PackWriter writer_;
   std::vector<ColumnSummary> columns_;

@@ -8,7 +8,7 @@
 
 namespace headrace {
 
-struct WindowOptions {
+struct WindowGrid {
   uint64_t length = 1;
   uint64_t stride = 1;
   // A split starts within a row, and may end before its rows do.
@@ -20,21 +20,20 @@ struct WindowOptions {
 class WindowMap {
  public:
   // `rows` has a part for each row, as long as its list.
-  WindowMap(Partition rows, const WindowOptions& options)
-      : rows_(std::move(rows)), options_(options) {}
+  WindowMap(Partition rows, const WindowGrid& grid) : rows_(std::move(rows)), grid_(grid) {}
 
   [[nodiscard]] const Partition& rows() const { return rows_; }
 
   [[nodiscard]] uint64_t size() const {
-    const uint64_t values = rows_.total() - std::min(rows_.total(), options_.skip);
-    if (values < options_.length) return 0;
-    return std::min(options_.most, (values - options_.length) / options_.stride + 1);
+    const uint64_t values = rows_.total() - std::min(rows_.total(), grid_.skip);
+    if (values < grid_.length) return 0;
+    return std::min(grid_.most, (values - grid_.length) / grid_.stride + 1);
   }
 
   // Returns the window's values, counted across all rows.
   [[nodiscard]] Range Values(uint64_t window) const {
-    const uint64_t begin = options_.skip + window * options_.stride;
-    return {begin, begin + options_.length};
+    const uint64_t begin = grid_.skip + window * grid_.stride;
+    return {begin, begin + grid_.length};
   }
 
   // Returns the rows of the window, from that of its first value to that of its last.
@@ -58,7 +57,7 @@ class WindowMap {
 
  private:
   Partition rows_;
-  WindowOptions options_;
+  WindowGrid grid_;
 };
 
 }  // namespace headrace
