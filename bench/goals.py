@@ -67,3 +67,10 @@ def table_of(goals: Iterable[Goal]) -> Table:
             names = {"work": goal.work, "peer_name": goal.peer_name}
             bars.append(names | {"ours": ours, "peer": peer, "ratio": goal.ratio()})
     return Table("headline", "Each speed beside its peer's", header, rows, bars)
+
+
+def ratio_row(work: str, ours: Result, name: str, peer: Result, target: float | None) -> list[str]:
+    ratio = ours.speed / peer.speed
+    verdict = "" if target is None else f"{target:g}x, {'met' if ratio >= target else '**missed**'}"
+    speeds = [f"{ours.speed:,.0f}", name, f"{peer.speed:,.0f}", times(ratio)]
+    return [work, *speeds, verdict, f"{megabytes(ours.memory)}, {megabytes(peer.memory)}"]

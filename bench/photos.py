@@ -18,7 +18,8 @@ from typing import Any
 
 import headrace as hr
 from contest import Job, Result, contest
-from measure import Table, megabytes, times
+from goals import ratio_row
+from measure import Table
 from readers import CORES
 
 SIDE, RESIZE = 224, 256
@@ -244,13 +245,6 @@ class DecodingAlone(Pipeline):
         return batch
 
 
-def row(work: str, ours: Result, name: str, peer: Result, target: float | None) -> list[str]:
-    ratio = ours.speed / peer.speed
-    verdict = "" if target is None else f"{target:g}x, {'met' if ratio >= target else '**missed**'}"
-    speeds = [f"{ours.speed:,.0f}", name, f"{peer.speed:,.0f}", times(ratio)]
-    return [work, *speeds, verdict, f"{megabytes(ours.memory)}, {megabytes(peer.memory)}"]
-
-
 def run(folder: Path) -> Iterator[Table]:
     if not photographs():
         print("HEADRACE_CORPUS is not set, so there are no photographs to decode.")
@@ -270,10 +264,11 @@ def run(folder: Path) -> Iterator[Table]:
     }
     found = measure(photos, 3000, more)
     rows = [
-        row("Random crops", found["ours"], name, found[name], targets[name]) for name in targets
+        ratio_row("Random crops", found["ours"], name, found[name], targets[name])
+        for name in targets
     ]
     rows.append(
-        row(
+        ratio_row(
             "From a cache of decoded images",
             found["cache"],
             "torchvision, from files",
@@ -286,13 +281,16 @@ def run(folder: Path) -> Iterator[Table]:
         ("Random crops as float32", {"floats": True}),
     ]:
         found = measure(photos, 3000, {}, **options)
-        rows += [row(work, found["ours"], name, found[name], None) for name in peers]
+        rows += [ratio_row(work, found["ours"], name, found[name], None) for name in peers]
     found = measure(camera, 64, {"draft": Ours(camera, 64, 4, draft=True)}, batch_size=4)
     rows += [
-        row("12 megapixels, `draft`", found["draft"], name, found[name], None) for name in peers
+        ratio_row("12 megapixels, `draft`", found["draft"], name, found[name], None)
+        for name in peers
     ]
     rows.append(
-        row("12 megapixels, `draft`", found["draft"], "ours without `draft`", found["ours"], None)
+        ratio_row(
+            "12 megapixels, `draft`", found["draft"], "ours without `draft`", found["ours"], None
+        )
     )
     header = [
         "work",

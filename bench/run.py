@@ -13,6 +13,7 @@ import workloads
 SUITES = (
     "headline",
     "photos",
+    "sequences",
     "cold",
     "tenfold",
     "targets",

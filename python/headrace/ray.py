@@ -9,7 +9,7 @@ import pyarrow as pa
 import ray
 from ray.data.block import BlockAccessor, BlockMetadata
 
-from headrace import _cluster, _dataset
+from headrace import _cluster, _open
 from headrace._arguments import Path, Paths, whole_number
 from headrace._cluster_output import Output
 
@@ -36,7 +36,7 @@ def read(
     if override_num_blocks is not None:
         override_num_blocks = whole_number("override_num_blocks", override_num_blocks, least=1)
     options.setdefault("threads", 1)  # a task has one CPU
-    dataset = _dataset.open(paths, columns=columns, **options)
+    dataset = _open.open(paths, columns=columns, **options)
     if not ray.is_initialized():
         ray.init()
     survey = ray.remote(_cluster.survey)

@@ -16,7 +16,7 @@ from pyspark.sql import SparkSession, datasource, types
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.utils import is_remote
 
-from headrace import _cluster, _dataset
+from headrace import _cluster, _open
 from headrace._arguments import whole_number
 from headrace._cluster_output import Output
 
@@ -72,7 +72,7 @@ def _start_planner() -> tuple[Any, bytes]:
 
 def _plan(options: Mapping[str, Any], context: Any) -> _cluster.Plan:
     count = options.get("partitions")
-    dataset = _dataset.open(
+    dataset = _open.open(
         [path.removeprefix("file://") for path in options["paths"]],
         columns=options["columns"],
         threads=1,

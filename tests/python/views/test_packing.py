@@ -200,5 +200,5 @@ def test_a_wrong_call_names_the_column_and_row(table, view, columns, options, er
 def test_rows_that_move_with_the_epoch_are_refused(tokens):
     sampled = tokens([1, 2]).sample([1, 1])
     for view in (sampled.pack_sequences, sampled.windows):
-        with pytest.raises(ValueError, match="same rows in every epoch.* at_epoch"):
+        with pytest.raises(ValueError, match=r"same rows in every epoch.* at_epoch"):
             view("tokens", 4)
