@@ -296,8 +296,10 @@ def padding_table(pack: Path, jobs: dict[str, Packing]) -> Table:
 def large_plan_table(pack: Path) -> Table:
     rows = []
     for copies in (10, 100, 1000):
-        with Process() as process, process.watching_memory() as samples:
+        with Process() as process:
             count, seconds = process.call(plan_copies, pack, copies)
+            with process.watching_memory() as samples:  # which slows the work that it watches
+                process.call(plan_copies, pack, copies)
         documents, peak = copies * TOKENS.rows, max(samples)
         rows.append([f"{documents:,}", f"{count:,}", f"{seconds:.2f} s", megabytes(peak)])
     return Table("plans", "Large plans", ["documents", "packed rows", "time", "memory"], rows)

@@ -293,6 +293,13 @@ TEST_F(GpuCache, GivesTheBatchesOfTheCpuThroughEveryView) {
     ExpectSameBatches(cached.Slice(10, 80).Windows(column, 60, 45),
                       files.Slice(10, 80).Windows(column, 60, 45), options);
   }
+  const auto chain = [](const Dataset& rows) {
+    const Dataset train = rows.Shuffle(1).TrainTestSplit(0.2, 0, "id").first;
+    return train.Rename({{"id", "key"}}).Sample(std::vector(train.size(), 1.0));
+  };
+  ExpectSameBatches(chain(cached), chain(files), options);
+  ExpectSameBatches(cached.Windows({"tokens"}, 60, {.positions = true}),
+                    files.Windows({"tokens"}, 60, {.positions = true}), options);
   ExpectSameBatches(files.Windows("tokens", 100).Cache("cuda:0"), files.Windows("tokens", 100),
                     options);
 }
@@ -307,6 +314,18 @@ TEST_F(GpuCache, RefusesWhatItCannotDoThere) {
   const Dataset cast = cached.WithColumns({}, Schema{{"id", {DType::kInt8}}});
   EXPECT_THROW(std::ignore = cast.Take(rows), UsageError);
   EXPECT_EQ(Lines(OnHost(cast.Cache("cuda").Take(rows))), Lines(OnHost(cached.Take(rows))));
+
+  const Dataset tokens = Open({{"tokens"}}).Cache("cuda");
+  const std::vector<std::function<Dataset()>> views = {
+      [&] { return tokens.PackSequences({"tokens"}, 64); },
+      [&] { return tokens.Steps({{"tokens", {0, 1}}}); },
+      [&] { return tokens.Windows({"tokens"}, 8, {.eos = 0}); },
+      [&] { return tokens.Join(cached); },
+      [&] { return Dataset::Concat({tokens, tokens}); },
+  };
+  for (const auto& view : views) {
+    EXPECT_CONTAINS(MessageOf<UsageError>([&] { std::ignore = view().Take(rows); }), "cache");
+  }
 }
 
 TEST(NoGpu, AskingForOneSaysWhyThereIsNone) {

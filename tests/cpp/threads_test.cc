@@ -56,6 +56,21 @@ TEST(Pipeline, ThrowsATasksErrorInItsTurnAndThenEnds) {
   EXPECT_EQ(pipeline.Next(), std::nullopt);
 }
 
+TEST(Map, KeepsTheOrderOfBatchesThatThreadsMakeAndItsPackIsPackedByThreads) {
+  const TempFolder folder;
+  WriteRecords(folder / "a", SampleExamples(500));
+  const Dataset rows = Dataset::Open({folder / "a"}, {.threads = kThreads});
+  const Dataset mapped = rows.Map([](const Batch& batch) { return batch; }, folder / "a.hrp", 7);
+  ASSERT_EQ(Lines(mapped), Lines(rows));
+
+  const Dataset packed = mapped.PackSequences({"tokens"}, 64, {.too_long = TooLong::kSplit});
+  const std::string expected = Lines(packed);
+  AtOnce([&](unsigned) {
+    Loader loader(packed, {.batch_size = 3});
+    EXPECT_EQ(Rest(loader), expected);
+  });
+}
+
 TEST(VarLenArray, ThreadsAppendAndReadAtOnce) {
   const TempFolder folder;
   for (const fs::path& path : {fs::path(), folder / "rows"}) {

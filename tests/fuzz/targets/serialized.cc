@@ -1,5 +1,6 @@
 // What travels between processes: columns, data sets, loaders and their states.
 #include "column/serialize.h"
+#include "image/png.h"
 #include "tests/fuzz/target.h"
 
 namespace headrace::fuzz {
@@ -80,8 +81,12 @@ void Run(Input input) {
 Strings Seeds() {
   WriteRecords("a", SampleExamples(6));
   for (const char* name : {"a.gz", "a.hrp", "a.rec"}) Convert(OpenHere("a"), name);
+  ExampleBuilder image;
+  const std::string png = EncodePng(AsBytes("abcdef"), {1, 2});
+  image.Add("image", std::array<std::string_view, 1>{png});
+  WriteRecords("images", {std::string(AsText(image.Finish()))});
   // A serialized data set holds its files' times.
-  for (const char* name : {"a", "a.gz", "a.hrp", "a.rec"}) {
+  for (const char* name : {"a", "a.gz", "a.hrp", "a.rec", "images"}) {
     using std::chrono::file_clock;
     std::filesystem::last_write_time(name, file_clock::from_sys(std::chrono::sys_seconds()));
   }
@@ -95,6 +100,13 @@ Strings Seeds() {
       OpenHere("a.hrp").Slice(4, 3, -1).Select({2, 0}),
       rows.Windows("tokens", 4, 2).WithColumns({}, floats),
       Dataset::Mix({rows, OpenHere("a.hrp")}, std::array{0.7, 0.3}, 9),
+      Dataset::Mix({rows, rows.Shuffle(1)}, std::array{0.5, 0.5}, 4, 0, {true, "source"}),
+      Dataset::Concat({rows, rows.Sample(std::vector(6, 1.0))}).Rename({{"id", "key"}}),
+      rows.Windows({"tokens"}, 4, {.document = "id", .eos = 0, .positions = true}),
+      OpenHere("a.hrp").PackSequences({"tokens"}, 4, {.too_long = TooLong::kSplit, .eos = 0}),
+      rows.WithColumns({{"tokens"}}).Steps({{"tokens", {-1, 0}}}),
+      rows.WithColumns({{"id"}}).Join(rows.WithColumns({{"tags"}})).Steps({{"tags", {1}}}, "id"),
+      OpenHere("images").Images("image", {.size = ImageSize{2, 2}, .flip = true}).AtEpoch(1),
   };
   Strings seeds = {Seed({kState, 2}, {"\2" + std::string(31, '\0')})};
   for (const Dataset& dataset : datasets) {
