@@ -24,6 +24,11 @@ def causal_lm(batch: Mapping[str, Any]) -> dict[str, Any]:
     tokens = as_tensors(batch["input_ids" if "input_ids" in batch else "tokens"]).long()
     positions = as_tensors(batch["position_ids"]).long()
     segments = as_tensors(batch["segment_ids"])
+    if "attention_mask" in batch and not as_tensors(batch["attention_mask"])[segments > 0].all():
+        raise ValueError(
+            "attention_mask is 0 within a document, so the model would train on the tokenizer's "
+            "padding; tokenize with no padding"
+        )
     labels = as_tensors(batch["labels"]).long() if "labels" in batch else tokens
     has_no_loss = positions == 0
     if "loss_mask" in batch:

@@ -199,7 +199,7 @@ class Dataset(Rows[dict[str, Any]]):
             return Dataset(self._core.map(located(dest, storage_options), results))
 
     def select_columns(self, names: Iterable[str]) -> "Dataset":
-        """A lazy data set with only those columns, in that order. It reads no others."""
+        """A lazy data set with only those columns, in that order."""
         if not (chosen := name_list(names)):
             raise ValueError("select_columns needs one or more names")
         return Dataset(self._core.with_columns(chosen, None))

@@ -17,6 +17,7 @@ class Partition {
   [[nodiscard]] uint64_t total() const { return starts_.back(); }
   [[nodiscard]] size_t parts() const { return starts_.size() - 1; }
   [[nodiscard]] Range operator[](size_t part) const { return {starts_[part], starts_[part + 1]}; }
+  [[nodiscard]] ByteSpan bytes() const { return std::as_bytes(std::span(starts_)); }
 
   // Returns the part that holds `row`, which must be below total(). The search has no branch on
   // `row`, since shuffled rows would mispredict every one.

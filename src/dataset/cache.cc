@@ -10,6 +10,7 @@
 #include "io/ram_sink.h"
 #include "pack/file.h"
 #include "pack/writer.h"
+#include "views/at_epoch.h"
 #include "views/metered.h"
 #include "views/view.h"
 
@@ -52,7 +53,7 @@ void WriteCache(Sink& sink, const Table& table, PackMetadata metadata) {
   if (std::string omission = table.traits().omission; !omission.empty())
     metadata[std::string(kCacheOmission)] = std::move(omission);
   ProgressMeter meter("caching", ProgressUnit::kRows);
-  WritePackTo(sink, *Metered(table, meter), std::move(metadata), {}, table.fingerprint());
+  WritePackTo(sink, *Metered(table, meter), std::move(metadata), {}, FingerprintOfCache(table));
 }
 
 }  // namespace

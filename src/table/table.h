@@ -41,10 +41,6 @@ struct Traits {
   std::vector<std::string> warnings{};
 };
 
-// The warning for tables or files that are joined although they name different classes.
-inline constexpr std::string_view kUnlikeClasses =
-    "the sources have different lists of classes, so one label may stand for several classes";
-
 // The bytes from which another process makes a table again. Each table appends the entries of its
 // bases and then its own, so the entries are read in order onto a stack.
 struct Recipe {

@@ -37,6 +37,11 @@ TablePtr FixEpoch(TablePtr base, uint64_t epoch) {
   return std::make_shared<FixedEpochView>(std::move(base), epoch);
 }
 
+uint64_t FingerprintOfCache(const Table& table) {
+  return table.traits().moves_with_epoch ? FixEpoch(table.shared_from_this(), 0)->fingerprint()
+                                         : table.fingerprint();
+}
+
 TablePtr RestoreAtEpoch(const SavedView& saved) {
   saved.Expect(1);
   return std::make_shared<FixedEpochView>(saved.bases[0], saved.numbers[0]);

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "column/builder.h"
+#include "column/serialize.h"
 #include "cuda/gather.h"
+#include "views/at_epoch.h"
 #include "views/passes.h"
 #include "views/view.h"
 
@@ -109,7 +111,7 @@ class GpuView final : public View {
   [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t /*epoch*/) const override {
     return std::make_unique<GpuReader>(stores_, device_);
   }
-  [[nodiscard]] uint64_t fingerprint() const override { return base()->fingerprint(); }
+  [[nodiscard]] uint64_t fingerprint() const override { return FingerprintOfCache(*base()); }
   [[nodiscard]] uint64_t RunRows() const override { return 1; }
   [[nodiscard]] PackMetadata metadata() const override {
     return *schema_ == *base()->schema() ? base()->metadata() : PackMetadata{};
@@ -128,7 +130,10 @@ class GpuView final : public View {
     return std::make_shared<GpuView>(base(), *cast->schema(), std::move(kept), device_);
   }
 
-  void Save(Recipe& recipe) const override { base()->Save(recipe); }
+  void Save(Recipe& recipe) const override {
+    base()->Save(recipe);
+    if (recipe.is_key) AppendSchema(*schema_, recipe.bytes);  // it may have only some columns
+  }
 
  private:
   uint64_t rows_;

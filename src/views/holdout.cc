@@ -62,6 +62,8 @@ std::pair<TablePtr, TablePtr> HoldOutGroups(const TablePtr& table, double share,
     (hash < bound ? test : train).push_back(row);
     tally.Add(hash, hash < bound);
   });
+  train.shrink_to_fit();
+  test.shrink_to_fit();
   std::string warning;
   if (train.empty() || test.empty() || tally.IsFarFrom(share)) {
     warning = fmt::format(

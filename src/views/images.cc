@@ -297,7 +297,9 @@ TablePtr RestoreImages(const SavedView& saved) {
       values->push_back(in.Read<double>("a number"));
   }
   options.box_column = saved.rest.Text("a name");
-  if (saved.numbers[0] >= saved.bases[0]->schema()->size()) ThrowUnfitParts();
+  if (saved.numbers[0] >= saved.bases[0]->schema()->size() || options.crop > Crop::kNone ||
+      options.interpolation > Interpolation::kNearest || options.dtype > DType::kString)
+    ThrowUnfitParts();
   return DecodeImages(saved.bases[0], saved.numbers[0], std::move(options));
 }
 

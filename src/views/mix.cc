@@ -19,6 +19,7 @@ class MixView final : public View {
         schema_(base()->schema()) {
     own_traits().has_sentences = false;  // their rows are no longer consecutive
     if (options_.advance) {
+      RefusePartsOfMovingSources();
       own_traits().changes_with_epoch = own_traits().moves_with_epoch = true;
       WarnIfSlowOutOfOrder("a mix that advances");
     } else {
@@ -40,7 +41,10 @@ class MixView final : public View {
 
   [[nodiscard]] uint64_t fingerprint() const override {
     std::vector<uint64_t> all = numbers_;
-    for (const TablePtr& source : bases()) all.push_back(source->fingerprint());
+    for (const TablePtr& source : bases()) {
+      all.push_back(source->fingerprint());
+      if (options_.advance) all.push_back(source->rows());
+    }
     return FingerprintOfView(options_.advance ? 1 << 8 : 0, ViewKind::kMix, all);
   }
 
@@ -79,9 +83,24 @@ class MixView final : public View {
     return {std::move(shares), numbers_.back(), options_.advance};
   }
 
+  // What one epoch leaves of such a source is gone in the next, so some rows might never come.
+  void RefusePartsOfMovingSources() const {
+    for (size_t i = 0; i < bases().size(); ++i) {
+      if (!bases()[i]->traits().moves_with_epoch || !LeavesRowsOf(i)) continue;
+      throw UsageError(fmt::format(
+          "data set {0} draws other rows in each epoch, but this mix would take only {1} of its "
+          "{2}; make it with length={1}, or mix its own sources here",
+          i, numbers_[i], bases()[i]->rows()));
+    }
+  }
+
+  [[nodiscard]] bool LeavesRowsOf(size_t source) const {
+    return numbers_[source] > 0 && numbers_[source] < bases()[source]->rows();
+  }
+
   void NoteOmission() {
     for (size_t i = 0; i < bases().size() && traits().omission.empty(); ++i) {
-      if (numbers_[i] == 0 || numbers_[i] >= bases()[i]->rows()) continue;
+      if (!LeavesRowsOf(i)) continue;
       own_traits().omission = fmt::format(
           "this mix takes the same {} of the {} of data set {} in every epoch, so the others are "
           "never seen; give mix advance=True, or raise its length",

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "column/types.h"
 #include "column/whole.h"
+#include "table/classes.h"
 
 namespace headrace {
 namespace {
@@ -23,13 +24,11 @@ Traits CombinedTraits(const Tables& bases) {
     if (all.omission.empty()) all.omission = own.omission;
     all.warnings.insert(all.warnings.end(), own.warnings.begin(), own.warnings.end());
   }
-  std::set<std::vector<std::string>> lists;
-  for (const TablePtr& base : bases) {
-    const auto& classes = base->traits().classes;
-    if (classes && bases.size() > 1) lists.insert(*classes);
-    if (!classes || lists.size() > 1) all.classes = nullptr;
-  }
-  if (lists.size() > 1) all.warnings.emplace_back(kUnlikeClasses);
+  if (bases.size() == 1) return all;
+  JoinedClasses classes;
+  for (const TablePtr& base : bases)
+    classes.Add(base->traits().classes ? *base->traits().classes : JoinedClasses::Names());
+  all.classes = classes.Agreed(all.warnings);
   return all;
 }
 

@@ -54,11 +54,11 @@ class View : public Table {
     return shared_from_this();
   }
 
-  // The next two are for constructors. The first is for a view that reads one epoch of its base in
-  // all epochs, and the second for one whose consecutive rows lie far apart in its bases.
+  // The constructor of a view that reads one epoch of its base in all epochs calls this.
   void FixTraitsAtOneEpoch() {
     own_traits().changes_with_epoch = own_traits().moves_with_epoch = false;
   }
+  // The constructor of a view whose consecutive rows lie far apart in its bases calls this.
   void WarnIfSlowOutOfOrder(std::string_view view);
 
   // Implements RunRows() for a view that goes through its base in order, with another row count.

@@ -304,6 +304,15 @@ TEST_F(GpuCache, GivesTheBatchesOfTheCpuThroughEveryView) {
                     options);
 }
 
+TEST_F(GpuCache, AFileCacheOfOneOfItsColumnsIsNotTakenForAnothers) {
+  const Dataset ids = Open({{"id"}});
+  const Dataset both = ids.Join(ids.Shuffle().Rename({{"id", "other"}})).Cache("cuda");
+  const auto cached = [&](const std::string& name) {
+    return Lines(both.WithColumns({{name}}).Rename({{name, "x"}}).Cache(folder_ / "cache"));
+  };
+  EXPECT_NE(cached("id"), cached("other"));
+}
+
 TEST_F(GpuCache, RefusesWhatItCannotDoThere) {
   EXPECT_CONTAINS(MessageOf<UsageError>([&] { std::ignore = Open({}).Cache("cuda"); }),
                   R"(column "name" is bytes)");

@@ -77,9 +77,8 @@ TEST_F(Episodes, WindowsEndEachDocumentAndCountItsPositions) {
 }
 
 TEST_F(Episodes, StepsAreClampedToTheirRowOrRun) {
-  const Dataset steps = Checked([](const Dataset& rows) {
-    return rows.Steps({{"numbers", {-1, 0, 2}}, {"names", {0, 1}}});
-  });
+  const Dataset steps = Checked(
+      [](const Dataset& rows) { return rows.Steps({{"numbers", {-1, 0, 2}}, {"names", {0, 1}}}); });
   EXPECT_EQ(steps.size(), all_numbers_.size());
   EXPECT_EQ(Numbers(steps.Slice(3, 2), "numbers"),
             (std::vector<int64_t>{200, 200, 202, 200, 201, 202}));

@@ -98,6 +98,14 @@ def test_the_bounds_for_flash_attention_are_those_of_the_pieces_and_the_padding(
     assert (arguments["cu_seq_lens_k"].dtype, arguments["max_length_q"]) == (torch.int32, 5)
 
 
+def test_an_attention_mask_is_taken_only_if_it_hides_nothing(tmp_path):
+    dataset = dataset_of(tmp_path, input_ids=[[5, 6], [7, 0]], attention_mask=[[1, 1], [1, 0]])
+    whole, padded = (dataset[i : i + 1].pack_sequences(dataset.schema, 3) for i in (0, 1))
+    assert causal_lm(whole.take([0]))["labels"].tolist() == [[-100, 6, -100]]
+    with pytest.raises(ValueError, match="tokenize with no padding"):
+        causal_lm(padded.take([0]))
+
+
 @pytest.mark.parametrize(
     ("names", "message"),
     [

@@ -13,7 +13,9 @@ import headrace as hr
 from support import cli, write
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page.name: page for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]}
+PAGES = {
+    page.name: page for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
+}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These pages need the frameworks, and run in tests/frameworks and tests/trainers.
 TRAINING = {"training.md", "lightning.md", "transformers.md"}

@@ -11,6 +11,7 @@
 #include "pack/salvage.h"
 #include "pack/writer.h"
 #include "table/batches.h"
+#include "table/classes.h"
 
 namespace headrace {
 namespace {
@@ -147,18 +148,20 @@ class PackTable final : public FileTable {
  private:
   // The table has classes if all its packs have the same ones.
   void ReadClasses() {
-    std::set<std::string_view> lists;
+    std::set<std::string_view> entries;  // the shards of one data set all have the same
     for (const PackFile& pack : packs_->files()) {
       const auto entry = pack.footer.metadata.find(kClassesKey);
-      lists.insert(entry != pack.footer.metadata.end() ? std::string_view(entry->second) : "");
+      entries.insert(entry != pack.footer.metadata.end() ? std::string_view(entry->second) : "");
     }
-    const bool some_have_none = lists.erase("") > 0;
-    if (lists.size() > 1) Warn(std::string(kUnlikeClasses));
-    if (some_have_none || lists.size() != 1) return;
-    auto classes = std::make_shared<std::vector<std::string>>();
-    for (ByteCursor in(AsBytes(*lists.begin())); !in.empty();)
-      classes->emplace_back(in.Text("a class"));
-    own_traits().classes = std::move(classes);
+    JoinedClasses classes;
+    for (const std::string_view entry : entries) {
+      JoinedClasses::Names names;
+      for (ByteCursor in(AsBytes(entry)); !in.empty();) names.emplace_back(in.Text("a class"));
+      classes.Add(std::move(names));
+    }
+    std::vector<std::string> warnings;
+    own_traits().classes = classes.Agreed(warnings);
+    for (std::string& warning : warnings) Warn(std::move(warning));
   }
 
   [[nodiscard]] TablePtr Reopen(Opening again) const override {

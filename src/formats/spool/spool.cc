@@ -141,10 +141,8 @@ void Spool::RefuseChosenStructs() const {
 
 TablePtr Spool::Finish() {
   if (choice_.names) RefuseChosenStructs();
-  const bool some_have_none = class_lists_.erase(std::vector<std::string>()) > 0;
-  if (class_lists_.size() > 1) opening_.warnings.emplace_back(kUnlikeClasses);
-  const bool has_classes = !some_have_none && class_lists_.size() == 1;
-  writer_.Finish(has_classes ? ClassesMetadata(*class_lists_.begin()) : PackMetadata());
+  const auto classes = classes_.Agreed(opening_.warnings);
+  writer_.Finish(classes ? ClassesMetadata(*classes) : PackMetadata());
   Schema schema = found();
   // Where a struct is null its columns are missing, which says as much.
   std::erase_if(schema,

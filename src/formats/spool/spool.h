@@ -4,12 +4,12 @@
 
 #include <map>
 #include <optional>
-#include <set>
 
 #include "column/choice.h"
 #include "io/scratch_file.h"
 #include "open/opening.h"
 #include "pack/writer.h"
+#include "table/classes.h"
 #include "table/table.h"
 
 namespace headrace {
@@ -44,7 +44,7 @@ class Spool {
   void NoteUnit(const std::string& column, const std::string& warning);
 
   // Notes the classes that some of the rows name. The table has them if all rows name the same.
-  void NoteClasses(std::vector<std::string> classes) { class_lists_.insert(std::move(classes)); }
+  void NoteClasses(std::vector<std::string> classes) { classes_.Add(std::move(classes)); }
 
   // Notes that the source has a schema of its own, in which a null column is never a struct.
   void TrustNames() { may_hide_structs_ = false; }
@@ -71,7 +71,7 @@ class Spool {
   std::vector<ColumnSummary> columns_;
   std::map<std::string, size_t> positions_;
   std::map<std::string, std::string> units_;
-  std::set<std::vector<std::string>> class_lists_;
+  JoinedClasses classes_;
   uint64_t rows_ = 0;
   bool may_hide_structs_ = true;
 };

@@ -70,11 +70,12 @@ class PackedView final : public View {
     return std::make_unique<PackedReader>(columns_, lists_, plan_, epoch);
   }
 
+  // The lengths count, since the base's fingerprint does not tell one column from another.
   [[nodiscard]] uint64_t fingerprint() const override {
+    const uint64_t lengths = lengths_hash_.Get([&] { return HashBytes(plan_.rows().bytes()); });
     return FingerprintOfView(
         base()->fingerprint(), ViewKind::kPacked,
-        std::array<uint64_t, 5>{HashBytes(AsBytes(schema_->front().name)), options_.length,
-                                static_cast<uint64_t>(options_.too_long),
+        std::array<uint64_t, 5>{lengths, options_.length, static_cast<uint64_t>(options_.too_long),
                                 options_.has_eos ? 1U : 0U, options_.seed});
   }
 
@@ -120,6 +121,7 @@ class PackedView final : public View {
   ListColumns lists_;
   std::shared_ptr<const Schema> schema_;
   PackingPlan plan_;
+  Lazy<uint64_t> lengths_hash_;
 };
 
 }  // namespace

@@ -71,7 +71,7 @@ class PackingPlan {
   std::vector<uint32_t> order_;  // the rows of the binned pieces, from the longest piece down
   std::vector<Layer> layers_;
   Partition bins_;                    // a part for each range of bins with equal contents
-  std::vector<uint32_t> top_layers_;  // of those ranges
+  std::vector<uint32_t> top_layers_;  // the last layer of each part of `bins_`
   Permutation shuffle_{0, 0, 0};      // from packed rows to bins, and after them full pieces
 };
 

@@ -19,8 +19,8 @@ class StepSource {
   [[nodiscard]] virtual std::unique_ptr<TableReader> NewReader(uint64_t epoch) const = 0;
 };
 
-// The first is for what FindEpisodeRows() found, and the second for FindEpisodeRuns(). All the
-// arguments must outlive the result.
+// StepsOfRows() takes the episodes that FindEpisodeRows() found, and StepsOfRuns() those of
+// FindEpisodeRuns(). All the arguments must outlive the result.
 std::unique_ptr<StepSource> StepsOfRows(const TablePtr& table, const Episodes& episodes,
                                         std::span<const StepColumn> columns);
 std::unique_ptr<StepSource> StepsOfRuns(const TablePtr& table, const Episodes& episodes,

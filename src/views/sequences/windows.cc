@@ -176,10 +176,10 @@ class WindowView final : public View {
   [[nodiscard]] uint64_t fingerprint() const override {
     const auto [length, stride, skip, most] = spec_.grid;
     std::vector numbers = {HashBytes(AsBytes(schema_->front().name)), length, stride, skip, most};
-    // Only with an eos do the documents decide where the windows lie.
+    // With an eos, the documents decide where the windows lie.
     if (!spec_.columns.eos.empty()) {
       numbers.push_back(
-          spec_.document ? HashBytes(AsBytes((*base()->schema())[*spec_.document].name)) : 0);
+          lengths_hash_.Get([&] { return HashBytes(documents().map().rows().bytes()); }));
     }
     return FingerprintOfView(base()->fingerprint(), ViewKind::kWindows, numbers);
   }
@@ -214,6 +214,7 @@ class WindowView final : public View {
   ListColumns lists_;
   std::shared_ptr<const Schema> schema_;
   Lazy<Documents> documents_;
+  Lazy<uint64_t> lengths_hash_;
 };
 
 }  // namespace

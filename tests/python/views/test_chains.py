@@ -106,6 +106,8 @@ class Chains:
 
     def mix(self, chain):
         other, advance = self.make(1), self.random.random() < 0.5
+        if any(c.moves and len(c.dataset) > taken for c, taken in [(chain, 20), (other, 10)]):
+            advance = False
         options = {"length": 30, "seed": self.random.randrange(99), "advance": advance}
         first, total = len(chain.dataset), len(chain.dataset) + len(other.dataset)
         numbers = hr.mix([self.numbers[:first], self.numbers[first:total]], [2, 1], **options)

@@ -183,3 +183,13 @@ def test_views_that_do_not_grow_with_the_data_pickle_small(numbered):
         mixed,
     ):
         assert len(pickle.dumps(view.rename({"id": "row"}))) < 1000
+
+
+def test_a_mix_that_advances_takes_all_rows_of_a_source_that_advances(numbered):
+    def nested(length):
+        inner = hr.mix([numbered(100)], [1], length=length, advance=True)
+        return hr.mix([inner], [1], length=10, advance=True)
+
+    with pytest.raises(ValueError, match="make it with length=10"):
+        nested(20)
+    assert sorted(i for epoch in range(10) for i in ids(nested(10), epoch)) == list(range(100))
