@@ -7,10 +7,9 @@
 namespace headrace {
 namespace {
 
-// All the sources have the same types.
-class ConcatView final : public View {
+class ConcatView final : public SourcesView {
  public:
-  explicit ConcatView(Tables sources) : View(std::move(sources)) {
+  explicit ConcatView(Tables sources) : SourcesView(std::move(sources)) {
     for (const TablePtr& source : bases()) {
       if (source->rows() >= kTooManyRows - rows_.total())
         throw UsageError("a concatenation must have fewer than 2^62 rows");
@@ -19,12 +18,9 @@ class ConcatView final : public View {
   }
 
   [[nodiscard]] uint64_t rows() const override { return rows_.total(); }
-  [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t epoch) const override {
-    const auto find = [this](uint64_t row) {
-      const size_t source = rows_.Find(row);
-      return SourceRow{source, row - rows_[source].begin};
-    };
-    return NewSourcesReader(bases(), find, epoch);
+  [[nodiscard]] SourceRow Find(uint64_t row, uint64_t /*epoch*/) const override {
+    const size_t source = rows_.Find(row);
+    return {source, row - rows_[source].begin};
   }
 
   // Each piece holds only the sources that it has rows of, so that it opens no others.

@@ -7,12 +7,11 @@
 namespace headrace {
 namespace {
 
-// All the sources have the same types.
-class MixView final : public View {
+class MixView final : public SourcesView {
  public:
   // `numbers` are the rows taken from each source, and then the seed.
   MixView(Tables sources, std::vector<uint64_t> numbers, MixOptions options)
-      : View(std::move(sources)),
+      : SourcesView(std::move(sources)),
         numbers_(std::move(numbers)),
         options_(std::move(options)),
         map_(MakeMap()),
@@ -34,9 +33,8 @@ class MixView final : public View {
 
   [[nodiscard]] uint64_t rows() const override { return map_.size(); }
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const override { return schema_; }
-  [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t epoch) const override {
-    return NewSourcesReader(
-        bases(), [this, epoch](uint64_t row) { return map_(row, epoch); }, epoch);
+  [[nodiscard]] SourceRow Find(uint64_t row, uint64_t epoch) const override {
+    return map_(row, epoch);
   }
 
   [[nodiscard]] uint64_t fingerprint() const override {
@@ -51,7 +49,7 @@ class MixView final : public View {
   [[nodiscard]] TablePtr WithColumns(std::optional<std::vector<std::string>> columns,
                                      Schema schema) const override {
     if (!options_.source_column.empty())
-      return View::WithColumns(std::move(columns), std::move(schema));
+      return SourcesView::WithColumns(std::move(columns), std::move(schema));
     return std::make_shared<MixView>(EachWithColumns(bases(), columns, schema), numbers_, options_);
   }
 

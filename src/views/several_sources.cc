@@ -13,9 +13,9 @@ namespace {
 // Reads each source's rows together, and then puts them in their order.
 class SourcesReader final : public TableReader, ListReader {
  public:
-  SourcesReader(const Tables& sources, std::function<SourceRow(uint64_t)> find, uint64_t epoch)
-      : sources_(sources),
-        find_(std::move(find)),
+  SourcesReader(const SourcesView& view, const Tables& sources, uint64_t epoch)
+      : view_(view),
+        sources_(sources),
         epoch_(epoch),
         width_(sources.front()->schema()->size()),
         readers_(sources.size()),
@@ -48,18 +48,11 @@ class SourcesReader final : public TableReader, ListReader {
   }
 
   Location Locate(uint64_t row) override {
-    const SourceRow place = find_(row);
+    const SourceRow place = view_.Find(row, epoch_);
     return ReaderOf(place.source).Locate(place.row);
   }
 
-  ListReader* lists() override {
-    if (!has_lists_) {
-      has_lists_ = std::ranges::all_of(sources_, [&](const TablePtr& source) {
-        return source->NewReader(epoch_)->lists() != nullptr;
-      });
-    }
-    return *has_lists_ ? this : nullptr;
-  }
+  ListReader* lists() override { return view_.AllReadLists() ? this : nullptr; }
 
   bool MeasureLists(size_t field, std::span<const uint64_t> rows, uint64_t* lengths) override {
     return field < width_ && AskEachSource(
@@ -100,7 +93,7 @@ class SourcesReader final : public TableReader, ListReader {
     used_.clear();
     picks_.clear();
     for (const uint64_t row : rows) {
-      const SourceRow place = find_(row);
+      const SourceRow place = view_.Find(row, epoch_);
       std::vector<uint64_t>& own = rows_[place.source];
       if (own.empty()) used_.push_back(place.source);
       picks_.push_back({place.source, own.size()});
@@ -132,11 +125,10 @@ class SourcesReader final : public TableReader, ListReader {
     return batches_[source];
   }
 
+  const SourcesView& view_;
   const Tables& sources_;
-  std::function<SourceRow(uint64_t)> find_;
   uint64_t epoch_;
   size_t width_;  // the number of the sources' columns
-  std::optional<bool> has_lists_;
   // These three have an entry for each source.
   std::vector<std::unique_ptr<TableReader>> readers_;
   std::vector<std::vector<uint64_t>> rows_;
@@ -212,10 +204,15 @@ Tables EachWithColumns(const Tables& sources,
   return cast;
 }
 
-std::unique_ptr<TableReader> NewSourcesReader(const Tables& sources,
-                                              std::function<SourceRow(uint64_t row)> find,
-                                              uint64_t epoch) {
-  return std::make_unique<SourcesReader>(sources, std::move(find), epoch);
+std::unique_ptr<TableReader> SourcesView::NewReader(uint64_t epoch) const {
+  return std::make_unique<SourcesReader>(*this, bases(), epoch);
+}
+
+bool SourcesView::AllReadLists() const {
+  return all_read_lists_.Get([&] {
+    return std::ranges::all_of(
+        bases(), [](const TablePtr& source) { return source->NewReader(0)->lists() != nullptr; });
+  });
 }
 
 }  // namespace headrace

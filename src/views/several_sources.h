@@ -1,6 +1,7 @@
 // What mixes and concatenations share: each of their rows is a row of one of several sources.
 #pragma once
 
+#include "base/lazy.h"
 #include "views/view.h"
 
 namespace headrace {
@@ -22,10 +23,21 @@ Tables EachWithColumns(const Tables& sources,
                        const std::optional<std::vector<std::string>>& columns,
                        const Schema& schema);
 
-// Makes a reader of the rows that `find` names. `sources` have the same types, and must outlive it.
-// If the reader is given one more column than they have, that gets each row's source, as int64.
-std::unique_ptr<TableReader> NewSourcesReader(const Tables& sources,
-                                              std::function<SourceRow(uint64_t row)> find,
-                                              uint64_t epoch);
+// The base of a view whose bases are its sources, which all have the same types. If its schema has
+// one more column than they have, that gets each row's source, as int64.
+class SourcesView : public View {
+ public:
+  [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t epoch) const final;
+
+  [[nodiscard]] virtual SourceRow Find(uint64_t row, uint64_t epoch) const = 0;
+  // Returns whether the reader of every source has a ListReader.
+  [[nodiscard]] bool AllReadLists() const;
+
+ protected:
+  explicit SourcesView(Tables sources) : View(std::move(sources)) {}
+
+ private:
+  Lazy<bool> all_read_lists_;
+};
 
 }  // namespace headrace

@@ -1,6 +1,5 @@
 #include "views/sequences/list_lengths.h"
 
-#include "base/pool.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "views/passes.h"
@@ -22,18 +21,14 @@ Range RowsOfTask(uint64_t task, const Table& table) {
 }
 
 TaskSource<ListLengths> MeasureInPlace(const ListColumns& lists) {
-  const Pool<ListColumns::Reader> readers(lists.table().threads(), [&lists] {
-    return std::make_unique<ListColumns::Reader>(lists, 0);
+  return NumberedTasks(CeilDiv(lists.table().rows(), kMeasuredRows), [&lists](uint64_t task) {
+    const std::vector<uint64_t> rows = RowsOf(RowsOfTask(task, lists.table()));
+    ListLengths lengths(lists.size(), std::vector<uint64_t>(rows.size()));
+    ListColumns::Reader reader(lists, 0);
+    for (size_t column = 0; column < lists.size(); ++column)
+      reader.Measure(column, rows, lengths[column].data());
+    return lengths;
   });
-  return NumberedTasks(CeilDiv(lists.table().rows(), kMeasuredRows),
-                       [&lists, readers](uint64_t task) {
-                         const std::vector<uint64_t> rows = RowsOf(RowsOfTask(task, lists.table()));
-                         ListLengths lengths(lists.size(), std::vector<uint64_t>(rows.size()));
-                         const std::shared_ptr<ListColumns::Reader> reader = readers.Lease();
-                         for (size_t column = 0; column < lists.size(); ++column)
-                           reader->Measure(column, rows, lengths[column].data());
-                         return lengths;
-                       });
 }
 
 // Returns a varint for each column of each row.
