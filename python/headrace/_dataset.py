@@ -99,6 +99,10 @@ class Dataset(Rows[dict[str, Any]]):
     def __getitem__(self, index: SupportsIndex | slice | str) -> Any:
         return self._core.column(index) if isinstance(index, str) else super().__getitem__(index)
 
+    def __contains__(self, value: object) -> bool:
+        """Whether a column has that name; or for anything but a `str`, whether a row equals it."""
+        return value in self.schema if isinstance(value, str) else super().__contains__(value)
+
     def __getitems__(self, indices: Indices) -> list[dict[str, Any]]:
         """Those rows, in one read. PyTorch's `DataLoader` calls this.
 
@@ -126,6 +130,9 @@ class Dataset(Rows[dict[str, Any]]):
 
     def select(self, indices: Indices) -> "Dataset":
         """A lazy data set of those rows, given as numbers or as a bool for each row."""
+        indices = np.asarray(indices)
+        if indices.dtype == np.bool_:
+            self._core.require_fixed_rows("select with a mask")
         return Dataset(self._core.select(row_numbers(indices, len(self))))
 
     def shuffle(self, seed: int = 0) -> "Dataset":

@@ -1,6 +1,6 @@
 """Data sets that are made of several others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from headrace import _core
 from headrace._arguments import choice, flag, whole_number
@@ -47,6 +47,8 @@ def mix(
         source_column: The name of a new int64 column with the number of each row's source.
     """
     sources = _sources(datasets)
+    if isinstance(weights, Mapping | set):
+        raise TypeError(f"weights must be a list, one for each data set, got {weights!r}")
     core = _core.Dataset.mix(
         [source._core for source in sources],
         [float(weight) for weight in weights],

@@ -76,12 +76,22 @@ def _column(name: str, value: Any) -> object:
         return value
     if isinstance(value, tuple):
         return list(value)
+    # In NumPy, the nulls of pyarrow, Polars and pandas would be NaN, and their integers floats.
     if hasattr(value, "to_pylist") and (value.null_count or value.type.num_fields):
-        return value.to_pylist()  # as NumPy, Arrow's nulls would be NaN
+        return value.to_pylist()
+    if hasattr(value, "has_nulls") and value.has_nulls():
+        return value.to_list()
+    if (
+        hasattr(value, "isna")
+        and value.isna().any()
+        and value.dtype not in (np.float32, np.float64)
+    ):
+        return value.to_numpy(object, na_value=None).tolist()
     array = np.asanyarray(value)
     if array.ndim == 0:
         raise TypeError(f"column {name!r} needs a value for each row, got {type(value).__name__}")
-    if array.dtype.kind in "SUTO":
+    has_no_type = array.size == 0 and array.dtype == np.float64  # as NumPy makes it of []
+    if array.dtype.kind in "SUTO" or has_no_type:
         return array.tolist()
     try:
         return plain_array(array)

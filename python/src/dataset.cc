@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
@@ -13,6 +14,7 @@
 #include "python/src/stream.h"
 #include "report/report.h"
 #include "table/table.h"
+#include "views/view.h"
 
 namespace headrace::python {
 namespace {
@@ -184,6 +186,10 @@ void BindDataset(nb::module_& module) {
           "scan", [](const Dataset& dataset) { return std::make_unique<Stream>(dataset.Scan()); },
           WithoutGil())
       .def("column", WholeColumn)
+      .def("require_fixed_rows",
+           [](const Dataset& dataset, std::string_view view) {
+             RequireFixedRows(*dataset.table(), view);
+           })
       .def("changes_with_epoch",
            [](const Dataset& dataset) { return dataset.table()->traits().changes_with_epoch; })
       .def("classes", ClassesOf)

@@ -99,7 +99,10 @@ void DictReader::Read(nb::handle row) {
 }
 
 void DictReader::ReadItem(std::string_view name, nb::handle value) {
-  AddItem(name, value);
+  // NumPy makes float64 of an empty list, which must not turn the other rows' integers to floats.
+  const bool has_no_type = nb::getattr(value, "size", nb::none()).equal(nb::int_(0)) &&
+                           nb::getattr(value, "dtype", nb::none()).equal(nb::str("float64"));
+  AddItem(name, has_no_type ? value.attr("tolist")() : nb::borrow(value));
   rows_.EndRow();
 }
 

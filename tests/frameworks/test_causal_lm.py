@@ -98,9 +98,34 @@ def test_the_bounds_for_flash_attention_are_those_of_the_pieces_and_the_padding(
     assert (arguments["cu_seq_lens_k"].dtype, arguments["max_length_q"]) == (torch.int32, 5)
 
 
+def test_a_trainer_takes_it_as_its_collator(documents, tmp_path):
+    packed = dataset_of(tmp_path, input_ids=documents).pack_sequences("input_ids", LENGTH)
+    model = transformers.AutoModelForCausalLM.from_config(CONFIGS["llama"]())
+
+    def evaluate(**options):
+        options |= {"per_device_eval_batch_size": len(packed), "use_cpu": True}
+        arguments = transformers.TrainingArguments(tmp_path, **options)
+        return transformers.Trainer(model, arguments, causal_lm).evaluate(packed)["eval_loss"]
+
+    with pytest.raises(ValueError, match="remove_unused_columns=False"):
+        evaluate()
+    expected = loss_alone(model, documents) / sum(len(ids) - 1 for ids in documents)
+    assert evaluate(remove_unused_columns=False) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_single_row_rows_of_several_lengths_and_float_tokens_are_refused(tmp_path):
+    dataset = dataset_of(tmp_path, input_ids=[[5, 6]])
+    both = hr.concat([dataset.pack_sequences("input_ids", length) for length in (2, 3)])
+    for batch in (both[0], both.take([0, 1])):
+        with pytest.raises(ValueError, match="have one length"):
+            causal_lm(batch)
+    with pytest.raises(ValueError, match="needs integers"):
+        causal_lm([both[0] | {"input_ids": np.array([5.5, 6])}])
+
+
 def test_an_attention_mask_is_taken_only_if_it_hides_nothing(tmp_path):
     dataset = dataset_of(tmp_path, input_ids=[[5, 6], [7, 0]], attention_mask=[[1, 1], [1, 0]])
-    whole, padded = (dataset[i : i + 1].pack_sequences(dataset.schema, 3) for i in (0, 1))
+    whole, padded = (dataset[i : i + 1].pack_sequences([*dataset.schema], 3) for i in (0, 1))
     assert causal_lm(whole.take([0]))["labels"].tolist() == [[-100, 6, -100]]
     with pytest.raises(ValueError, match="tokenize with no padding"):
         causal_lm(padded.take([0]))

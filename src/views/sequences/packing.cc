@@ -61,6 +61,7 @@ class PackedView final : public View {
         plan_(MeasureEqualLists(lists_), options_) {
     own_traits().has_sentences = false;
     WarnIfSlowOutOfOrder(kPacking);
+    columns_.WarnOfLostTargets(*base()->schema(), own_traits().warnings);
     if (plan_.excess().rows > 0) ReportExcess();
   }
 

@@ -77,6 +77,22 @@ SequenceColumns SequenceColumns::Choose(const Schema& schema, const std::vector<
   return columns;
 }
 
+void SequenceColumns::WarnOfLostTargets(const Schema& schema,
+                                        std::vector<std::string>& warnings) const {
+  for (size_t field = 0; field < schema.size(); ++field) {
+    const auto& [name, type] = schema[field];
+    const bool is_mask =
+        (name.ends_with("mask") || name.ends_with("masks")) && name != "attention_mask";
+    if ((name != "labels" && !is_mask) || type.shape.empty() ||
+        type.shape != schema[fields[0]].type.shape || std::ranges::count(fields, field) > 0)
+      continue;
+    warnings.push_back(fmt::format(
+        "column {} is left out of the sequences, so a model would train on every token; list it "
+        "with the tokens, or drop it first with select_columns",
+        Quoted(name)));
+  }
+}
+
 void SequenceColumns::Save(Buffer& out) const {
   AppendVarint(length, out);
   AppendVarint(eos.empty() ? 0 : 1, out);

@@ -21,6 +21,9 @@ struct SequenceColumns {
   [[nodiscard]] Schema FieldsOf(const Schema& schema) const;
   // Appends the two columns that SequenceBuilder::AppendPositions() fills.
   void AddPositionFields(Schema& schema) const;
+  // Adds a warning for each list in `schema` that is not chosen, although its name says that it
+  // decides which tokens a model trains on.
+  void WarnOfLostTargets(const Schema& schema, std::vector<std::string>& warnings) const;
 
   uint64_t length = 1;
   std::vector<size_t> fields{};  // their numbers in the base's schema

@@ -138,7 +138,10 @@ class WindowView final : public View {
     if (spec_.document) CheckKeyColumn((*base()->schema())[*spec_.document], "document");
     Schema schema = spec_.columns.FieldsOf(*base()->schema());
     schema.push_back({std::string(kStartsColumn), {DType::kInt64, {kRagged}}});
-    if (spec_.positions) spec_.columns.AddPositionFields(schema);
+    if (spec_.positions) {
+      spec_.columns.AddPositionFields(schema);
+      spec_.columns.WarnOfLostTargets(*base()->schema(), own_traits().warnings);
+    }
     CheckNewSchema(schema, "windows");
     schema_ = std::make_shared<const Schema>(std::move(schema));
     if (std::exchange(own_traits().has_sentences, false) && !spec_.document) {

@@ -3,6 +3,8 @@
 import threading
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -118,3 +120,20 @@ def test_a_bad_destination_fails_before_the_first_call(tmp_path):
             hr.open(path).map(pytest.fail, dest)
     with pytest.raises(ValueError, match="one or more rows"):
         hr.open(path)[:0].map(pytest.fail, tmp_path / "b.hrp")
+
+
+@pytest.mark.parametrize("batch_size", [1, 3])
+def test_numpys_empty_arrays_do_not_make_floats_of_integers(numbered, dest, batch_size):
+    def function(batch):  # as a tokenizer does with return_tensors="np"
+        arrays = [np.array([7] * i) for i in batch["id"].tolist()]
+        return {"ids": np.stack(arrays) if batch_size == 1 else np.array(arrays, object)}
+
+    mapped = numbered(3).map(function, dest, batch_size=batch_size)
+    assert mapped.schema["ids"] == hr.Feature("int64", (None,))
+    assert mapped["ids"].tolist() == [[], [7], [7, 7]]
+
+
+@pytest.mark.parametrize("make", [pa.array, pl.Series, pd.array, lambda x: pd.Series(pd.array(x))])
+@pytest.mark.parametrize("values", [[2**53 + 1, None], ["a", None], [True, None], [0.5, None]])
+def test_the_nulls_of_data_frames_stay_missing(numbered, make, values):
+    assert numbered(2).with_columns({"x": make(values)})["x"].tolist() == values

@@ -202,3 +202,13 @@ def test_rows_that_move_with_the_epoch_are_refused(tokens):
     for view in (sampled.pack_sequences, sampled.windows):
         with pytest.raises(ValueError, match=r"same rows in every epoch.* at_epoch"):
             view("tokens", 4)
+
+
+@pytest.mark.parametrize("name", ["labels", "loss_mask", "assistant_masks"])
+def test_leaving_out_what_a_model_trains_on_warns(table, name):
+    dataset = table([{"ids": [5, 6], name: [0, 1], "attention_mask": [1, 1]}])
+    with pytest.warns(UserWarning, match=f'"{name}" is left out'):
+        dataset.pack_sequences("ids", 4)
+    with pytest.warns(UserWarning, match=f'"{name}" is left out'):
+        dataset.windows("ids", 2, positions=True)
+    assert dataset.pack_sequences(["ids", name], 4)[name].tolist() == [[0, 1, 0, 0]]

@@ -193,3 +193,19 @@ def test_a_mix_that_advances_takes_all_rows_of_a_source_that_advances(numbered):
     with pytest.raises(ValueError, match="make it with length=10"):
         nested(20)
     assert sorted(i for epoch in range(10) for i in ids(nested(10), epoch)) == list(range(100))
+
+
+def test_a_mask_of_one_epochs_rows_selects_nothing_from_a_sample(numbered):
+    drawn = numbered(9).sample([1] * 9)
+    with pytest.raises(ValueError, match="at_epoch"):
+        drawn.select(drawn["id"] < 5)
+    assert ids(drawn.select([2, 0]), 1) == [ids(drawn, 1)[2], ids(drawn, 1)[0]]
+
+
+def test_the_keys_of_a_dict_are_not_taken_for_weights(numbered):
+    with pytest.raises(TypeError, match="must be a list"):
+        hr.mix([numbered(2), numbered(2)], {0: 0.9, 1: 0.1})
+
+
+def test_a_columns_name_is_in_its_data_set(numbered):
+    assert [value in numbered(2) for value in ("id", "ids", {"id": 1})] == [True, False, True]
