@@ -24,8 +24,8 @@ def causal_lm(batch: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> dict[st
     """A `transform` that gives the keyword arguments of a Transformers causal model.
 
     The batch comes from `pack_sequences`, or from `windows` with `positions=True`. No token attends
-    to another piece of its row, and none is predicted from one. A list of rows is taken too, so this
-    is also a `collate_fn` and a `data_collator`.
+    to another piece of its row, and none is predicted from one. A list of rows is taken too, so
+    this is also a `collate_fn` and a `data_collator`.
 
     The tokens are the column `input_ids`, or else `tokens`. `labels` is the column of that name, or
     else the tokens. It is -100 at padding, at each piece's first token, and wherever a column
