@@ -31,7 +31,7 @@ Batch ColumnsOfList(std::string_view name, const nb::tuple& items) {
   const ColumnChoice all;
   LooseRows rows(all);
   DictReader reader(rows);
-  if (items.size() == 0) rows.Mention(name);
+  if (items.empty()) rows.Mention(name);
   try {
     for (const nb::handle item : items) reader.ReadItem(name, item);
     return rows.Take();

@@ -15,7 +15,7 @@ namespace {
 uint64_t TestRows(TestSize size, uint64_t rows) {
   constexpr double kRoundingError = 1e-14;  // 0.07 * 100 is a little over 7
   const double* share = std::get_if<double>(&size);
-  if (share != nullptr && !(*share > 0 && *share < 1))
+  if (share != nullptr && (std::isnan(*share) || *share <= 0 || *share >= 1))
     throw UsageError(fmt::format("test_size as a share must be between 0 and 1, got {}", *share));
   const auto count =
       share == nullptr ? static_cast<uint64_t>(std::max<int64_t>(std::get<int64_t>(size), 0))
