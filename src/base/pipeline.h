@@ -59,7 +59,7 @@ class Pipeline {
   }
 
   // Returns the next result, or nullopt at the end. A task's exception is thrown here, in its turn,
-  // and ends the pipeline.
+  // and ends the pipeline. An interrupt does not wait for its turn, since earlier tasks may hang.
   std::optional<T> Next() {
     State& state = *state_;
     if (getpid() != state.process) {
@@ -79,7 +79,12 @@ class Pipeline {
         return std::move(result.value);
       }
       if (consumer_works_ && state.CanStart()) {
-        state.RunOne(lock);
+        const unsigned interrupts = InterruptCount();
+        const Slot& own = state.RunOne(lock);
+        if (own.error && InterruptCount() != interrupts) {
+          ended_ = true;
+          own.error.Rethrow();
+        }
       } else {
         state.progress.wait_for(lock, std::chrono::milliseconds(50));
       }
@@ -102,7 +107,8 @@ class Pipeline {
       return !in_source && !exhausted && started - taken < slots.size();
     }
 
-    void RunOne(std::unique_lock<std::mutex>& lock) {
+    // Runs the next task, and returns the slot that has its result.
+    const Slot& RunOne(std::unique_lock<std::mutex>& lock) {
       Slot& slot = slots[started++ % slots.size()];
       Slot result{true, {}, {}};
       Task<T> task;
@@ -117,6 +123,7 @@ class Pipeline {
       if (task) Unlocked(lock, result, [&] { result.value.emplace(std::exchange(task, {})()); });
       slot = std::move(result);
       progress.notify_one();
+      return slot;
     }
 
     template <class Step>

@@ -14,6 +14,7 @@ namespace {
 
 std::atomic<void (*)()> host_check = nullptr;
 thread_local const std::atomic<bool>* worker_stop = nullptr;
+thread_local unsigned interrupt_count = 0;
 
 unsigned UsableCores() {
   cpu_set_t cores;
@@ -40,11 +41,18 @@ void CheckInterrupt() {
     if (*worker_stop) throw Error("the work was stopped");
     return;
   }
-  if (const auto check = host_check.load()) check();
+  try {
+    if (const auto check = host_check.load()) check();
+  } catch (...) {
+    ++interrupt_count;
+    throw;
+  }
   ProgressMeter::Redraw();
 }
 
 void SetInterruptCheck(void (*check)()) { host_check = check; }
+
+unsigned InterruptCount() { return interrupt_count; }
 
 void BecomeWorker(const std::atomic<bool>& stop) { worker_stop = &stop; }
 

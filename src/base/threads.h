@@ -16,6 +16,9 @@ void CheckInterrupt();
 // is called often, but never on a worker thread.
 void SetInterruptCheck(void (*check)());
 
+// Returns how often the host program's check has thrown on the calling thread.
+unsigned InterruptCount();
+
 // Marks the calling thread as a worker, on which CheckInterrupt() throws once `stop` is set.
 void BecomeWorker(const std::atomic<bool>& stop);
 

@@ -56,6 +56,28 @@ TEST(Pipeline, ThrowsATasksErrorInItsTurnAndThenEnds) {
   EXPECT_EQ(pipeline.Next(), std::nullopt);
 }
 
+TEST(Pipeline, AnInterruptInTheConsumersTaskDoesNotWaitForAnEarlierTask) {
+  static bool is_interrupted = false;
+  SetInterruptCheck([] {
+    if (std::exchange(is_interrupted, false)) throw DataError("interrupted");
+  });
+  std::latch first_has_begun(1);
+  const auto work = [&](uint64_t i) {
+    if (i == 0) first_has_begun.count_down();
+    if (i == 1) is_interrupted = true;
+    for (int waits = 0; waits < 10'000; ++waits) {
+      CheckInterrupt();
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    return i;
+  };
+  auto pipeline = InParallel(NumberedTasks(2, work), 2);
+  first_has_begun.wait();
+  EXPECT_EQ(MessageOf([&] { pipeline.Next(); }), "interrupted");
+  EXPECT_EQ(pipeline.Next(), std::nullopt);
+  SetInterruptCheck(nullptr);
+}
+
 TEST(Map, KeepsTheOrderOfBatchesThatThreadsMakeAndItsPackIsPackedByThreads) {
   const TempFolder folder;
   WriteRecords(folder / "a", SampleExamples(500));
