@@ -65,11 +65,10 @@ TablePtr CacheInRam(const Table& table) {
 }
 
 TablePtr PackInRam(const Batch& batch, const Traits& like) {
-  constexpr uint64_t kBytesPerGroup = 16 << 20;
   const auto schema = std::make_shared<const Schema>(CheckUsersBatch(batch, "with_columns"));
   uint64_t bytes = batch.num_rows;
   for (const auto& column : batch.columns) bytes += SizeInMemory(*column);
-  const uint64_t groups = std::min<uint64_t>(CeilDiv(bytes, kBytesPerGroup), batch.num_rows);
+  const uint64_t groups = std::min<uint64_t>(CeilDiv(bytes, kGroupBytes), batch.num_rows);
   RamSink sink;
   PackWriter writer(sink, *schema);
   for (uint64_t group = 0; group < groups; ++group) {

@@ -147,10 +147,10 @@ Dataset Dataset::Map(const std::function<Batch(const Batch&)>& function,
   const BatchReader reader(table_, PrefetchDepth(*table_));
   const auto map_batch = [&](uint64_t number) {
     const uint64_t first = number * batch_size;
-    const Range rows{first, first + std::min(batch_size, size() - first)};
-    Batch batch = reader.Read(RowsOf(rows));
-    batch.step = {0, number, RowsOf(rows)};
-    return MappedBatch{function(batch), rows.size()};
+    std::vector<uint64_t> rows = RowsOf({first, first + std::min(batch_size, size() - first)});
+    Batch batch = reader.Read(rows);
+    batch.step = {0, number, std::move(rows)};
+    return MappedBatch{function(batch), batch.num_rows};
   };
   auto results =
       InParallel(NumberedTasks(CeilDiv(size(), batch_size), map_batch), table_->threads());

@@ -1,12 +1,10 @@
 #include "views/mix_map.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "base/permutation.h"
-#include "base/text.h"
-#include "headrace/error.h"
+#include "views/view.h"
 
 namespace headrace {
 namespace {
@@ -60,13 +58,7 @@ SourceRow MixMap::operator()(uint64_t row, uint64_t epoch) const {
 }
 
 std::vector<uint64_t> Apportion(std::span<const double> weights, uint64_t total) {
-  for (const double weight : weights) {
-    if (!std::isfinite(weight) || weight < 0) {
-      throw UsageError(fmt::format("a weight must be finite and at least 0, got {}", weight));
-    }
-  }
-  const double largest = *std::ranges::max_element(weights);
-  if (largest == 0) throw UsageError("at least one weight must be above 0");
+  const double largest = LargestWeight(weights, "data set");
   // In whole numbers from here on, so that every machine agrees.
   std::vector<uint64_t> shares;
   for (const double weight : weights)

@@ -35,15 +35,7 @@ TablePtr SampleRows(TablePtr base, std::span<const double> weights, std::optiona
     throw UsageError(fmt::format("sample needs a weight for each of {}, got {}",
                                  Counted(base->rows(), "row"), weights.size()));
   }
-  double largest = 0;
-  for (size_t row = 0; row < weights.size(); ++row) {
-    if (!std::isfinite(weights[row]) || weights[row] < 0) {
-      throw UsageError(fmt::format("a weight must be finite and at least 0, but row {} has {}", row,
-                                   weights[row]));
-    }
-    largest = std::max(largest, weights[row]);
-  }
-  if (largest == 0) throw UsageError("at least one weight must be above 0");
+  const double largest = LargestWeight(weights, "row");
   if (length.value_or(0) >= kTooManyRows)
     throw UsageError("a sample must have fewer than 2^62 rows");
   // The shares are whole numbers, so that every machine agrees, and their sum is below 2^63.

@@ -210,8 +210,8 @@ std::unique_ptr<TableReader> SourcesView::NewReader(uint64_t epoch) const {
 
 bool SourcesView::AllReadLists() const {
   return all_read_lists_.Get([&] {
-    return std::ranges::all_of(
-        bases(), [](const TablePtr& source) { return source->NewReader(0)->lists() != nullptr; });
+    return std::ranges::all_of(bases(),
+                               [](const TablePtr& source) { return ReadsListsInPlace(*source); });
   });
 }
 

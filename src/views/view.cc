@@ -1,5 +1,6 @@
 #include "views/view.h"
 
+#include <cmath>
 #include <set>
 
 #include "base/fingerprint.h"
@@ -84,6 +85,19 @@ void SavedView::Expect(size_t count) const {
 
 uint64_t FingerprintOfView(uint64_t of_base, ViewKind kind, std::span<const uint64_t> numbers) {
   return HashBytes(std::as_bytes(numbers), Mix(of_base + static_cast<uint64_t>(kind) + 1));
+}
+
+double LargestWeight(std::span<const double> weights, std::string_view noun) {
+  double largest = 0;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (!std::isfinite(weights[i]) || weights[i] < 0) {
+      throw UsageError(fmt::format("a weight must be finite and at least 0, but {} {} has {}", noun,
+                                   i, weights[i]));
+    }
+    largest = std::max(largest, weights[i]);
+  }
+  if (largest == 0) throw UsageError("at least one weight must be above 0");
+  return largest;
 }
 
 void RequireFixedRows(const Table& base, std::string_view view) {

@@ -91,6 +91,13 @@ struct SavedView {
 // Returns the fingerprint of a view, from its base's fingerprint and the numbers that define it.
 uint64_t FingerprintOfView(uint64_t of_base, ViewKind kind, std::span<const uint64_t> numbers);
 
+// Returns whether the table can count and read the items of a list without the rest of its row.
+inline bool ReadsListsInPlace(const Table& table) { return table.NewReader(0)->lists() != nullptr; }
+
+// Returns the largest of `weights`. Throws UsageError unless all are finite and at least 0, and one
+// is above 0. `noun` says what each is the weight of.
+double LargestWeight(std::span<const double> weights, std::string_view noun);
+
 // Each of these throws UsageError if `base` cannot stand under the view that `view` names: the
 // first if its rows move with the epoch, and the second if they are on a GPU.
 void RequireFixedRows(const Table& base, std::string_view view);

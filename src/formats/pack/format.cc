@@ -16,9 +16,6 @@
 namespace headrace {
 namespace {
 
-// Each writing thread holds a group decoded and encoded.
-constexpr uint64_t kGroupBytes = 16 << 20;
-
 // The metadata that holds the names of the classes, each after its length.
 constexpr std::string_view kClassesKey = "classes";
 

@@ -7,6 +7,10 @@ namespace headrace {
 
 extern const Format kPackFormat;
 
+// The decoded size at which a row group ends. Each writing thread holds a group decoded and
+// encoded.
+inline constexpr uint64_t kGroupBytes = 16 << 20;
+
 // The metadata that marks a pack as a cache, and says of what.
 inline constexpr std::string_view kCacheKey = "cache.key";
 // The metadata in which a cache keeps its source's Traits::omission.

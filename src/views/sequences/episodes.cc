@@ -5,6 +5,7 @@
 #include "views/passes.h"
 #include "views/sequences/list_lengths.h"
 #include "views/sequences/pass_cache.h"
+#include "views/view.h"
 
 namespace headrace {
 namespace {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "views/passes.h"
 #include "views/sequences/pass_cache.h"
+#include "views/view.h"
 
 namespace headrace {
 namespace {

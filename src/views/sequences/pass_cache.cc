@@ -7,6 +7,7 @@
 #include "io/path_lock.h"
 #include "io/paths.h"
 #include "table/file_table.h"
+#include "views/view.h"
 
 namespace headrace {
 namespace {

@@ -5,9 +5,6 @@
 
 namespace headrace {
 
-// Returns whether the table can count and read the items of a list without the rest of its row.
-inline bool ReadsListsInPlace(const Table& table) { return table.NewReader(0)->lists() != nullptr; }
-
 // Returns what `make` returns. Unless the table is quick to read, the result is stored, and later
 // calls with the same rows and `what` get it from there, in any process.
 Buffer CachedPass(const Table& table, std::string_view what, const std::function<Buffer()>& make);
