@@ -294,7 +294,13 @@ TEST_F(GpuCache, GivesTheBatchesOfTheCpuThroughEveryView) {
                       files.Slice(10, 80).Windows(column, 60, 45), options);
   }
   const auto chain = [](const Dataset& rows) {
-    const Dataset train = rows.Shuffle(1).TrainTestSplit(0.2, 0, "id").first;
+    const auto is_not_a_third = [](const Batch& batch) {
+      std::vector<bool> kept;
+      for (const int64_t id : batch["id"].Values<int64_t>()) kept.push_back(id % 3 != 1);
+      return kept;
+    };
+    const Dataset train =
+        rows.Filter(is_not_a_third, {{"id"}}).Shuffle(1).TrainTestSplit(0.2, 0, "id").first;
     return train.Rename({{"id", "key"}}).Sample(std::vector(train.size(), 1.0));
   };
   ExpectSameBatches(chain(cached), chain(files), options);
