@@ -24,7 +24,8 @@ export CCACHE_NOHASHDIR := 1
 export HEADRACE_CACHE ?= $(CURDIR)/build/cache
 
 LIBRARY_PACKAGES := libcli11-dev libfmt-dev libhwy-dev libisal-dev libsimdjson-dev libsnappy-dev \
-	zlib1g-dev libzstd-dev libpng-dev libjpeg-dev libwebp-dev libgtest-dev
+	zlib1g-dev libzstd-dev libpng-dev libjpeg-dev libwebp-dev libbrotli-dev libhighwayhash-dev \
+	libyaml-cpp-dev libgtest-dev
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv $(LIBRARY_PACKAGES)
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libdmlc-dev
 

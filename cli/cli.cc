@@ -6,6 +6,7 @@
 #include "base/progress_bar.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "cli/cache.h"
 #include "cli/console.h"
 #include "cli/findings.h"
 #include "cli/info.h"
@@ -57,8 +58,19 @@ void Warn(std::span<const std::string> warnings) {
 // The arguments that say which files a command reads.
 struct Files {
   explicit Files(CLI::App& command) {
-    command.add_option("PATH", names, "Files, folders, globs or name@N")->required()->type_name("");
-    command.add_option("--split", options.split, "The split of a TFDS folder")->type_name("NAME");
+    command.add_option("PATH", names, "Files, folders, globs, {0..9} or name@N")
+        ->required()
+        ->type_name("");
+    command.add_option("--split", options.split, "The split of a folder, such as train")
+        ->type_name("NAME");
+    command.add_option("--config", options.config, "The configuration of a Hugging Face folder")
+        ->type_name("NAME");
+    command
+        .add_option_function<std::string>(
+            "--dtype", [this](const std::string& name) { options.dtype = ParseDType(name); },
+            "Read the files as raw tokens of this type")
+        ->type_name("DTYPE");
+    AddNumber(command, "--eos", options.eos, "The token that ends each document of raw tokens");
     AddThreads(command, options);
     command.add_flag_callback(
         "--no-mmap", [this] { options.mmap = false; },
@@ -81,6 +93,15 @@ class Input {
         ->delimiter(',')
         ->allow_extra_args(false)
         ->type_name("A,B");
+    command
+        .add_option("--as-json", files_.options.as_json, "Keep these nested fields whole, as JSON")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("A,B");
+    command.add_option("--cast", casts_, "Read a column as another type, rounding floats")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("NAME=DTYPE");
     AddPayload(command, files_.options);
     command
         .add_option("--image-root", image_root_, "The folder that a .lst file's paths start from")
@@ -105,6 +126,12 @@ class Input {
     files_.options.image_root = image_root_;
     files_.options.skip_damage = on_damage_ == "skip";
     if (!columns_.empty()) files_.options.columns = columns_;
+    for (const std::string& cast : casts_) {
+      const size_t equals = cast.rfind('=');
+      if (equals == std::string::npos)
+        throw UsageError("--cast takes NAME=DTYPE, not " + Quoted(cast));
+      files_.options.casts[cast.substr(0, equals)] = ParseDType(cast.substr(equals + 1));
+    }
     if (!classes_.empty()) files_.options.classes = classes_;
     if (classes_ == std::vector<std::string>{"top"}) files_.options.classes->clear();
     return files_.options;
@@ -112,16 +139,14 @@ class Input {
 
   static Dataset Told(Dataset dataset) {
     Warn(dataset.warnings());
-    for (const auto& [file, offset, size, problem] : dataset.damage()) {
-      Tell(fmt::format("warning: {}: skipped {} at byte {}: {}", Printable(file),
-                       Counted(size, "byte"), offset, problem));
-    }
+    for (const Damage& damage : dataset.damage()) Tell("warning: " + WarningOf(damage));
     return dataset;
   }
 
   Files files_;
   std::vector<std::string> columns_;
   std::vector<std::string> classes_;
+  std::vector<std::string> casts_;
   std::string image_root_;
   std::string on_damage_;
 };
@@ -248,7 +273,7 @@ struct VerifyCommand {
 
 struct RepairCommand {
   explicit RepairCommand(CLI::App& command) {
-    command.add_option("PATH", path, "A TFRecord file, a RecordIO file or a pack")
+    command.add_option("PATH", path, "A TFRecord, RecordIO or WebDataset file, or a pack")
         ->required()
         ->type_name("");
     AddOutput(command, destination, "The file to write, in the same format");
@@ -270,6 +295,24 @@ struct RepairCommand {
   std::string destination;
   OpenOptions options;
   bool as_json = false;
+};
+
+struct CacheCommand {
+  explicit CacheCommand(CLI::App& command) {
+    AddJson(command, as_json);
+    command.add_flag("--clear", clears, "Remove all that headrace keeps there")->excludes("--json");
+  }
+
+  [[nodiscard]] int Run() const {
+    const std::optional<std::filesystem::path> folder = CacheFolder();
+    if (!folder) throw UsageError("there is no cache folder; set HEADRACE_CACHE or HOME");
+    const std::vector<CacheEntry> entries = ListCache();
+    Print(clears ? ClearCache(entries) : (as_json ? CacheAsJson : CacheAsText)(*folder, entries));
+    return 0;
+  }
+
+  bool as_json = false;
+  bool clears = false;
 };
 
 template <class T>
@@ -299,6 +342,8 @@ constexpr std::array kCommands = {
             Define<VerifyCommand>},
     Command{"repair", "Copy all that is intact, and list what is not",
             "train-0.tfrecord -o repaired.tfrecord", Define<RepairCommand>},
+    Command{"cache", "List or clear the indexes and packs in the cache folder", "--json",
+            Define<CacheCommand>},
 };
 
 // What is wrong with a command line that holds arguments that nothing takes.

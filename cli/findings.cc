@@ -6,10 +6,6 @@
 namespace headrace::cli {
 namespace {
 
-// Returns `text` as a JSON string. JSON must be UTF-8 and a path need not be, so invalid text goes
-// through Quoted() first.
-std::string JsonText(const std::string& text) { return Json(IsUtf8(text) ? text : Quoted(text)); }
-
 std::string FaultAsJson(const Fault& fault) {
   const auto number = [](std::optional<uint64_t> value) {
     return value ? std::to_string(*value) : "null";

@@ -3,7 +3,8 @@
 
 #include <string>
 
-#include "payload/json_writer.h"
+#include "base/text.h"
+#include "column/json_values.h"
 
 namespace headrace::cli {
 
@@ -18,6 +19,12 @@ std::string JsonArray(const Items& items, Format format) {
   std::string text;
   for (const auto& item : items) text += (text.empty() ? "" : ",") + format(item);
   return '[' + text + ']';
+}
+
+// Returns `text` as a JSON string. JSON must be UTF-8 and a path need not be, so invalid text goes
+// through Quoted() first.
+inline std::string JsonText(const std::string& text) {
+  return Json(IsUtf8(text) ? text : Quoted(text));
 }
 
 }  // namespace headrace::cli

@@ -10,6 +10,7 @@ endmacro()
 
 function(headrace_stop_if_missing)
   if(missing_things)
+    list(REMOVE_DUPLICATES missing_packages)
     list(JOIN missing_things ", " things)
     list(JOIN missing_packages " " packages)
     # CMake does not wrap a line that is indented.
@@ -53,8 +54,12 @@ headrace_find_library(ISAL libisal-dev isal)
 headrace_find_library(PNG libpng-dev png)
 headrace_find_library(JPEG libjpeg-dev jpeg)
 headrace_find_library(WebP libwebp-dev webp)
+headrace_find_library(YAML libyaml-cpp-dev yaml-cpp)
 # Linked statically, and hidden in the Python module: TensorFlow exports copies of its own.
 headrace_find_library(zlib zlib1g-dev libz.a)
+headrace_find_library(HighwayHash libhighwayhash-dev libhighwayhash.a)
+headrace_find_library(Brotli libbrotli-dev libbrotlidec.a)
+headrace_find_library(BrotliCommon libbrotli-dev libbrotlicommon.a)
 headrace_find_library(zstd libzstd-dev libzstd.a)
 headrace_find_library(snappy libsnappy-dev libsnappy-shared.a libsnappy.a)
 

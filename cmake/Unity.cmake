@@ -17,6 +17,10 @@ function(headrace_build_by_folder target)
     file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
     # A folder's subfolders join it.
     string(REGEX MATCH "^(src/|tests/)?[a-z_]+" folder ${folder})
+    # The formats are the largest folder by far, so they make two units.
+    if(source MATCHES "src/formats/(spool|arrow|json_lines|npy|parquet)/")
+      set(folder src/formats/spool)
+    endif()
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()

@@ -19,9 +19,10 @@ std::vector<std::filesystem::path> Convert(const Dataset& source,
                                            const std::filesystem::path& destination,
                                            const ConvertOptions& options = {});
 
-// Converts the files at `sources`: anything that Dataset::Open() takes, or JSON Lines or .npy. Rows
-// of the last two are held, uncompressed, in an unnamed temporary file beside `destination` until
-// their schema is known.
+// Converts the files at `sources`: anything that Dataset::Open() takes. Rows of JSON Lines are
+// held, uncompressed, in an unnamed temporary file beside `destination` until their schema is
+// known. If one folder has files of several splits and the options name none, all are read, with a
+// warning.
 std::vector<std::filesystem::path> Convert(const std::vector<std::filesystem::path>& sources,
                                            const std::filesystem::path& destination,
                                            const ConvertOptions& options = {},

@@ -32,9 +32,9 @@ class Table;
 // record files reads them through once, unless their index is cached.
 class Dataset {
  public:
-  // Opens the files at `paths`. Each path is a file, a folder, a glob, `name@N` or a Megatron
-  // prefix. The paths keep their order, and each is expanded in sorted order. Checks that the files
-  // exist and are of one known format.
+  // Opens the files at `paths`. Each path is a file, a folder, a glob, a brace pattern, `name@N` or
+  // a Megatron prefix. The paths keep their order, and each is expanded in sorted order. Checks
+  // that the files exist and are of one known format.
   static Dataset Open(const std::vector<std::filesystem::path>& paths,
                       const OpenOptions& options = {});
 
@@ -59,8 +59,8 @@ class Dataset {
   // Returns the warnings so far, such as a gap in a numbered set of shards.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
-  // Returns the names of the classes by label, for class folders, a TFDS folder with a ClassLabel,
-  // and packs that were made from those. Otherwise it returns nothing.
+  // Returns the names of the classes by label, for class folders, TFDS and Hugging Face data with a
+  // ClassLabel, and packs that were made from those. Otherwise it returns nothing.
   [[nodiscard]] std::optional<std::vector<std::string>> classes() const;
 
   // Reads the listed rows, which may repeat, as one batch. Throws IndexError.

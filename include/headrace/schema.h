@@ -29,9 +29,10 @@ enum class DType : uint8_t {
   kFloat64 = 13,
   kBytes = 14,
   kString = 15,  // valid UTF-8
+  kJson = 16,    // the text of one JSON value, in UTF-8
 };
 
-// Returns NumPy's name for the dtype ("int64"), or "bfloat16", "bytes", "string" or "null".
+// Returns NumPy's name for the dtype ("int64"), or "bfloat16", "bytes", "string", "json" or "null".
 std::string_view DTypeName(DType dtype);
 // Throws UsageError for an unknown name.
 DType ParseDType(std::string_view name);

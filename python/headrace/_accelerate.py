@@ -57,7 +57,9 @@ class Dealer(NamedTuple):
             return "cannot divide ready batches with dispatch_batches=False"
         if wrapper.collate_fn is default_convert and loader._transform is None:
             for name, feature in loader.dataset.schema.items():
-                is_tensor = feature.dtype not in ("bytes", "string") and None not in feature.shape
+                is_tensor = (
+                    feature.dtype not in ("bytes", "string", "json") and None not in feature.shape
+                )
                 if feature.nullable or not is_tensor:
                     return f"sends only tensors between ranks, and column {name!r} is not one"
         if getattr(wrapper, "_drop_last", False):

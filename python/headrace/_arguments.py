@@ -21,7 +21,7 @@ def path_list(paths: Paths) -> list[str]:
     return [os.fsdecode(path) for path in paths]
 
 
-def name_list(columns: Iterable[str] | None) -> list[str] | None:
+def name_list(columns: Iterable[str] | None, argument: str = "columns") -> list[str] | None:
     if columns is None:
         return None
     if isinstance(columns, Mapping):
@@ -32,7 +32,7 @@ def name_list(columns: Iterable[str] | None) -> list[str] | None:
         )
     names = [columns] if isinstance(columns, str) else list(columns)
     if not all(isinstance(name, str) for name in names):
-        raise TypeError(f"columns must be a list of names, got {names!r}")
+        raise TypeError(f"{argument} must be a list of names, got {names!r}")
     return names
 
 
@@ -94,6 +94,19 @@ def row_numbers(indices: Indices, count: int) -> np.ndarray[Any, np.dtype[np.uin
         rows = rows.astype(np.int64)
         rows[(rows < 0) & (rows >= -count)] += count
     return rows.astype(np.uint64)
+
+
+def json_text(value: object) -> str:
+    """A value of dtype json, as the core takes it."""
+    import json  # which `import headrace` does not wait for
+
+    def plain(item: object) -> object:
+        if isinstance(item, np.ndarray | np.generic):
+            return item.tolist()
+        raise TypeError(f"JSON cannot hold {type(item).__name__}; give it a column of its own")
+
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
+    return text.encode(errors="backslashreplace").decode()  # which escapes a lone surrogate
 
 
 def plain_array(value: object) -> np.ndarray[Any, Any]:

@@ -1,8 +1,9 @@
-"""The threads that make the core's calls to object stores. python/src/calls.h says why."""
+"""The threads that make the core's calls to stores and pyarrow. python/src/calls.h says why."""
 
 import contextlib
 import errno
 import signal
+import sys
 import threading
 
 from headrace import _core, _stores
@@ -42,7 +43,7 @@ class _Servers:
 
 def _make(call: _core.Call) -> None:
     try:
-        call.answer(getattr(_stores, call.function)(*call.arguments()))
+        call.answer(getattr(sys.modules[call.module], call.function)(*call.arguments()))
     except _stores.UnusableError as error:
         call.refuse(str(error).encode(errors="backslashreplace").decode())
     except BaseException as error:  # such as asyncio's CancelledError; the caller is waiting

@@ -470,8 +470,12 @@ def _sequence_columns(name: str, columns: str | Iterable[str]) -> list[str]:
 
 
 def view_of(core: _core.Dataset, bases: Iterable[Dataset]) -> Dataset:
-    """Wraps a view, and gives the warnings that it has and its bases do not."""
-    known = [message for base in bases for message in base._core.warnings()]
+    """Wraps a view, and gives those of its warnings that its bases have not given."""
+    known = []
+    for base in bases:
+        messages = base._core.warnings()
+        known += messages[: base._warnings_given]
+        base._warnings_given = len(messages)
     for message in core.warnings():
         if message not in known:
             warnings.warn(message, stacklevel=3)

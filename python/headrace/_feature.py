@@ -8,10 +8,10 @@ from headrace import _core
 from headrace._arguments import flag, whole_number
 
 _RAGGED = -1
-_OWN_DTYPES = ("bfloat16", "bytes", "string", "null")
+_OWN_DTYPES = ("bfloat16", "bytes", "string", "json", "null")
 
 
-def _dtype_name(dtype: Any) -> str:
+def dtype_name(dtype: Any) -> str:
     if dtype is None:
         raise TypeError("a Feature needs a dtype")
     if isinstance(dtype, str) and dtype in _OWN_DTYPES:
@@ -29,8 +29,9 @@ class Feature:
     """The type of one row of a column.
 
     Args:
-        dtype: A NumPy dtype or its name, or "bfloat16", "bytes", "string" or "null". It is kept as
-            a name. Values stored as another dtype are cast; one that would change raises DataError.
+        dtype: A NumPy dtype or its name, or "bfloat16", "bytes", "string", "json" or "null". It is
+            kept as a name. Values stored as another dtype are cast; one that would change raises
+            DataError.
         shape: `None` in it is a dimension whose length varies.
         nullable: Whether rows may be missing.
         default: What fills missing rows: one value, or all of a row's.
@@ -48,7 +49,7 @@ class Feature:
         nullable: bool = False,
         default: Any = None,
     ) -> None:
-        name = _dtype_name(dtype)
+        name = dtype_name(dtype)
         lengths = shape if isinstance(shape, Iterable) else (shape,)
         object.__setattr__(self, "dtype", name)
         object.__setattr__(self, "shape", tuple(_dimension(length) for length in lengths))

@@ -29,6 +29,10 @@ def place() -> str:
     return "terminal" if sys.stderr is sys.__stderr__ else ""
 
 
+def tell(notice: str) -> None:
+    print(f"headrace: {notice}", file=sys.stderr)
+
+
 def show_in_notebook(label: str, figures: str, fraction: float | None) -> None:
     global _output
     value = "" if fraction is None else f' value="{fraction:.3f}"'

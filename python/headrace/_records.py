@@ -2,7 +2,7 @@ from typing import Literal
 
 from headrace import _core
 from headrace._arguments import Paths
-from headrace._open import open_core
+from headrace._open import core_options, open_core
 from headrace._rows import Rows
 from headrace._urls import StorageOptions
 
@@ -29,13 +29,6 @@ def records(
     storage_options: StorageOptions = None,
 ) -> Records:
     """The payloads of record files, checked but not parsed. Iterating starts at once."""
-    return Records(
-        open_core(
-            paths,
-            payload="raw",
-            on_damage=on_damage,
-            split=split,
-            mmap=mmap,
-            storage_options=storage_options,
-        )
-    )
+    options = core_options(on_damage=on_damage, split=split, mmap=mmap)
+    options.payload = "raw"
+    return Records(open_core(paths, options, storage_options))

@@ -32,7 +32,7 @@ _WIDER = {
     pa.large_string(): pa.string(),
     pa.large_binary(): pa.binary(),
 }
-_OPEN_OPTIONS = ("split", "payload", "on_damage", "image_root")
+_OPEN_OPTIONS = ("split", "config", "payload", "on_damage", "image_root", "dtype")
 _CONVERT_OPTIONS = ("compression", "codec")
 
 
@@ -75,6 +75,8 @@ def _plan(options: Mapping[str, Any], context: Any) -> _cluster.Plan:
     dataset = _open.open(
         [path.removeprefix("file://") for path in options["paths"]],
         columns=options["columns"],
+        as_json=options["as_json"].split(",") if "as_json" in options else None,
+        eos=int(options["eos"]) if "eos" in options else None,
         threads=1,
         **{name: options[name] for name in _OPEN_OPTIONS if name in options},
     )
@@ -116,7 +118,9 @@ class _Source(datasource.DataSource):
 
     def _make_plan(self, columns: list[str] | None) -> _cluster.Plan:
         options = self.options
-        _check_options(options, ("path", "paths", "columns", "partitions", *_OPEN_OPTIONS))
+        _check_options(
+            options, ("path", "paths", "columns", "partitions", "as_json", "eos", *_OPEN_OPTIONS)
+        )
         paths = [options["path"]] if "path" in options else json.loads(options.get("paths", "[]"))
         request = {**options, "paths": paths, "columns": columns}
         if self.planner is None:

@@ -48,7 +48,7 @@ void BindLoader(nb::module_& module);
 void BindMxnet(nb::module_& module);
 void BindNd4j(nb::module_& module);
 void BindNvcomp(nb::module_& module);
-void BindParquet(nb::module_& module);
+void BindPyArrow(nb::module_& module);
 void BindVarLenArray(nb::module_& module);
 void BindViews(nb::module_& module);
 void BindWriter(nb::module_& module);

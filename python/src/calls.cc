@@ -86,6 +86,7 @@ void Await(Call& call, Patience patience) {
 
 void BindCalls(nb::module_& module) {
   nb::class_<Call>(module, "Call")
+      .def_ro("module", &Call::module)
       .def_ro("function", &Call::function)
       .def("arguments",
            [](const Call& call) {

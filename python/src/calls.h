@@ -12,7 +12,7 @@
 
 namespace headrace::python {
 
-// One call of a function of headrace._stores. It owns its arguments and holds no Python object, so
+// One call of a function of the package. It owns its arguments and holds no Python object, so
 // a caller may abandon it at any time. One that has not begun by then is never made.
 struct Call {
   const char* function;
@@ -21,6 +21,7 @@ struct Call {
   std::function<nb::tuple()> other_arguments = [] { return nb::make_tuple(); };
   std::function<void(nb::handle result)> accept = [](nb::handle /*result*/) {};
 
+  const char* module = "headrace._stores";
   std::promise<void> outcome{};
   std::future<void> done = outcome.get_future();
 };

@@ -144,7 +144,8 @@ void BindColumns(nb::module_& module) {
           },
           "value"_a, "A new array with `value` in the missing rows.");
 
-  BindLevel<Bytes>(module, "Bytes", "One byte string or text a row.")
+  BindLevel<Bytes>(module, "Bytes",
+                   "One byte string or text a row. JSON is parsed as it is taken out.")
       .def_prop_ro("values", &Bytes::Characters, "uint8: the bytes of all rows, end to end.");
 
   BindLevel<Ragged>(module, "Ragged", "One list a row.")

@@ -11,6 +11,7 @@
 #include "python/src/arrow.h"
 #include "python/src/dicts.h"
 #include "python/src/object_store.h"
+#include "views/view.h"
 
 namespace headrace::python {
 namespace {
@@ -25,17 +26,17 @@ struct Conversion {
 
 Dataset SpoolDicts(const Conversion& to, const nb::iterable& dicts, const OpenOptions& options) {
   Spool spool({{}, options}, to.destination);
-  ColumnChoice choice = spool.choice();
+  ColumnChoice& choice = spool.choice();
   // As RecordWriter has it: an Example holds no other float.
   if (FormatToWrite(to.destination, to.options).writes_examples) choice.decimals = DType::kFloat32;
   LooseRows rows(choice);
-  DictReader reader(rows);
+  DictReader reader(choice, rows);
   ProgressMeter meter("reading", ProgressUnit::kRows);
   uint64_t first = 0;
   const auto flush = [&] {
     const size_t count = rows.rows();
     const ReleaseGil release;
-    spool.Add(spool.Prepare(rows.Take()));
+    spool.Add({rows.Take()});
     first += count;
   };
   try {
@@ -43,7 +44,7 @@ Dataset SpoolDicts(const Conversion& to, const nb::iterable& dicts, const OpenOp
       reader.Read(row);
       meter.Advance(1);
       CheckInterrupt();
-      if (rows.Reach(Spool::kBatchBytes)) flush();
+      if (rows.Reach(LooseWriter::kBatchBytes)) flush();
     }
     flush();
   } catch (const DataError& error) {
@@ -85,6 +86,12 @@ void BindConvert(nb::module_& module) {
           "open",
           [](const Conversion& to, const std::vector<Path>& paths, const OpenOptions& options) {
             return OpenToConvert(paths, options, to.destination, to.options);
+          },
+          WithoutGil())
+      .def_static(
+          "cast",
+          [](const Dataset& source, const OpenOptions& options) {
+            return Dataset(CastRounding(source.table(), options.casts));
           },
           WithoutGil())
       .def("spool_dicts", SpoolDicts)

@@ -43,26 +43,37 @@ Dataset WithColumns(const Dataset& dataset, const Names& columns, const Fields& 
   return dataset.WithColumns(columns, schema);
 }
 
-Dataset Open(const std::vector<std::filesystem::path>& paths, Names columns, const Fields& schema,
-             const Defaults& defaults, std::string format, std::string payload, unsigned threads,
-             std::string split, const std::optional<std::filesystem::path>& image_root,
-             bool skip_damage, bool mmap,
-             const std::optional<std::vector<std::filesystem::path>>& classes) {
-  OpenOptions options{std::move(columns),
-                      ToSchema(schema),
-                      {},
-                      std::move(split),
-                      image_root.value_or(""),
-                      skip_damage,
-                      std::move(format),
-                      std::move(payload),
-                      threads,
-                      mmap};
-  if (classes) options.classes.emplace(classes->begin(), classes->end());
-  for (const auto& [pattern, fill] : defaults)
-    options.defaults.emplace_back(pattern, ToDefault(fill));
-  const ReleaseGil release;
-  return Dataset::Open(paths, options);
+void BindOpenOptions(nb::module_& module) {
+  using Options = OpenOptions;
+  nb::class_<Options>(module, "OpenOptions")
+      .def(
+          "__init__",
+          [](Options* unmade, Names columns, const Fields& schema, const Defaults& defaults) {
+            Options options{std::move(columns), ToSchema(schema)};
+            for (const auto& [pattern, fill] : defaults)
+              options.defaults.emplace_back(pattern, ToDefault(fill));
+            new (unmade) Options(std::move(options));
+          },
+          "columns"_a.none(), "schema"_a.none(), "defaults"_a)
+      .def_rw("split", &Options::split)
+      .def_rw("config", &Options::config)
+      .def_rw("format", &Options::format)
+      .def_rw("payload", &Options::payload)
+      .def_rw("threads", &Options::threads)
+      .def_rw("image_root", &Options::image_root)
+      .def_rw("skip_damage", &Options::skip_damage)
+      .def_rw("mmap", &Options::mmap)
+      .def_rw("as_json", &Options::as_json)
+      .def("set_classes",
+           [](Options& options, const std::vector<std::filesystem::path>& classes) {
+             options.classes.emplace(classes.begin(), classes.end());
+           })
+      .def("set_dtype",
+           [](Options& options, std::string_view name) { options.dtype = ParseDType(name); })
+      .def("set_eos", [](Options& options, int64_t token) { options.eos = token; })
+      .def("add_cast", [](Options& options, const std::string& column, std::string_view dtype) {
+        options.casts[column] = ParseDType(dtype);
+      });
 }
 
 std::vector<FieldTuple> SchemaOf(const Dataset& dataset) {
@@ -215,17 +226,9 @@ void BindDataset(nb::module_& module) {
         new (&dataset) Dataset(Dataset::Deserialize(serialized));
       });
 
-  module.def("open", Open, "paths"_a, "columns"_a.none(), "schema"_a.none(), "defaults"_a,
-             "format"_a, "payload"_a, "threads"_a, "split"_a, "image_root"_a.none(),
-             "skip_damage"_a, "mmap"_a, "classes"_a.none());
+  BindOpenOptions(module);
+  module.def("open", Dataset::Open, WithoutGil());
   module.def("check_dtype", [](const std::string& name) { ParseDType(name); });
-  nb::class_<OpenOptions>(module, "Choice")
-      .def(
-          "__init__",
-          [](OpenOptions* unmade, Names columns, const Fields& schema) {
-            new (unmade) OpenOptions{std::move(columns), ToSchema(schema)};
-          },
-          "columns"_a.none(), "schema"_a.none());
 }
 
 }  // namespace headrace::python

@@ -21,6 +21,16 @@ void AddInteger(nb::handle value, size_t depth, LooseColumn& column) {
   column.AddNumber(depth, DType::kUInt64, large);
 }
 
+void AddAsJson(nb::handle value, size_t depth, LooseColumn& column) {
+  try {
+    const nb::str text(nb::module_::import_("headrace._arguments").attr("json_text")(value));
+    column.AddText(depth, DType::kJson, nb::cast<std::string_view>(text));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+    throw nb::type_error(nb::str(error.value()).c_str());
+  }
+}
+
 Batch OneColumn(std::string_view name, std::shared_ptr<Column> column) {
   Schema schema = {{std::string(name), column->type}};
   return {std::make_shared<const Schema>(std::move(schema)), {std::move(column)}};
@@ -30,7 +40,7 @@ Batch OneColumn(std::string_view name, std::shared_ptr<Column> column) {
 Batch ColumnsOfList(std::string_view name, const nb::tuple& items) {
   const ColumnChoice all;
   LooseRows rows(all);
-  DictReader reader(rows);
+  DictReader reader(all, rows);
   if (items.empty()) rows.Mention(name);
   try {
     for (const nb::handle item : items) reader.ReadItem(name, item);
@@ -122,9 +132,11 @@ void DictReader::AddItems(nb::handle mapping, const std::string& prefix) {
 
 void DictReader::AddItem(std::string_view name, nb::handle value) {
   if (value.is_none()) return rows_.Mention(name);
-  if (IsMapping(value)) return AddItems(value, std::string(name) + '.');
+  const bool is_json = choice_.ReadsAsJson(name);
+  if (!is_json && IsMapping(value)) return AddItems(value, std::string(name) + '.');
   try {
-    if (LooseColumn* column = rows_.Begin(name)) AddValue(value, 0, *column);
+    if (LooseColumn* column = rows_.Begin(name))
+      is_json ? AddAsJson(value, 0, *column) : AddValue(value, 0, *column);
   } catch (const nb::builtin_exception& error) {
     throw nb::type_error(fmt::format("column {}: {}", Quoted(name), error.what()).c_str());
   } catch (const DataError& error) {
@@ -139,6 +151,7 @@ void DictReader::AddValue(nb::handle value, size_t depth, LooseColumn& column) {
   // The check is exact because NumPy's float64 subclasses float, but its width is deliberate.
   if (PyFloat_CheckExact(object)) return column.AddDecimal(depth, PyFloat_AS_DOUBLE(object));
   if (value.is_none()) return column.AddNull(depth);
+  if (PyDict_Check(object)) return AddAsJson(value, depth, column);
   if (PyList_Check(object) || PyTuple_Check(object)) {
     const nb::tuple items(value);  // an immutable copy, so it cannot change meanwhile
     column.AddLists(depth, 1, items.size());

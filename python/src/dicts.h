@@ -6,11 +6,11 @@
 namespace headrace::python {
 
 // Turns dicts into rows, keeping the dtypes and shapes of their values. An inner dict's items are
-// columns with dotted names.
+// columns with dotted names, and each dict within a list is one value of dtype json.
 class DictReader {
  public:
-  // `rows` must outlive the reader.
-  explicit DictReader(LooseRows& rows) : rows_(rows) {}
+  // `choice` and `rows` must outlive the reader.
+  DictReader(const ColumnChoice& choice, LooseRows& rows) : choice_(choice), rows_(rows) {}
 
   // Appends one dict as a row. Throws TypeError or DataError, after which the rows are unusable.
   void Read(nb::handle row);
@@ -24,6 +24,7 @@ class DictReader {
   void AddArray(nb::handle value, size_t depth, LooseColumn& column);
   [[nodiscard]] bool IsMapping(nb::handle value) const;
 
+  const ColumnChoice& choice_;
   LooseRows& rows_;
   Values values_;
   nb::object mapping_type_ = nb::module_::import_("collections.abc").attr("Mapping");

@@ -89,7 +89,9 @@ class Level {
     return items;
   }
 
+  // Returns the numbers, or for JSON the function that parses it.
   [[nodiscard]] nb::object Leaves(bool plain) const {
+    if (column_->type.dtype == DType::kJson) return nb::module_::import_("json").attr("loads");
     if (IsText(column_->type.dtype)) return nb::none();
     return plain ? Numbers().attr("tolist")() : Numbers();
   }
@@ -118,6 +120,7 @@ class Level {
       if (!IsText(dtype)) return leaves[nb::slice(items.begin, items.end)];
       const std::string_view text = column_->String(index);
       if (dtype == DType::kString) return nb::str(text.data(), text.size());
+      if (dtype == DType::kJson) return leaves(nb::str(text.data(), text.size()));
       return nb::bytes(text.data(), text.size());
     }
     nb::list list;

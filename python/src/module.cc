@@ -60,7 +60,7 @@ NB_MODULE(_core, module) {
   BindArrow(module);
   BindCluster(module);
   BindConvert(module);
-  BindParquet(module);
+  BindPyArrow(module);
   BindLoader(module);
   BindWriter(module);
   BindMxnet(module);

@@ -42,8 +42,14 @@ void Hide() noexcept {
   }
 }
 
+void Tell(std::string_view notice) {
+  if (!IsMainThread()) return;
+  const nb::gil_scoped_acquire gil;
+  Function("tell")(DecodePath(notice));
+}
+
 }  // namespace
 
-const ProgressDisplay kPythonProgress{Show, Hide};
+const ProgressDisplay kPythonProgress{Show, Hide, Tell};
 
 }  // namespace headrace::python

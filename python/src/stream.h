@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "headrace/dataset.h"
+#include "python/src/bindings.h"
 
 namespace headrace::python {
 
@@ -12,6 +13,15 @@ class Stream {
   explicit Stream(
       BatchStream batches, std::function<void()> count = [] {})
       : batches_(std::move(batches)), count_(std::move(count)) {}
+
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  // A thread that reads ahead may need the GIL to free an array whose type Python defines.
+  ~Stream() {
+    std::optional<ReleaseGil> release;
+    if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) release.emplace();
+    const BatchStream ended = std::move(batches_);
+  }
 
   std::optional<Batch> Next() {
     const std::lock_guard lock(mutex_);

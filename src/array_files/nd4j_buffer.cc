@@ -10,7 +10,7 @@
 #include "column/types.h"
 #include "headrace/error.h"
 #include "io/compress.h"
-#include "io/inflate.h"
+#include "io/decompress.h"
 
 namespace headrace::nd4j {
 namespace {

@@ -202,12 +202,21 @@ NpyFile::NpyFile(const Source& source) : source_(source) {
   }
 }
 
-ByteSpan NpyFile::ReadItems(Range rows, Buffer& items) const {
-  if (!is_fortran_)
-    return source_.View(start_ + rows.begin * row_size(), rows.size() * row_size(), items);
+Range NpyFile::BytesOf(uint64_t row) const {
+  return is_fortran_ ? Range() : Range{start_ + row * row_size(), start_ + (row + 1) * row_size()};
+}
+
+bool NpyFile::IsPlainList() const {
+  const Feature& type = schema_->front().type;
+  return IsNumber(type.dtype) && type.shape.empty() && item_size_ == SizeOf(type.dtype) &&
+         !parts_[0].is_big_endian;
+}
+
+void NpyFile::AppendItems(Range rows, Buffer& items) const {
+  const std::span<std::byte> out(items.Extend(rows.size() * row_size()), rows.size() * row_size());
+  if (!is_fortran_) return source_.Read(BytesOf(rows.begin).begin, out);
   // In Fortran order the first axis varies fastest, so each place within a row is stored as a run
   // of its own.
-  items.Resize(rows.size() * row_size());
   Buffer scratch;
   for (uint64_t run = 0; run < row_items_; ++run) {
     uint64_t place = 0;
@@ -219,22 +228,24 @@ ByteSpan NpyFile::ReadItems(Range rows, Buffer& items) const {
     const ByteSpan stored = source_.View(start_ + (run * rows_ + rows.begin) * item_size_,
                                          rows.size() * item_size_, scratch);
     for (uint64_t row = 0; row < rows.size(); ++row) {
-      std::memcpy(items.data() + row * row_size() + place * item_size_, &stored[row * item_size_],
+      std::memcpy(out.data() + row * row_size() + place * item_size_, &stored[row * item_size_],
                   item_size_);
     }
   }
-  return items.bytes();
 }
 
-Batch NpyFile::Read(Range rows) const {
-  Buffer scratch;
-  const ByteSpan items = ReadItems(rows, scratch);
+Batch NpyFile::Read(std::span<const uint64_t> rows) const {
+  Buffer items;
+  for (size_t first = 0, end = 0; first < rows.size(); first = end) {
+    while (end < rows.size() && rows[end] - rows[first] == end - first) ++end;
+    AppendItems({rows[first], rows[end - 1] + 1}, items);
+  }
   Batch batch = EmptyBatch(schema_);
   batch.num_rows = rows.size();
   for (size_t i = 0; i < parts_.size(); ++i) {
     batch.columns[i]->rows = rows.size();
     try {
-      AppendValues(parts_[i], items, item_size_, *batch.columns[i]);
+      AppendValues(parts_[i], items.bytes(), item_size_, *batch.columns[i]);
     } catch (const DataError& error) {
       throw DataError(fmt::format("column {}: {}", Quoted((*schema_)[i].name), error.problem()));
     }

@@ -27,7 +27,13 @@ class NpyFile {
   [[nodiscard]] std::string WarningFor(size_t column) const { return parts_[column].warning; }
 
   // Reads `rows` as a batch. Many threads may call it at once.
-  [[nodiscard]] Batch Read(Range rows) const;
+  [[nodiscard]] Batch Read(std::span<const uint64_t> rows) const;
+  // Returns where a row lies, or an empty range if its values are spread over the file.
+  [[nodiscard]] Range BytesOf(uint64_t row) const;
+  // Returns where the values start.
+  [[nodiscard]] uint64_t start() const { return start_; }
+  // Returns whether the file is one plain list of numbers, just as a Column would hold them.
+  [[nodiscard]] bool IsPlainList() const;
 
   // Where a column lies in each item of the array.
   struct Part {
@@ -41,7 +47,7 @@ class NpyFile {
   };
 
  private:
-  ByteSpan ReadItems(Range rows, Buffer& items) const;
+  void AppendItems(Range rows, Buffer& items) const;
 
   const Source& source_;
   uint64_t start_ = 0;

@@ -74,7 +74,8 @@ bool NeedsOffsets(const Feature& type, size_t dim) {
 
 Buffer MetadataOf(const Feature& type) {
   std::vector<std::pair<std::string_view, std::string>> entries;
-  if (type.dtype == DType::kBFloat16) entries.emplace_back(kDTypeKey, DTypeName(type.dtype));
+  if (type.dtype == DType::kBFloat16 || type.dtype == DType::kJson)
+    entries.emplace_back(kDTypeKey, DTypeName(type.dtype));
   if (!type.shape.empty() && type.shape[0] != kRagged && NeedsOffsets(type, 0))
     entries.emplace_back(kLengthKey, std::to_string(type.shape[0]));
   Buffer metadata;

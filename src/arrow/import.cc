@@ -1,52 +1,26 @@
 #include "arrow/import.h"
 
 #include <algorithm>
+#include <charconv>
 #include <ranges>
 
+#include "arrow/items.h"
 #include "base/text.h"
+#include "base/threads.h"
 #include "column/builder.h"
-#include "headrace/error.h"
 
 namespace headrace::arrow {
 namespace {
 
 using Kind = Hop::Kind;
 
-// Throws DataError unless `holds`. Arrow's C interface gives the number of items and of buffers,
-// but no buffer's size. We check what it gives, and must trust the producer for the rest.
-void Check(bool holds) {
-  if (!holds) [[unlikely]]
-    throw DataError("the Arrow array is malformed: its offsets or buffers do not fit its type");
-}
-
-const std::byte* BufferOf(const ArrowArray& array, int64_t number) {
-  Check(number < array.n_buffers);
-  return static_cast<const std::byte*>(array.buffers[number]);
-}
-
-const ArrowArray& ChildOf(const ArrowArray& array, uint64_t number) {
-  Check(static_cast<int64_t>(number) < array.n_children);
-  return *array.children[number];
-}
-
-bool BitAt(const std::byte* bits, uint64_t index) {
-  return (static_cast<unsigned>(bits[index / 8]) >> index % 8 & 1) != 0;
-}
-
-// Loads integer number `index`. A negative integer comes out too large for any array.
-uint64_t IntegerAt(const std::byte* integers, DType dtype, uint64_t index) {
-  return VisitNumber(dtype, [&]<class T>(T) -> uint64_t {
-    if constexpr (std::is_integral_v<T>)
-      return static_cast<uint64_t>(Load<T>(integers + index * sizeof(T)));
-    return 0;
-  });
-}
+bool IsList(const Hop& hop) { return hop.kind >= Kind::kList && hop.kind < Kind::kNulls; }
 
 // A range of items of one Arrow array. Each level of a column has offsets of its own, so a run of
 // items can be appended level by level.
 struct Items {
-  [[nodiscard]] Items Below(const ArrowArray& child, Range own, size_t more_dims = 0) const {
-    return {hop + 1, &child, own, dim + more_dims};
+  [[nodiscard]] Items Below(Range own) const {
+    return {hop + 1, &ArrayBelow(*hop, *array), own, dim + (IsList(*hop) ? 1 : 0)};
   }
   [[nodiscard]] auto indices() const { return std::views::iota(range.begin, range.end); }
 
@@ -58,20 +32,20 @@ struct Items {
 
 class Importer {
  public:
-  explicit Importer(Column& column) : column_(column), builder_(column) {}
+  explicit Importer(Column& column) : builder_(column) {}
 
   void Append(Items items) {
     const ArrowArray& array = *items.array;
     Check(items.range.begin <= items.range.end &&
           items.range.end <= static_cast<uint64_t>(array.length));
     if (items.range.size() == 0) return;
+    if (items.hop->kind == Kind::kJson) return AppendJson(items);
     if (items.hop->kind == Kind::kNulls) {
       if (!in_row_) AppendNulls(items.range.size());
       return;
     }
     const uint64_t end = items.range.end + static_cast<uint64_t>(array.offset);
-    const bool has_nulls = array.null_count != 0 && items.hop->kind != Kind::kRuns;
-    const std::byte* bits = has_nulls ? BufferOf(array, 0) : nullptr;
+    const std::byte* bits = ValidityOf(*items.hop, array);
     for (uint64_t at = end - items.range.size(); at < end; at = items.range.end) {
       const bool is_valid = bits == nullptr || BitAt(bits, at);
       items.range = {at, bits == nullptr ? end : at + 1};
@@ -80,82 +54,53 @@ class Importer {
     }
   }
 
- private:
   void AppendNulls(uint64_t count) {
-    if (in_row_) ThrowNullItem();
+    if (in_row_) throw NullItemError();
     for (; count > 0; --count) builder_.AppendMissing();
+  }
+
+ private:
+  void AppendJson(const Items& items) {
+    std::string text;
+    for (const uint64_t i : items.indices()) {
+      text.clear();
+      AppendAsJson(*items.hop->json, *items.array, i, text);
+      if (!in_row_ && text == "null") {
+        builder_.AppendMissing();
+        continue;
+      }
+      if (!in_row_) builder_.BeginRow();
+      builder_.AppendString(text);
+    }
   }
 
   // Appends items that are not null. Here and in the methods below, `items.range` includes the
   // array's offset, and so counts from the start of the buffers.
   void AppendValid(const Items& items) {
     const Hop& hop = *items.hop;
-    if (hop.kind == Kind::kStruct)
-      return Append(items.Below(ChildOf(*items.array, hop.number), items.range));
+    if (hop.kind == Kind::kStruct) return Append(items.Below(items.range));
     if (hop.kind == Kind::kDictionary || hop.kind == Kind::kRuns) {
-      for (const uint64_t i : items.indices()) Append(Decoded(items, i));
+      for (const uint64_t i : items.indices())
+        Append(items.Below(RangeBelow(hop, *items.array, i)));
       return;
     }
     const bool was_in_row = std::exchange(in_row_, true);
-    if (!was_in_row) {
-      column_.rows += items.range.size();
-      std::memset(column_.validity.Extend(items.range.size()), 1, items.range.size());
-    }
-    hop.kind < Kind::kNulls ? AppendLists(items) : AppendValues(items);
+    for (uint64_t i = 0; !was_in_row && i < items.range.size(); ++i) builder_.BeginRow();
+    IsList(hop) ? AppendLists(items) : AppendValues(items);
     in_row_ = was_in_row;
-  }
-
-  static Items Decoded(const Items& items, uint64_t index) {
-    const ArrowArray& array = *items.array;
-    const DType dtype = items.hop->dtype;
-    if (items.hop->kind == Kind::kDictionary) {
-      Check(array.dictionary != nullptr);
-      const uint64_t entry = IntegerAt(BufferOf(array, 1), dtype, index);
-      return items.Below(*array.dictionary, {entry, entry + 1});
-    }
-    const ArrowArray& ends = ChildOf(array, 0);
-    const auto runs = std::views::iota(uint32_t{0}, static_cast<uint32_t>(ends.length));
-    const auto run = static_cast<uint64_t>(
-        std::ranges::upper_bound(
-            runs, index, {},
-            [&](uint32_t i) { return IntegerAt(BufferOf(ends, 1), dtype, ends.offset + i); }) -
-        runs.begin());
-    return items.Below(ChildOf(array, 1), {run, run + 1});
-  }
-
-  // Returns the range of child items, or of characters, that the lists or strings from `first` to
-  // `end` cover.
-  static Range Between(const Items& items, uint64_t first, uint64_t end) {
-    const std::byte* offsets = BufferOf(*items.array, 1);
-    const DType dtype = items.hop->dtype;
-    const Range range{IntegerAt(offsets, dtype, first), IntegerAt(offsets, dtype, end)};
-    Check(range.begin <= range.end && range.end <= INT64_MAX);
-    return range;
   }
 
   void AppendLists(const Items& items) {
     const auto& [hop, array, range, dim] = items;
-    const ArrowArray& child = ChildOf(*array, 0);
+    Range all;
     for (const uint64_t i : items.indices()) {
-      if (hop->kind == Kind::kList) {
-        builder_.AppendList(dim, Between(items, i, i + 1).size());
-      } else if (hop->kind == Kind::kFixedList) {
-        builder_.AppendList(dim, hop->number);
-      } else if (hop->kind == Kind::kTensor) {
-        builder_.AppendFlat(dim, hop->number);
-      } else {
-        const uint64_t start = IntegerAt(BufferOf(*array, 1), hop->dtype, i);
-        const uint64_t size = IntegerAt(BufferOf(*array, 2), hop->dtype, i);
-        builder_.AppendList(dim, size);
-        if (size > 0) Append(items.Below(child, {start, start + size}, 1));
-      }
+      const Range own = RangeBelow(*hop, *array, i);
+      hop->kind == Kind::kTensor ? builder_.AppendFlat(dim, own.size())
+                                 : builder_.AppendList(dim, own.size());
+      if (hop->kind == Kind::kListView) Append(items.Below(own));
+      all = {i == range.begin ? own.begin : all.begin, own.end};
     }
-    if (hop->kind == Kind::kListView) return;
-    Append(items.Below(child,
-                       hop->kind == Kind::kList
-                           ? Between(items, range.begin, range.end)
-                           : Range{range.begin * hop->number, range.end * hop->number},
-                       1));
+    if (hop->kind != Kind::kListView) Append(items.Below(all));
   }
 
   void AppendValues(const Items& items) {
@@ -170,48 +115,77 @@ class Importer {
         *builder_.ExtendValues<bool>(1) = BitAt(data, i);
       } else if (hop.kind == Kind::kWholeDecimals) {
         *builder_.ExtendValues<int64_t>(1) = Narrowed({data + i * hop.number, hop.number});
-      } else if (hop.kind == Kind::kFixedText) {
-        builder_.AppendString(AsText({data + i * hop.number, hop.number}));
-      } else if (hop.kind == Kind::kTextView) {
-        builder_.AppendString(AsText(Viewed(*items.array, data + i * 16)));
+      } else if (hop.kind == Kind::kDecimals) {
+        AppendDecimal(DecimalAt(hop, *items.array, i), hop.dtype);
       } else {
-        const Range text = Between(items, i, i + 1);
-        builder_.AppendString(AsText({BufferOf(*items.array, 2) + text.begin, text.size()}));
+        builder_.AppendString(TextAt(hop, *items.array, i));
       }
     }
+  }
+
+  void AppendDecimal(const std::string& text, DType dtype) {
+    if (IsText(dtype)) return builder_.AppendString(text);
+    double value = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc())
+      throw DataError("no float holds this decimal; cast the column to a string");
+    value = RoundTo(dtype, value);
+    builder_.AppendNumbers({DType::kFloat64, reinterpret_cast<const std::byte*>(&value), 1});
   }
 
   static int64_t Narrowed(ByteSpan wide) {
     const auto value = Load<int64_t>(wide.data());
     const std::byte sign = value < 0 ? std::byte{0xff} : std::byte{0};
     if (std::ranges::any_of(wide.subspan(sizeof(value)), [&](std::byte b) { return b != sign; }))
-      throw DataError("int64 cannot hold this decimal; cast the column to a float, or to a string");
+      throw DataError("int64 cannot hold this decimal; cast the column to a string");
     return value;
   }
 
-  // Returns the text of a string view. A view holds a size, then either up to 12 bytes of text, or
-  // a 4-byte prefix, a buffer number and an offset. The array's last buffer holds the sizes of the
-  // text buffers.
-  static ByteSpan Viewed(const ArrowArray& array, const std::byte* view) {
-    const auto size = Load<uint32_t>(view);
-    if (size <= 12) return {view + 4, size};
-    const int64_t buffer = Load<uint32_t>(view + 8);
-    const uint64_t offset = Load<uint32_t>(view + 12);
-    Check(buffer + 3 < array.n_buffers &&
-          offset + size <= IntegerAt(BufferOf(array, array.n_buffers - 1), DType::kInt64, buffer));
-    return {BufferOf(array, 2 + buffer) + offset, size};
-  }
-
-  Column& column_;
   ColumnBuilder builder_;
   bool in_row_ = false;  // whether the items at hand are parts of rows, and not rows
 };
+
+// Where the counts of nulls show any, on the way to a column's values.
+struct Nulls {
+  bool among_rows = false;
+  bool in_lists = false;
+  bool are_all_values = false;
+};
+
+Nulls FindNulls(const ColumnPlan& plan, const ArrowArray& outermost) {
+  Nulls nulls;
+  bool is_in_list = false;
+  const ArrowArray* array = &outermost;
+  for (const Hop& hop : plan.hops) {
+    // Within a list, JSON and the null type can hold a null. Arrow does not count the nulls that
+    // come from a dictionary or from runs.
+    const bool holds_nulls = hop.kind == Kind::kJson || hop.kind == Kind::kNulls;
+    const bool has_nulls =
+        array->null_count != 0 ||
+        (hop.json && hop.json->hop.kind < Kind::kList && hop.json->hop.kind != Kind::kStruct);
+    if (!is_in_list) nulls.among_rows |= has_nulls;
+    if (is_in_list && !holds_nulls) nulls.in_lists |= has_nulls;
+    is_in_list |= IsList(hop);
+    nulls.are_all_values = !holds_nulls && array->length > 0 && array->null_count == array->length;
+    if (hop.kind < Kind::kNulls) array = &ArrayBelow(hop, *array);
+  }
+  return nulls;
+}
+
+bool LacksAllPaths(const ColumnPlan& plan, const ArrowArray& array) {
+  return plan.is_media_path && FindNulls(plan, array).are_all_values;
+}
 
 }  // namespace
 
 void AppendRows(const ColumnPlan& plan, const ArrowArray& array, Range rows, Column& column) {
   const auto append = [&](Range range) {
-    Importer(column).Append({plan.hops.data(), &array, range, 0});
+    if (LacksAllPaths(plan, array)) return Importer(column).AppendNulls(range.size());
+    try {
+      Importer(column).Append({plan.hops.data(), &array, range, 0});
+    } catch (const NullItemError&) {
+      if (!plan.fallback.empty()) throw NeedsJson(plan.fallback);
+      throw;
+    }
   };
   try {
     append(rows);
@@ -226,6 +200,37 @@ void AppendRows(const ColumnPlan& plan, const ArrowArray& array, Range rows, Col
       }
     throw;
   }
+}
+
+void CheckFlattens(const ColumnPlan& plan, const ArrowArray& array) {
+  if (plan.fallback.empty() || !FindNulls(plan, array).in_lists) return;
+  Column column(plan.field.type);
+  for (uint64_t row = 0; row < static_cast<uint64_t>(array.length); ++row) {
+    CheckInterrupt();
+    column.Clear();
+    AppendRows(plan, array, {row, row + 1}, column);
+  }
+}
+
+bool MayLackRows(const ColumnPlan& plan, const ArrowArray& array) {
+  return FindNulls(plan, array).among_rows || LacksAllPaths(plan, array);
+}
+
+std::optional<Numbers> NumbersOfRow(const ColumnPlan& plan, const ArrowArray& array, uint64_t row) {
+  const ArrowArray* items = &array;
+  Range range{row, row + 1};
+  for (const Hop& hop : std::span(plan.hops).first(plan.hops.size() - 1)) {
+    const uint64_t at = range.begin + static_cast<uint64_t>(items->offset);
+    const std::byte* bits = ValidityOf(hop, *items);
+    if (bits != nullptr && !BitAt(bits, at)) return std::nullopt;
+    range = IsList(hop) ? RangeBelow(hop, *items, at) : Range{at, at + 1};
+    items = &ArrayBelow(hop, *items);
+    Check(range.end <= static_cast<uint64_t>(items->length));
+  }
+  if (items->null_count != 0) return std::nullopt;
+  const DType dtype = plan.hops.back().dtype;
+  return Numbers{dtype, BufferOf(*items, 1) + (items->offset + range.begin) * SizeOf(dtype),
+                 range.size()};
 }
 
 }  // namespace headrace::arrow

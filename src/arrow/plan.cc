@@ -8,6 +8,7 @@
 
 #include "arrow/types.h"
 #include "base/text.h"
+#include "column/json_values.h"
 #include "column/types.h"
 #include "headrace/error.h"
 #include "io/text_lines.h"
@@ -104,21 +105,38 @@ void PlanTemporal(std::string_view format, ColumnPlan& plan) {
   plan.warning = fmt::format("{}{}", kUnits[unit], origin);
 }
 
-// Plans a decimal, whose format is "d:precision,scale" or "d:precision,scale,bits".
-void PlanDecimal(std::string_view format, ColumnPlan& plan) {
-  const std::string_view scale = format.substr(format.find(',') + 1);
-  if (scale != "0" && !scale.starts_with("0,"))
-    throw DataError("no dtype holds its decimals exactly; cast it to a float, or to a string");
-  const uint64_t bits = scale == "0" ? 128 : SizeIn(scale.substr(2));
-  if (bits < 32 || !std::has_single_bit(bits)) throw DataError("its decimals have an odd size");
+// Plans a decimal, whose format is "d:precision,scale" or "d:precision,scale,bits". `asked` is the
+// dtype that the caller wants for it, if any.
+void PlanDecimal(std::string_view format, DType asked, ColumnPlan& plan) {
+  constexpr uint64_t kMostScale = 1000;
+  std::string_view scale = format.substr(format.find(',') + 1);
+  const size_t comma = scale.find(',');
+  const uint64_t bits = comma == std::string_view::npos ? 128 : SizeIn(scale.substr(comma + 1));
+  scale = scale.substr(0, comma);
+  const int sign = scale.starts_with('-') ? -1 : 1;
+  const uint64_t digits = SizeIn(scale.substr(sign < 0 ? 1 : 0));
+  if (bits < 32 || bits > 256 || !std::has_single_bit(bits) || digits > kMostScale)
+    throw DataError("its decimals have an odd size");
+  if (IsText(asked) || (IsFloat(asked) && digits > 0)) {
+    plan.field.type.dtype = asked;
+    plan.hops.push_back({Kind::kDecimals, asked, bits / 8, sign * static_cast<int>(digits)});
+    return;
+  }
+  if (digits > 0) {
+    throw DataError(fmt::format(
+        "no dtype holds its decimals exactly; round them with --cast {0}=float64 or keep them with "
+        "--cast {0}=string (in Python, cast= or schema=)",
+        Printable(plan.field.name)));
+  }
   plan.field.type.dtype = DType::kInt64;
   plan.hops.push_back(bits <= 64 ? Hop{Kind::kNumbers, IntegerOfSize(bits / 8, true)}
                                  : Hop{Kind::kWholeDecimals, DType::kInt64, bits / 8});
 }
 
-void PlanValues(std::string_view format, bool is_bfloat16, ColumnPlan& plan) {
+// `tag` is the dtype that our own metadata declares, or "".
+void PlanValues(std::string_view format, std::string_view tag, DType asked, ColumnPlan& plan) {
   DType& dtype = plan.field.type.dtype;
-  dtype = is_bfloat16 && format == "S" ? DType::kBFloat16 : DTypeOf(format);
+  dtype = tag == DTypeName(DType::kBFloat16) && format == "S" ? DType::kBFloat16 : DTypeOf(format);
   const std::string lower = LowerCase(format);
   if (format == "n") {
     plan.hops.push_back({Kind::kNulls});
@@ -126,12 +144,13 @@ void PlanValues(std::string_view format, bool is_bfloat16, ColumnPlan& plan) {
     plan.hops.push_back({dtype == DType::kBool ? Kind::kBits : Kind::kNumbers, dtype});
   } else if (lower == "z" || lower == "u" || format == "vz" || format == "vu") {
     dtype = lower.back() == 'u' ? DType::kString : DType::kBytes;
+    if (tag == DTypeName(DType::kJson)) dtype = DType::kJson;
     plan.hops.push_back({format.size() == 1 ? Kind::kText : Kind::kTextView, OffsetsOf(format)});
   } else if (format.starts_with("w:")) {
     dtype = DType::kBytes;
     plan.hops.push_back({Kind::kFixedText, dtype, SizeIn(format.substr(2))});
   } else if (format.starts_with("d:")) {
-    PlanDecimal(format, plan);
+    PlanDecimal(format, asked, plan);
   } else if (format.starts_with('t') && format.size() >= 3) {
     PlanTemporal(format, plan);
   } else if (format.starts_with("+u")) {
@@ -141,28 +160,61 @@ void PlanValues(std::string_view format, bool is_bfloat16, ColumnPlan& plan) {
   }
 }
 
+// Returns the dtype that the metadata of `schema` declares, or else `outer`.
+std::string_view TagOf(const ArrowSchema& schema, bool takes_json_type, std::string_view outer) {
+  if (takes_json_type && Metadata(schema, "ARROW:extension:name") == "arrow.json")
+    return DTypeName(DType::kJson);
+  const std::string_view own = Metadata(schema, kDTypeKey);
+  return own.empty() ? outer : own;
+}
+
+std::string_view NameOf(const ArrowSchema& schema) {
+  return schema.name != nullptr ? schema.name : "";
+}
+
+// Hugging Face stores an image or a sound as such a struct.
+bool IsMedia(const ArrowSchema& schema) {
+  return schema.n_children == 2 && NameOf(*schema.children[0]) == "bytes" &&
+         NameOf(*schema.children[1]) == "path";
+}
+
+void CheckDepth(size_t depth) {
+  constexpr size_t kDeepest = 64;
+  if (depth > kDeepest) throw DataError("the Arrow schema is nested too deeply");
+}
+
 class Planner {
  public:
   explicit Planner(const ColumnChoice& choice) : choice_(choice) {}
 
   // Plans the columns within `schema`. `plan` holds the hops from the outermost array to `schema`.
-  void Add(const ArrowSchema& schema, ColumnPlan plan, bool is_bfloat16) {
-    constexpr size_t kMostHops = 64;
-    if (plan.hops.size() > kMostHops) throw DataError("the Arrow schema is nested too deeply");
+  void Add(const ArrowSchema& schema, ColumnPlan plan, std::string_view tag) {
+    CheckDepth(plan.hops.size());
+    const std::string& name = plan.field.name;
+    const bool is_struct = std::string_view(schema.format) == "+s";
+    const bool is_json = choice_.ReadsAsJson(name) && !(is_struct && plan.hops.empty());
+    if (is_struct && !is_json) return AddFields(schema, plan);
+
     const ArrowSchema* below = nullptr;
-    is_bfloat16 |= Metadata(schema, kDTypeKey) == DTypeName(DType::kBFloat16);
-    if (std::string_view(schema.format) == "+s") return AddFields(schema, plan);
+    tag = TagOf(schema, choice_.takes_json_type, tag);
     try {
-      below = Descend(schema, plan);
-      if (below == nullptr) PlanValues(schema.format, is_bfloat16, plan);
+      if (is_json) {
+        plan.field.type.dtype = DType::kJson;
+        plan.hops.push_back(
+            {.kind = Kind::kJson, .json = std::make_shared<JsonPlan>(PlanJson(schema, tag, 0))});
+      } else if (below = Descend(schema, plan); below == nullptr) {
+        const auto cast = choice_.casts.find(name);
+        PlanValues(schema.format, tag,
+                   cast != choice_.casts.end() ? cast->second : choice_.DTypeOf(name), plan);
+      }
       if (const std::string_view problem = TypeProblem(plan.field.type); !problem.empty())
         throw DataError(problem);
     } catch (const DataError& error) {
-      if (!choice_.Wants(plan.field.name)) return Keep(std::move(plan));
-      throw DataError(fmt::format("column {}: {}, or leave the column out", Quoted(plan.field.name),
-                                  error.problem()));
+      if (!choice_.Wants(name)) return Keep(std::move(plan));
+      throw DataError(
+          fmt::format("column {}: {}, or leave the column out", Quoted(name), error.problem()));
     }
-    below != nullptr ? Add(*below, std::move(plan), is_bfloat16) : Keep(std::move(plan));
+    below != nullptr ? Add(*below, std::move(plan), tag) : Keep(std::move(plan));
   }
 
   std::vector<ColumnPlan> plans;
@@ -170,13 +222,34 @@ class Planner {
  private:
   void AddFields(const ArrowSchema& schema, const ColumnPlan& outer) {
     for (int64_t child = 0; child < schema.n_children; ++child) {
-      const char* name = schema.children[child]->name;
       ColumnPlan plan = outer;
       plan.field.name = outer.hops.empty() ? "" : outer.field.name + '.';
-      plan.field.name += name != nullptr ? name : "";
+      plan.field.name += NameOf(*schema.children[child]);
+      if (outer.hops.empty()) plan.origin.field = plan.field.name;
+      plan.is_media_path = child == 1 && !outer.hops.empty() && IsMedia(schema);
       plan.hops.push_back({Kind::kStruct, DType::kNull, static_cast<uint64_t>(child)});
-      Add(*schema.children[child], std::move(plan), false);
+      Add(*schema.children[child], std::move(plan), "");
     }
+  }
+
+  static JsonPlan PlanJson(const ArrowSchema& schema, std::string_view tag, size_t depth) {
+    CheckDepth(depth);
+    const std::string_view format = schema.format;
+    if (format == "+s") {
+      JsonPlan object{{Kind::kStruct}};
+      for (const ArrowSchema* child : std::span(schema.children, schema.n_children))
+        AppendJsonString(NameOf(*child),
+                         object.children.emplace_back(PlanJson(*child, "", depth + 1)).key);
+      return object;
+    }
+    tag = TagOf(schema, /*takes_json_type=*/true, tag);
+    ColumnPlan own{};
+    const ArrowSchema* below = Descend(schema, own);
+    if (below == nullptr) PlanValues(format, tag, DType::kString, own);
+    JsonPlan plan{own.hops[0], own.field.type.dtype};
+    if (below != nullptr)
+      plan.children.emplace_back(PlanJson(*below, tag, depth + 1)).is_pair = format == "+m";
+    return plan;
   }
 
   // If `schema` is a list, dictionary or run-end encoding, adds its hop to `plan` and returns the
@@ -214,7 +287,7 @@ class Planner {
     const auto& [name, type] = plan.field;
     if (!IsUtf8(name)) throw DataError(fmt::format("the name {} is not UTF-8", Quoted(name)));
     if (!choice_.Wants(name)) {
-      plans.push_back({{name, {DType::kNull, {}, true}}, {}});
+      plans.push_back({{name, {DType::kNull, {}, true}}, {}, {}, plan.origin});
       return;
     }
     if (!names_.insert(name).second)
@@ -223,6 +296,9 @@ class Planner {
       plan.warning = fmt::format("column {} is read as plain {}, in {}", Quoted(name),
                                  DTypeName(type.dtype), plan.warning);
     }
+    // Only the paths become JSON, so that the images beside them stay bytes.
+    const std::string& fallback = plan.is_media_path ? name : plan.origin.field;
+    if (choice_.MayBecomeJson(fallback)) plan.fallback = fallback;
     plans.push_back(std::move(plan));
   }
 
@@ -234,10 +310,9 @@ class Planner {
 
 std::vector<ColumnPlan> PlanColumns(const ArrowSchema& schema, const ColumnChoice& choice) {
   // A stream of anything but structs is one column.
-  const bool has_name = schema.name != nullptr && *schema.name != '\0';
+  const std::string name(NameOf(schema).empty() ? kArrayColumn : NameOf(schema));
   Planner planner(choice);
-  planner.Add(schema, {{has_name ? schema.name : std::string(kArrayColumn), {{}, {}, true}}, {}},
-              false);
+  planner.Add(schema, {{name, {{}, {}, true}}, {}, {}, {name}}, "");
   return std::move(planner.plans);
 }
 

@@ -9,12 +9,13 @@
 
 namespace headrace::arrow {
 
-// The format string of each DType, by its number. bfloat16 is a tagged uint16.
-inline constexpr std::array<std::string_view, 16> kFormats = {
-    "n", "b", "c", "C", "s", "S", "i", "I", "l", "L", "e", "S", "f", "g", "Z", "U"};
+// The format string of each DType, by its number. bfloat16 is a tagged uint16, and json a tagged
+// string.
+inline constexpr std::array<std::string_view, 17> kFormats = {
+    "n", "b", "c", "C", "s", "S", "i", "I", "l", "L", "e", "S", "f", "g", "Z", "U", "U"};
 
-// Metadata keys for what a column's Arrow type cannot express: that its dtype is "bfloat16", or the
-// length that all its lists have.
+// Metadata keys for what a column's Arrow type cannot express: that its dtype is "bfloat16" or
+// "json", or the length that all its lists have.
 inline constexpr std::string_view kDTypeKey = "headrace.dtype";
 inline constexpr std::string_view kLengthKey = "headrace.length";
 

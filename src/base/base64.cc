@@ -29,18 +29,20 @@ void AppendBase64(ByteSpan bytes, std::string& out) {
   }
 }
 
-bool TryDecodeBase64(std::string_view text, Buffer& out) {
+bool IsBase64(std::string_view text) {
   const size_t digits = text.find_last_not_of('=') + 1;
-  if (text.size() % 4 != 0 || text.size() - digits > 2) return false;
+  return text.size() % 4 == 0 && text.size() - digits <= 2 &&
+         std::ranges::all_of(text.substr(0, digits), [](uint8_t c) { return kValues[c] >= 0; });
+}
+
+void DecodeBase64(std::string_view text, Buffer& out) {
+  const size_t digits = text.find_last_not_of('=') + 1;
   std::byte* to = out.Extend(digits * 3 / 4);
   uint32_t group = 0;
   for (size_t i = 0; i < digits; ++i) {
-    const int8_t value = kValues[static_cast<uint8_t>(text[i])];
-    if (value < 0) return false;
-    group = group << 6 | static_cast<uint32_t>(value);
+    group = group << 6 | static_cast<uint32_t>(kValues[static_cast<uint8_t>(text[i])]);
     if (i % 4 != 0) *to++ = static_cast<std::byte>(group >> (6 - 2 * (i % 4)));
   }
-  return true;
 }
 
 }  // namespace headrace

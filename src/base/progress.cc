@@ -60,6 +60,13 @@ void ProgressMeter::Redraw() {
   display->show(innermost->Read(now));
 }
 
+void ProgressMeter::Tell(std::string_view notice) {
+  const ProgressDisplay* display = host_display;
+  if (display == nullptr || display->tell == nullptr || IsTurnedOff()) return;
+  Hide();
+  display->tell(notice);
+}
+
 void ProgressMeter::Hide() {
   if (const ProgressDisplay* display = std::exchange(showing, nullptr)) display->hide();
 }

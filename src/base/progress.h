@@ -24,6 +24,7 @@ struct ProgressReading {
 struct ProgressDisplay {
   void (*show)(const ProgressReading& reading);  // may throw, to stop the work
   void (*hide)() noexcept;
+  void (*tell)(std::string_view notice) = nullptr;  // prints a line that stays
 };
 
 // `display` must last as long as the process. Null turns progress off.
@@ -53,6 +54,8 @@ class ProgressMeter {
   static void Redraw();
   // Takes the meter off the screen until the next redraw, so that a message can be printed.
   static void Hide();
+  // Tells the user why long work is about to begin, unless progress is turned off.
+  static void Tell(std::string_view notice);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -72,6 +72,8 @@ void Hide() noexcept {
   is_drawn = false;
 }
 
+void Tell(std::string_view notice) { Draw(fmt::format("headrace: {}\n", notice).c_str()); }
+
 }  // namespace
 
 std::optional<double> ProgressFraction(const ProgressReading& reading) {
@@ -97,6 +99,6 @@ std::string ProgressLine(const ProgressReading& reading, size_t width) {
   return line;
 }
 
-const ProgressDisplay kTerminalProgress{Show, Hide};
+const ProgressDisplay kTerminalProgress{Show, Hide, Tell};
 
 }  // namespace headrace

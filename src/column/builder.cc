@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bulk_append.h"
+#include "base/json_text.h"
 #include "base/text.h"
 #include "headrace/error.h"
 
@@ -112,6 +113,7 @@ void ColumnBuilder::AppendString(std::string_view text) {
   if (!IsText(column_.type.dtype)) ThrowMisfit("bytes");
   if (column_.type.dtype == DType::kString && !IsUtf8(text))
     ThrowMisfit("bytes that are not UTF-8");
+  if (column_.type.dtype == DType::kJson && !IsJson(text)) ThrowMisfit("text that is not JSON");
   AppendOffset(layout_.list_levels, text.size());
   AppendBulk(AsBytes(text), column_.values);
 }
@@ -186,11 +188,10 @@ void ColumnBuilder::AppendColumn(const Column& from) {
   }
 }
 
-void ThrowNullItem() {
-  throw DataError(
-      "a list has a null item, but only a whole row can be missing; fill or drop such items, or "
-      "leave the column out");
-}
+NullItemError::NullItemError()
+    : DataError(
+          "a list has a null item, but only a whole row can be missing; read the whole field with "
+          "as_json (--as-json), or leave the column out") {}
 
 Column DefaultRow(const Feature& type) {
   Column row(type);

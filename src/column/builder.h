@@ -7,6 +7,7 @@
 #include "column/cast.h"
 #include "column/types.h"
 #include "headrace/batch.h"
+#include "headrace/error.h"
 
 namespace headrace {
 
@@ -59,8 +60,10 @@ class ColumnBuilder {
   Layout layout_;
 };
 
-// Throws the DataError for a null within a list.
-[[noreturn]] void ThrowNullItem();
+// The error for a null within a list.
+struct NullItemError : DataError {
+  NullItemError();
+};
 
 // Returns a column of one row that holds the default of `type`. Throws DataError if the default
 // does not fit the type.

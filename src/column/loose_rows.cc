@@ -34,6 +34,7 @@ Buffer Spread(const Buffer& dense, size_t size, ByteSpan present, bool are_offse
 std::optional<DType> WiderDType(DType a, DType b) {
   if (a == b || b == DType::kNull) return a;
   if (a == DType::kNull) return b;
+  if (a == DType::kJson || b == DType::kJson) return std::nullopt;
   if (IsText(a) && IsText(b)) return DType::kBytes;
   if (IsText(a) || IsText(b) || a == DType::kBool || b == DType::kBool) return std::nullopt;
   if (IsFloat(a) && IsFloat(b)) return std::max({a, b, DType::kFloat32});
@@ -43,10 +44,16 @@ std::optional<DType> WiderDType(DType a, DType b) {
 }
 
 void ThrowUnlike(DType found, DType earlier) {
-  if (found == DType::kNull || earlier == DType::kNull) ThrowNullItem();
+  if (found == DType::kNull || earlier == DType::kNull) throw NullItemError();
   throw DataError(
-      fmt::format("found {}, but earlier values are {}; make them alike, or leave the column out",
+      fmt::format("found {}, but earlier values are {}; make them alike, read the field with "
+                  "as_json (--as-json), or leave the column out",
                   DTypeName(found), DTypeName(earlier)));
+}
+
+void ThrowUnlikeDepths() {
+  throw DataError(
+      "its lists are not all nested equally deep; read the whole field with as_json (--as-json)");
 }
 
 void LooseColumn::Level::Add(uint64_t count, uint64_t length) {
@@ -63,13 +70,17 @@ void LooseColumn::Level::WriteOffsets() {
   for (uint64_t i = 0; !varies && i <= lists; ++i) offsets.AppendValue(i * first_length);
 }
 
-LooseColumn::LooseColumn(DType given, DType decimals)
-    : given_(given), decimals_(IsNumber(given) ? given : decimals) {}
+LooseColumn::LooseColumn(std::string_view name, const ColumnChoice& choice)
+    : given_(choice.DTypeOf(name)),
+      decimals_(IsNumber(given_) ? given_ : choice.decimals),
+      deepens_lists_(!choice.can_reread) {}
 
 void LooseColumn::AddLists(size_t depth, uint64_t count, uint64_t length) {
   if (depth == levels_.size()) {
     if (depth == kMaxRank) throw DataError("lists are nested more than 8 deep");
-    if (dtype_ == DType::kNull && count_ > 0) ThrowNullItem();
+    if (dtype_ == DType::kNull && count_ > 0) throw NullItemError();
+    if (depth == 0) singles_ = count_;
+    if (count_ > singles_ && !deepens_lists_) ThrowUnlikeDepths();
     levels_.emplace_back().Add(count_, 1);
   }
   levels_[depth].Add(count, length);
@@ -88,6 +99,8 @@ void LooseColumn::Admit(size_t depth, DType dtype, uint64_t count) {
     }
     dtype_ = *wider;
   }
+  if (depth == 0) singles_ += count;
+  if (depth > 0 && depth < levels_.size() && !deepens_lists_) ThrowUnlikeDepths();
   for (; depth < levels_.size(); ++depth) levels_[depth].Add(count, 1);
   count_ += count;
 }
@@ -113,7 +126,7 @@ void LooseColumn::AddText(size_t depth, DType dtype, std::string_view text) {
 }
 
 void LooseColumn::AddNull(size_t depth) {
-  if (depth < levels_.size()) ThrowNullItem();
+  if (depth < levels_.size()) throw NullItemError();
   Admit(depth, DType::kNull, 1);
 }
 
@@ -170,8 +183,8 @@ LooseRows::Entry& LooseRows::Find(std::string_view name) {
   }
   if (next_ == entries_.size()) {
     if (next_ == kMaxColumns) throw DataError("there are more than 100,000 columns");
-    Entry& entry = entries_.emplace_back(Entry{std::string(name), {}});
-    if (choice_.Wants(name)) entry.column.emplace(choice_.DTypeOf(name), choice_.decimals);
+    Entry& entry = entries_.emplace_back(Entry{std::string(name), {}, {std::string(field_)}});
+    if (choice_.Wants(name)) entry.column.emplace(name, choice_);
     positions_[entry.name] = next_;
   }
   return entries_[next_++];
@@ -188,6 +201,7 @@ LooseColumn* LooseRows::Begin(std::string_view name) {
 
 void LooseRows::EndRow() {
   ++rows_;
+  field_ = {};
   next_ = 0;
 }
 
@@ -197,10 +211,16 @@ bool LooseRows::Reach(uint64_t bytes) const {
   return size >= bytes;
 }
 
+std::vector<ColumnOrigin> LooseRows::origins() const {
+  std::vector<ColumnOrigin> origins;
+  for (const Entry& entry : entries_) origins.push_back(entry.origin);
+  return origins;
+}
+
 Batch LooseRows::Take() {
   Schema schema;
   Batch batch{nullptr, {}, std::exchange(rows_, 0)};
-  for (auto& [name, column] : entries_) {
+  for (auto& [name, column, origin] : entries_) {
     schema.push_back({name, column ? column->type() : Feature{DType::kNull, {}, true}});
     batch.columns.push_back(column ? std::make_shared<Column>(column->Finish(batch.num_rows))
                                    : nullptr);

@@ -18,15 +18,16 @@ namespace headrace {
 std::optional<DType> WiderDType(DType a, DType b);
 // Throws the DataError for a column whose values no single dtype holds.
 [[noreturn]] void ThrowUnlike(DType found, DType earlier);
+// Throws the DataError for a column that has lists in one place, and lists of lists in another.
+[[noreturn]] void ThrowUnlikeDepths();
 
 // A column whose type is inferred from its values. The caller adds an item from the outside in:
 // first its lists, then their values. `depth` is the number of lists around what is being added. A
 // single value counts as a list of one where other rows have a list. Methods throw DataError.
 class LooseColumn {
  public:
-  // Numbers are cast to `given` unless it is kNull, in which case `decimals` is the dtype of
-  // numbers written with a decimal point.
-  LooseColumn(DType given, DType decimals);
+  // Numbers are cast to the dtype that `choice` gives the column, if it gives one.
+  LooseColumn(std::string_view name, const ColumnChoice& choice);
 
   void AddLists(size_t depth, uint64_t count, uint64_t length);
   void AddNumbers(size_t depth, Numbers numbers);
@@ -69,6 +70,7 @@ class LooseColumn {
 
   DType given_;
   DType decimals_;
+  bool deepens_lists_;  // whether [1, 2] counts as [[1], [2]] among lists of lists
   DType dtype_ = DType::kNull;
   // One flag byte for each row so far. The members below hold only the rows that are present.
   Buffer present_;
@@ -76,6 +78,7 @@ class LooseColumn {
   Level characters_;
   Buffer values_;
   uint64_t count_ = 0;
+  uint64_t singles_ = 0;  // the values that stood in no list, once any has
 };
 
 // Collects rows into a LooseColumn for each name, and hands them over as a batch.
@@ -89,12 +92,18 @@ class LooseRows {
   LooseColumn* Begin(std::string_view name);
   // Notes that the column `name` exists, though this row has no value for it.
   void Mention(std::string_view name) { Find(name); }
+  // Notes that this row has an empty object called `name`.
+  void MentionEmptyObject(std::string_view name) { Find(name).origin.was_empty_object = true; }
+  // Says which top-level field the next columns are parts of. `field` must last as long as the row.
+  void EnterField(std::string_view field) { field_ = field; }
   void EndRow();
 
   [[nodiscard]] size_t rows() const { return rows_; }
   // Whether the rows so far take about `bytes` or more.
   [[nodiscard]] bool Reach(uint64_t bytes) const;
 
+  // Returns the origin of each column that Take() would give.
+  [[nodiscard]] std::vector<ColumnOrigin> origins() const;
   // Returns the rows so far, and forgets them. The batch's schema has the narrowest type that holds
   // each column. The Column itself may have a wider type, and is null if it is not wanted.
   Batch Take();
@@ -103,6 +112,7 @@ class LooseRows {
   struct Entry {
     std::string name;
     std::optional<LooseColumn> column;
+    ColumnOrigin origin;
   };
 
   Entry& Find(std::string_view name);
@@ -114,6 +124,7 @@ class LooseRows {
   // first.
   size_t next_ = 0;
   size_t rows_ = 0;
+  std::string_view field_;
 };
 
 }  // namespace headrace

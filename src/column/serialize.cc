@@ -29,7 +29,7 @@ void AppendType(const Feature& type, Buffer& out) {
 Feature ReadType(ByteCursor& in) {
   Feature type;
   type.dtype =
-      static_cast<DType>(in.VarintUpTo(static_cast<uint64_t>(DType::kString), "a dtype code"));
+      static_cast<DType>(in.VarintUpTo(static_cast<uint64_t>(DType::kJson), "a dtype code"));
   type.nullable = in.VarintUpTo(1, "a nullable flag") != 0;
   type.shape.resize(in.VarintUpTo(kMaxRank, "a rank"));
   for (int64_t& length : type.shape) {

@@ -17,7 +17,7 @@ struct DTypeFacts {
 };
 
 // Indexed by DType.
-constexpr std::array<DTypeFacts, 16> kDTypes = {{
+constexpr std::array<DTypeFacts, 17> kDTypes = {{
     {"null", 0, false},
     {"bool", 1, false},
     {"int8", 1, true},
@@ -34,6 +34,7 @@ constexpr std::array<DTypeFacts, 16> kDTypes = {{
     {"float64", 8, false},
     {"bytes", 1, false},
     {"string", 1, false},
+    {"json", 1, false},
 }};
 
 const DTypeFacts& FactsOf(DType dtype) { return kDTypes[static_cast<size_t>(dtype)]; }
@@ -54,7 +55,7 @@ DType ParseDType(std::string_view name) {
   }
   throw UsageError(fmt::format(
       "unknown dtype {}; expected bool, int8 to int64, uint8 to uint64, float16 to float64, "
-      "bfloat16, bytes, string or null",
+      "bfloat16, bytes, string, json or null",
       QuotedWithHint(name, NamesOf(kDTypes))));
 }
 

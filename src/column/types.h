@@ -22,7 +22,7 @@ constexpr DType IntegerOfSize(size_t size, bool is_signed) {
   return static_cast<DType>(2 * BitWidth(size) + (is_signed ? 0 : 1));
 }
 constexpr bool IsFloat(DType dtype) { return dtype >= DType::kFloat16 && dtype <= DType::kFloat64; }
-constexpr bool IsText(DType dtype) { return dtype == DType::kBytes || dtype == DType::kString; }
+constexpr bool IsText(DType dtype) { return dtype >= DType::kBytes; }
 constexpr bool IsNumber(DType dtype) { return dtype != DType::kNull && !IsText(dtype); }
 
 // Returns the dtype that a default implies for a feature that has none. It is that of the matching

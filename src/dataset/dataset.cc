@@ -19,7 +19,7 @@ namespace headrace {
 struct Dataset::Readers : Lazy<BatchReader> {};
 
 Dataset Dataset::Open(const std::vector<std::filesystem::path>& paths, const OpenOptions& options) {
-  return Dataset(OpenTable({Discover(paths, options.split), options}));
+  return Dataset(OpenTable({Discover(paths, options), options}));
 }
 
 Dataset::Dataset(TablePtr table)
@@ -109,7 +109,7 @@ Dataset Dataset::Deserialize(std::string_view serialized) {
     }
     Opening opening = Opening::Read(in);
     const Format& format = FindFormat(opening.options.format);
-    if (format.restore == nullptr) ThrowUnfitParts();
+    if (format.load_library != nullptr) format.load_library();
     stack.push_back(format.restore(std::move(opening), in));
   }
   if (stack.size() != 1) ThrowUnfitParts();

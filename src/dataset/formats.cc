@@ -6,6 +6,8 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "codec/cascaded.h"
+#include "formats/array_record/format.h"
+#include "formats/arrow/format.h"
 #include "formats/images/format.h"
 #include "formats/json_lines/format.h"
 #include "formats/megatron/format.h"
@@ -13,18 +15,21 @@
 #include "formats/pack/format.h"
 #include "formats/parquet/format.h"
 #include "formats/records/format.h"
+#include "formats/tokens/format.h"
 #include "io/compress.h"
 #include "io/paths.h"
 #include "open/foreign.h"
 #include "records/detect_compression.h"
+#include "views/view.h"
 
 namespace headrace {
 namespace {
 
 // The formats are tried in this order.
 constexpr std::array kFormats = {
-    &kMegatronFormat,   &kTfRecordFormat, &kRecordIoFormat, &kPackFormat,
-    &kImageFilesFormat, &kParquetFormat,  &kNpyFormat,      &kJsonLinesFormat,
+    &kMegatronFormat,    &kTfRecordFormat, &kRecordIoFormat,   &kWebDatasetFormat,
+    &kArrayRecordFormat, &kPackFormat,     &kImageFilesFormat, &kParquetFormat,
+    &kArrowFormat,       &kNpyFormat,      &kTokensFormat,     &kJsonLinesFormat,
 };
 
 // Returns the first format that `accepts` is true of, or null.
@@ -37,6 +42,12 @@ const Format* FirstFormat(Accepts accepts) {
 
 const Format& DefaultFormat() { return *FirstFormat(&Format::is_default); }
 
+// Returns the format that says what is wrong with a file that none has recognized.
+const Format& LikelyFormat(const FileSource& file) {
+  const Format* named = FormatByName(file.path());
+  return named != nullptr && named->diagnose != nullptr ? *named : DefaultFormat();
+}
+
 // What a file's first bytes show. An empty file has neither a format nor an error.
 struct Detected {
   const Format* format = nullptr;
@@ -46,21 +57,23 @@ struct Detected {
 Detected DetectCompressed(const std::shared_ptr<const FileSource>& file, Compression compression) {
   Buffer head;
   try {
-    const std::unique_ptr<Stream> stream = Decompress(file, compression);
-    for (size_t got = 1; got > 0 && head.size() < FileSource::kHeadSize;) {
-      std::array<std::byte, FileSource::kHeadSize> piece{};
-      got = stream->Read(piece);
-      head.Append(std::span(piece).first(got));
-    }
+    head = ReadStart(file, compression, FileSource::kHeadSize);
   } catch (const DataError&) {
     head.Clear();
   }
+  const bool is_zstd = compression == Compression::kZstd;
   const Format* format = FirstFormat([&](const Format& each) {
-    return each.compressions != Compressions::kNone && each.recognizes(*file, head.bytes());
+    return (is_zstd ? each.reads_zstd : each.compressions != Compressions::kNone) &&
+           each.recognizes(*file, head.bytes());
   });
   if (format != nullptr) return {format};
-  std::optional<DataError> error = DefaultFormat().diagnose(*file, head.bytes(), compression);
-  return {error ? nullptr : &DefaultFormat(), std::move(error)};
+  if (is_zstd)
+    throw DataError(
+        {file->name(), 0},
+        "expected JSON Lines in this zstd data; for any other format, decompress it first");
+  const Format& likely = LikelyFormat(*file);
+  std::optional<DataError> error = likely.diagnose(*file, head.bytes(), compression);
+  return {error ? nullptr : &likely, std::move(error)};
 }
 
 // Throws DataError for a file that is surely of some other kind.
@@ -69,28 +82,54 @@ Detected Detect(const std::shared_ptr<const FileSource>& file) {
   const auto recognizes = [&](const Format& each) { return each.recognizes(*file, head); };
   if (const Format* format = FirstFormat(recognizes)) return {format};
   if (head.empty()) return {};
+  RefuseForeignName(file->name());
+
   const std::string_view foreign = DescribeForeignFile(head);
-  if (const Compression compression = DetectCompression(file);
-      compression != Compression::kNone && foreign != "text") {
+  Compression compression = DetectCompression(file, LikelyFormat(*file).compressions);
+  if (compression == Compression::kNone) compression = CompressionByMagic(head);
+  if (compression != Compression::kNone && foreign != "text")
     return DetectCompressed(file, compression);
-  }
   if (!foreign.empty()) {
     const DataError error({file->name(), 0},
-                          fmt::format("expected a record file or a pack, found {}", foreign));
-    if (!foreign.starts_with("zeros")) throw DataError(error);
+                          fmt::format("expected a data file, found {}", foreign));
+    if (!foreign.starts_with("zeros") && !foreign.ends_with("damaged")) throw DataError(error);
     return {.error = error};
   }
-  const Format* named = FormatByName(file->path());
-  const Format& likely = named != nullptr && named->diagnose != nullptr ? *named : DefaultFormat();
-  return {.error = likely.diagnose(*file, head, Compression::kNone)};
+  return {.error = LikelyFormat(*file).diagnose(*file, head, Compression::kNone)};
+}
+
+// Under the name of another format, an archive more likely holds the data than is the data.
+void RefuseMisnamedTar(const FileSource& file) {
+  const Format* named = FirstFormat([&](const Format& each) { return each.Names(file.path()); });
+  if (named == nullptr || named == &kWebDatasetFormat) return;
+  throw DataError(
+      {file.name(), 0},
+      fmt::format(
+          R"(expected {}, found a tar archive; unpack it first, or say format="webdataset")",
+          named->name));
+}
+
+// Raw tokens may start with any bytes, so they are another format only by both bytes and name.
+const Format& TokensUnlessOther(const Opening& opening) {
+  for (const auto& file : opening.files) {
+    const Format* named = FormatByName(file->path());
+    if (named == nullptr || named == &kNpyFormat || named == &kTokensFormat ||
+        !named->recognizes(*file, file->Head()))
+      continue;
+    throw UsageError(fmt::format("dtype and eos are for files of raw tokens, but {} is {}",
+                                 Printable(file->name()), named->name));
+  }
+  return kTokensFormat;
 }
 
 const Format& DetectAll(Opening& opening) {
   if (!opening.folders.empty()) return *FirstFormat(&Format::opens_folders);
+  if (opening.options.dtype || opening.options.eos) return TokensUnlessOther(opening);
   const Format* found = nullptr;
   const Source* first = nullptr;
   for (const auto& file : opening.files) {
     const auto [format, error] = Detect(file);
+    if (format == &kWebDatasetFormat) RefuseMisnamedTar(*file);
     if (error && !opening.options.skip_damage) throw DataError(*error);
     if (found == nullptr) {
       found = format;
@@ -104,6 +143,22 @@ const Format& DetectAll(Opening& opening) {
   }
   if (found == nullptr) found = FormatByName(opening.files.front()->path());
   return found != nullptr ? *found : DefaultFormat();
+}
+
+void CheckOptionsFit(const Format& format, Opening& opening) {
+  const OpenOptions& options = opening.options;
+  if ((options.dtype || options.eos) && &format != &kTokensFormat)
+    throw UsageError(fmt::format("dtype and eos are for files of raw tokens, not {}", format.name));
+  if (format.is_nested) return;
+  if (!options.as_json.empty()) {
+    throw UsageError(fmt::format("as_json is for files with nested fields ({}), not {}",
+                                 FormatNames([](const Format& each) { return each.is_nested; }),
+                                 format.name));
+  }
+  for (const FolderColumn& column : std::exchange(opening.manifest.columns, {})) {
+    opening.warnings.push_back(fmt::format(
+        "the column {} is only in the names of folders, and is not read", Quoted(column.name)));
+  }
 }
 
 const Format& NamedToWrite(const std::filesystem::path& path, const std::string& name) {
@@ -133,8 +188,9 @@ std::string FormatNames(bool (*accepts)(const Format& format)) {
 }
 
 const Format* FormatByName(const std::filesystem::path& path) {
-  if (HasGzipName(path) && !path.stem().has_extension()) return &DefaultFormat();
-  return FirstFormat([&](const Format& each) { return each.Names(path); });
+  const Format* named = FirstFormat([&](const Format& each) { return each.Names(path); });
+  return named == nullptr && HasGzipName(path) && !path.stem().has_extension() ? &DefaultFormat()
+                                                                               : named;
 }
 
 std::string WarnOfRecordFileName(const std::filesystem::path& path) {
@@ -157,6 +213,9 @@ const Format& FindFormat(std::string_view name) {
 const Format& FormatToWrite(const std::filesystem::path& path, const ConvertOptions& options) {
   const Format& format = NamedToWrite(path, options.format);
   const std::string compression = ChooseCompression(options.compression, path);
+  if (options.format.empty() && !HasGzipName(path) &&
+      DataExtension(path) != LowerCase(path.extension().native()))
+    throw UsageError("no format is written with zstd as a whole; use a name in .gz, or a pack");
   const bool takes_gzip = format.compressions == Compressions::kGzip;
   if (compression != "none" && format.compressions != Compressions::kAny &&
       !(takes_gzip && compression == "gzip")) {
@@ -182,27 +241,24 @@ const Format& ChooseFormat(Opening& opening) {
   if (!opening.folders.empty() && !format.opens_folders)
     throw UsageError("a folder of images has no other format");
   name = format.name;
+  CheckOptionsFit(format, opening);
+  if (format.load_library != nullptr) format.load_library();
   return format;
 }
 
 TablePtr OpenTable(Opening opening) {
   const Format& format = ChooseFormat(opening);
-  if (format.open == nullptr) {
-    throw DataError({opening.files.front()->name()},
-                    fmt::format("{} files are converted, not opened; make a pack with `headrace "
-                                "convert {} -o data.hrp`, or with hr.convert, and open that",
-                                format.name, Printable(opening.files.front()->name())));
-  }
-  return format.open(std::move(opening));
+  const std::map<std::string, DType> casts = opening.options.casts;
+  return CastRounding(format.open(std::move(opening)), casts);
 }
 
 Dataset OpenToConvert(const std::vector<std::filesystem::path>& paths, const OpenOptions& options,
                       const std::filesystem::path& destination, const ConvertOptions& conversion) {
   FormatToWrite(destination, conversion);
-  Opening opening(Discover(paths, options.split), options);
+  Opening opening(Discover(paths, options, SeveralSplits::kMergeInOneFolder), options);
   const Format& format = ChooseFormat(opening);
-  return Dataset(format.spool != nullptr ? format.spool(opening, destination)
-                                         : format.open(std::move(opening)));
+  TablePtr table = format.spool != nullptr ? format.spool(opening, destination) : nullptr;
+  return Dataset(table ? std::move(table) : OpenTable(std::move(opening)));
 }
 
 }  // namespace headrace

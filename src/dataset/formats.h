@@ -14,7 +14,7 @@ std::string FormatNames(bool (*accepts)(const Format& format));
 // Returns the format of that name. Throws UsageError.
 const Format& FindFormat(std::string_view name);
 
-// Returns the format that a file's extension stands for, before any .gz; or null.
+// Returns the format that a file's extension stands for, before any .gz or .zst; or null.
 const Format* FormatByName(const std::filesystem::path& path);
 
 // Returns a warning for a RecordWriter that is given `path` and no format, if the name stands for a
@@ -31,9 +31,8 @@ const Format& ChooseFormat(Opening& opening);
 // Opens the files in the format that ChooseFormat() gives.
 TablePtr OpenTable(Opening opening);
 
-// Opens as Dataset::Open() does, but also takes the formats that are only converted, and reads
-// those now. It first checks the rest of the conversion, which would otherwise fail only after
-// that.
+// Opens as Dataset::Open() does, but reads now the formats that would go through the cache folder.
+// It first checks the rest of the conversion, which would otherwise fail only after that.
 Dataset OpenToConvert(const std::vector<std::filesystem::path>& paths, const OpenOptions& options,
                       const std::filesystem::path& destination, const ConvertOptions& conversion);
 

@@ -47,7 +47,7 @@ class ResultSpooler {
       ColumnBuilder(*pending_.columns[i]).AppendColumn(*columns[i]);
       bytes += SizeInMemory(*pending_.columns[i]);
     }
-    if (bytes >= Spool::kBatchBytes) Flush();
+    if (bytes >= LooseWriter::kBatchBytes) Flush();
   }
 
   void Finish() {
@@ -93,7 +93,8 @@ class ResultSpooler {
 
   void Flush() {
     try {
-      spool_.Add(spool_.Prepare(std::exchange(pending_, EmptyBatch(pending_.schema))));
+      spool_.Add(
+          {.rows = std::exchange(pending_, EmptyBatch(pending_.schema)), .has_schema = true});
     } catch (const DataError& error) {
       ThrowBadResult(pending_rows_, error.problem());
     }
@@ -109,7 +110,6 @@ TablePtr SpoolResults(const Table& source, const std::filesystem::path& destinat
                       const std::function<std::optional<MappedBatch>()>& next) {
   ProgressMeter meter("mapping", ProgressUnit::kRows, source.rows());
   Spool spool({{}, {.threads = source.traits().threads.chosen}}, destination, Codec::kAuto);
-  spool.TrustNames();
   ResultSpooler spooler(spool);
   Range rows;
   while (const std::optional<MappedBatch> mapped = next()) {

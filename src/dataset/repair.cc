@@ -9,12 +9,12 @@ namespace headrace {
 Repaired Repair(const std::filesystem::path& path, const std::filesystem::path& destination,
                 OpenOptions options) {
   options.skip_damage = true;
-  Opening opening(Discover({path}, options.split), options);
+  Opening opening(Discover({path}, options), options);
   if (opening.files.size() != 1) throw UsageError("repair takes one file at a time");
   const Format& format = ChooseFormat(opening);
   if (format.salvage == nullptr) {
     throw UsageError(fmt::format(
-        "only {} files can be repaired, not {}",
+        "only {} files can be repaired, not {}; try `convert --on-damage skip`",
         FormatNames([](const Format& each) { return each.salvage != nullptr; }), format.name));
   }
   if (const Format* named = FormatByName(destination); named != nullptr && named != &format) {

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 std::vector<fs::path> WriteSideIndexes(const std::vector<fs::path>& data, IndexKind kind,
                                        const OpenOptions& options) {
-  Opening opening(Discover(data, options.split), options);
+  Opening opening(Discover(data, options), options);
   const Format& format = ChooseFormat(opening);
   if (format.index == nullptr) RefuseIndex(opening);
   ProgressMeter progress("indexing", ProgressUnit::kBytes, opening.bytes());
@@ -23,8 +23,7 @@ std::vector<fs::path> WriteSideIndexes(const std::vector<fs::path>& data, IndexK
   ForEachFile(
       sizes, opening.threads(),
       [&](uint64_t i) {
-        return format.compressions != Compressions::kNone &&
-               DetectCompression(opening.files[i]) != Compression::kNone;
+        return DetectCompression(opening.files[i], format.compressions) != Compression::kNone;
       },
       [&](uint64_t i, unsigned threads) {
         return format.index(opening, i, kind, threads, progress);

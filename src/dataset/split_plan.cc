@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dataset/formats.h"
+#include "formats/file_splits.h"
 
 namespace headrace {
 namespace {
@@ -33,14 +34,15 @@ std::vector<std::string> SplitPlan::Jobs() const {
 std::string SplitPlan::Run(std::string_view job) {
   ByteCursor in(AsBytes(job));
   Opening one = Opening::Read(in);
-  const SplitJobs* jobs = FindFormat(one.options.format).split_jobs;
+  const SplitJobs* jobs = ChooseFormat(one).split_jobs;
   if (jobs == nullptr) ThrowUnfitParts();
   return jobs->run(std::move(one), in);
 }
 
 SplitPlan::Result SplitPlan::Finish(std::span<const std::string> reports) const {
   const SplitJobs* jobs = FindFormat(opening().options.format).split_jobs;
-  if (jobs == nullptr) return {dataset_.Splits(count_)};
+  if (jobs == nullptr || Jobs().empty())
+    return {dataset_.Splits(count_), WarningsOfPass(*dataset_.table()->sources().front())};
   Result result;
   for (TablePtr& split : jobs->finish(opening(), count_, reports, result.warnings))
     result.splits.emplace_back(std::move(split));

@@ -52,7 +52,7 @@ void VerifyTogether(const Discovery& found, const OpenOptions& options, const Su
 
 Verdict Verify(const std::vector<std::filesystem::path>& paths, const OpenOptions& options,
                const std::function<void(const Fault&)>& tell) {
-  const Discovery found = Discover(paths, options.split);
+  const Discovery found = Discover(paths, options);
   Verdict all{.warnings = found.warnings};
   const auto add = [&](const Verdict& part) {
     all.files += part.files;

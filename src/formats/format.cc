@@ -6,8 +6,7 @@
 namespace headrace {
 
 bool Format::Names(const std::filesystem::path& path) const {
-  const std::string extension =
-      LowerCase((HasGzipName(path) ? path.stem() : path).extension().native());
+  const std::string extension = DataExtension(path);
   return !extension.empty() && std::ranges::count(extensions, extension) > 0;
 }
 
@@ -18,6 +17,10 @@ void CheckIdxIsFree(const std::filesystem::path& data, const char* other_extensi
     throw UsageError(fmt::format("{} is the index of {}; use another name",
                                  Printable(IdxPath(data).native()), Printable(other.native())));
   }
+}
+
+void RefusePayload(const Opening& opening) {
+  if (!opening.options.payload.empty()) throw UsageError("only record files have payloads");
 }
 
 void RefuseIndex(const Opening& opening) {

@@ -8,15 +8,12 @@
 #include "headrace/convert_options.h"
 #include "io/decompress.h"
 #include "io/outputs.h"
+#include "records/framing.h"
 #include "table/file_table.h"
 
 namespace headrace {
 
 enum class IndexKind : uint8_t { kSidecar, kDali, kMxnet };
-
-// Which compressions of a whole file a format can be written with. A format that has any is also
-// looked for within a compressed file.
-enum class Compressions : uint8_t { kNone, kGzip, kAny };
 
 // What is intact of a damaged file.
 struct Salvaged {
@@ -39,14 +36,18 @@ struct SplitJobs {
 
 // The functions that do not apply to a format are null.
 struct Format {
-  // Whether the path's extension, before any .gz and in any letter case, is one of `extensions`.
+  // Whether the path's extension, before any .gz or .zst and in any letter case, is one of
+  // `extensions`.
   [[nodiscard]] bool Names(const std::filesystem::path& path) const;
 
   std::string_view name;
   std::array<std::string_view, 3> extensions{};
   bool is_default = false;     // taken for a file whose bytes and name show no format
   bool opens_folders = false;  // takes Opening::folders in place of files
+  // Those that it can be written with. A format that has any is also looked for in compressed data.
   Compressions compressions = Compressions::kNone;
+  bool reads_zstd = false;       // is also looked for within zstd data
+  bool is_nested = false;        // takes OpenOptions::as_json, and columns in the names of folders
   bool has_codec = false;        // takes ConvertOptions::codec
   bool writes_examples = false;  // stores rows as tf.train.Examples, as RecordWriter does
 
@@ -63,7 +64,9 @@ struct Format {
   TablePtr (*open)(Opening opening) = nullptr;
   // Makes a table again from the rest of what FileTable::Save() wrote. It goes with `open`.
   TablePtr (*restore)(Opening opening, ByteCursor& state) = nullptr;
-  // For a format that is only converted, in place of `open`: reads the files into a Spool.
+  // If set, a conversion reads the files into a Spool with this, and so leaves nothing in the
+  // cache. Unlike `open`, it applies OpenOptions::casts. It returns null for files that are better
+  // opened.
   TablePtr (*spool)(const Opening& opening, const std::filesystem::path& destination) = nullptr;
   void (*write)(const Table& rows, const std::filesystem::path& path, const ConvertOptions& options,
                 Outputs& outputs) = nullptr;
@@ -80,9 +83,19 @@ struct Format {
   const SplitJobs* split_jobs = nullptr;
 };
 
+// Implements Format::restore for a table that saves nothing but its opening.
+template <TablePtr (*kOpen)(Opening)>
+TablePtr ReopenOnly(Opening opening, ByteCursor& /*state*/) {
+  if (opening.files.empty()) ThrowUnfitParts();
+  return kOpen(std::move(opening));
+}
+
 // RecordIO and Megatron name their index alike. Throws UsageError if the index of `data` would
 // replace that of its namesake with `other_extension`.
 void CheckIdxIsFree(const std::filesystem::path& data, const char* other_extension);
+
+// Throws UsageError if the options name a payload, for a format that has none.
+void RefusePayload(const Opening& opening);
 
 // Throws the UsageError for a kind of index that the opened format does not have.
 [[noreturn]] void RefuseIndex(const Opening& opening);

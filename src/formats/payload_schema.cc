@@ -32,9 +32,14 @@ void ParseBlock(PayloadParser& parser, const RecordBlock& block, Range records,
   }
 }
 
-PayloadSchema::PayloadSchema(const Opening& opening, bool is_face_set)
+PayloadSchema::PayloadSchema(const Opening& opening, Contents contents, bool is_face_set)
     : opening_(opening), is_face_set_(is_face_set) {
-  if (!opening.options.payload.empty()) given_kind_ = &FindPayloadKind(opening.options.payload);
+  const bool has_samples = contents == Contents::kSamples;
+  const std::string& name = opening.options.payload;
+  if (!name.empty() || has_samples) given_kind_ = &FindPayloadKind(name.empty() ? "sample" : name);
+  if (!name.empty() && name != "raw" && (name == "sample") != has_samples)
+    throw UsageError(
+        fmt::format("{} files have no payload {}", opening.options.format, Quoted(name)));
 }
 
 bool PayloadSchema::is_given() const {
@@ -67,6 +72,8 @@ PayloadReading PayloadSchema::ReadingFor(const Survey& survey, const RecordLocat
   if (how.kind->non_rows != nullptr) how.skipped = how.kind->non_rows(survey);
   if (!how.skipped.warning.empty())
     how.warning = Printable(opening_.files[0]->name()) + ": " + how.skipped.warning;
+  if (how.kind->warning != nullptr)
+    how.warning = how.kind->warning(survey, opening_.Filter(), locate);
   if (how.kind->name == "raw" && !is_given()) {
     if (const std::optional<DataError> misfit = FindMisfit(survey, locate))
       how.warning = fmt::format("the records are read as raw bytes because of {}", misfit->what());

@@ -25,7 +25,7 @@ struct PayloadReading {
 class PayloadSchema {
  public:
   // `opening` must outlive this. Throws UsageError if its options name an unknown payload.
-  PayloadSchema(const Opening& opening, bool is_face_set);
+  PayloadSchema(const Opening& opening, Contents contents, bool is_face_set);
 
   // Whether the options give the schema, so that no survey of all records is needed for it.
   [[nodiscard]] bool is_given() const;

@@ -14,8 +14,8 @@ const std::shared_ptr<const Schema>& FileIndex::seek_schema() {
   return kSchema;
 }
 
-void FileIndex::Notes::AppendTo(Buffer& out) const {
-  survey.AppendTo(out);
+void FileIndex::Notes::AppendTo(const RecordFile& file, Buffer& out) const {
+  survey.AppendTo(file.framing->contents, out);
   AppendVarint(offsets.hash, out);
   out.AppendValue(content);
   AppendVarint(damage.size(), out);
@@ -26,20 +26,20 @@ void FileIndex::Notes::AppendTo(Buffer& out) const {
   }
 }
 
-FileIndex::Notes FileIndex::Notes::Read(ByteCursor& in, const std::string& file) {
-  Notes notes{Survey::Read(in), {}};
+FileIndex::Notes FileIndex::Notes::Read(const RecordFile& file, ByteCursor& in) {
+  Notes notes{Survey::Read(file.framing->contents, in), {}};
   notes.offsets = {notes.survey.records, in.Varint("a hash")};
   notes.content = in.Read<ListHash>("a hash");
   for (size_t left = in.Count("the damage count"); left > 0; --left) {
-    notes.damage.push_back(
-        {file, in.Varint("an offset"), in.Varint("a size"), std::string(in.Text("a message"))});
+    notes.damage.push_back({file.name(), in.Varint("an offset"), in.Varint("a size"),
+                            std::string(in.Text("a message"))});
   }
   return notes;
 }
 
 FileIndex::FileIndex(PackFile stored, const RecordFile& file) : pack(std::move(stored)) {
   ByteCursor in(AsBytes(pack.footer.metadata["notes"]));
-  notes = Notes::Read(in, file.name());
+  notes = Notes::Read(file, in);
   pack.footer.metadata.clear();
 }
 

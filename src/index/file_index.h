@@ -24,8 +24,8 @@ struct FileIndex {
 
   // What the index says of the file as a whole.
   struct Notes {
-    void AppendTo(Buffer& out) const;
-    static Notes Read(ByteCursor& in, const std::string& file);
+    void AppendTo(const RecordFile& file, Buffer& out) const;
+    static Notes Read(const RecordFile& file, ByteCursor& in);
 
     Survey survey;
     std::vector<Damage> damage;

@@ -4,6 +4,7 @@
 #include "index/cross_checks.h"
 #include "index/index_writer.h"
 #include "index/sidecar.h"
+#include "io/cache_folder.h"
 #include "io/file_sink.h"
 #include "io/outputs.h"
 #include "io/paths.h"

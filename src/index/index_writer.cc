@@ -80,7 +80,8 @@ class IndexWriter {
 
   // A store serves one long read sooner than it does many.
   void AddWhole() {
-    if (file_.is_compressed() || file_.extent || IsRemote(*file_.source))
+    if (file_.is_compressed() || file_.extent || IsRemote(*file_.source) ||
+        file_.source->size() == 0)
       return AddAll(WalkInOrder(file_, job_.threads));
     SurveyByRanges(file_, job_.threads, [&](SurveyedRecords records) { Add(std::move(records)); });
   }
@@ -90,7 +91,7 @@ class IndexWriter {
     if (!file_.extent) notes_.survey.images.EndFile();
     notes_.damage = std::move(damage);
     Buffer notes;
-    notes_.AppendTo(notes);
+    notes_.AppendTo(file_, notes);
     PackMetadata metadata = job_.label;
     metadata["notes"] = AsText(notes.bytes());
     writer_.Finish(std::move(metadata));

@@ -34,6 +34,7 @@ class ListedRecords {
   uint64_t operator()(Lookahead& in) {
     if (next_ == sizes_.size()) return file_.framing->measure_intact(in);
     const uint64_t size = MeasureWhole(*file_.framing, in);
+    if (size == 0) return size;
     copy_.Clear();
     copy_.Append(in.From(0, size).first(size));
     const uint64_t key = KeyOf(size, file_.framing->unwrap(copy_.As<std::byte>()).check);

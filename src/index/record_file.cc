@@ -97,7 +97,8 @@ std::shared_ptr<RecordBlock> BlockReader::Next(BlockLimits limits) {
       if (!scanner_) {
         scanner_.emplace(file.name(), *file.framing, OpenStream(file),
                          ScanOptions{file.extent ? file.extent->bytes.begin : 0,
-                                     file.first_record(), file.compressed_size()});
+                                     file.first_record(), file.compressed_size(),
+                                     file.extent ? Place::Next::kRecord : Place::Next::kFileEnd});
       }
       const size_t before = block->records.size();
       const bool is_full = scanner_->Fill(limits, *block);

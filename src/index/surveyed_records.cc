@@ -19,6 +19,7 @@ constexpr BlockLimits kRangeBlock{.records = 1 << 14, .bytes = 320 << 10};
 SurveyedRecords SurveyRange(const RecordFile& file, ScanOptions first, uint64_t end, uint64_t limit,
                             RecordBlock& block) {
   const Range rest{first.offset, limit};
+  if (limit < file.source->size()) first.after_stream = Place::Next::kUnknown;
   RecordScanner scanner(file.name(), *file.framing,
                         std::make_unique<SourceStream>(file.source, rest), first);
   SurveyedRecords found;
@@ -31,6 +32,7 @@ SurveyedRecords SurveyRange(const RecordFile& file, ScanOptions first, uint64_t 
       block.Unwrap(*file.framing);  // an earlier fault is the one to report
       throw;
     }
+    if (block.records.empty()) break;
     found.Add(file, block);
   }
   return found;
@@ -50,7 +52,7 @@ void SurveyedRecords::Add(const RecordFile& file, RecordBlock& block) {
     sizes.push_back(static_cast<uint32_t>(record.size));
   }
   checks.insert(checks.end(), block.checks.begin(), block.checks.end());
-  survey.Append(Survey(block.payloads, file.framing->may_hold_images));
+  survey.Append(Survey(block.payloads, file.framing->contents));
 }
 
 void SurveyByRanges(const RecordFile& file, unsigned threads,
@@ -77,6 +79,7 @@ void SurveyByRanges(const RecordFile& file, unsigned threads,
     if (next.offset >= end_of(range)) continue;
     if (found->offsets.empty() || found->offsets[0] != next.offset)
       found = SurveyRange(file, next, end_of(range), size, *blocks.Lease());
+    if (found->offsets.empty()) return;  // the rest of the file holds no record
     next = {found->offsets.back() + found->sizes.back(), next.number + found->sizes.size()};
     reached = next.offset;
     take(std::move(*found));

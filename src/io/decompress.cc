@@ -3,6 +3,7 @@
 #include <isa-l/igzip_lib.h>
 #include <snappy.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include <array>
 #include <optional>
@@ -241,6 +242,38 @@ class SnappyReader final : public Decompressor {
   uint64_t group_left_ = 0;
 };
 
+class ZstdReader final : public Decompressor {
+ public:
+  explicit ZstdReader(std::shared_ptr<const Source> source)
+      : Decompressor(std::move(source), Compression::kZstd, {}, {}) {
+    constexpr int kLargestWindowBits = 31;  // as `zstd --long=31` writes
+    if (!context_) throw std::bad_alloc();
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, kLargestWindowBits);
+  }
+
+  size_t Read(std::span<std::byte> out) override {
+    ZSTD_outBuffer output{out.data(), out.size(), 0};
+    while (output.pos == 0) {
+      const bool is_starved = unread_.pos == unread_.size && AtEnd();
+      if (is_starved && is_between_frames_) break;
+      if (unread_.pos == unread_.size && !AtEnd()) {
+        const ByteSpan input = TakeSome(out.size());
+        unread_ = {input.data(), input.size(), 0};
+      }
+      const size_t status = ZSTD_decompressStream(context_.get(), &output, &unread_);
+      if (ZSTD_isError(status) != 0) ThrowDamaged(offset_, ZSTD_getErrorName(status));
+      is_between_frames_ = status == 0;
+      if (is_starved && output.pos == 0 && !is_between_frames_) ThrowCut();
+    }
+    return output.pos;
+  }
+
+ private:
+  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  ZSTD_inBuffer unread_{};
+  bool is_between_frames_ = true;
+};
+
 bool IsDeflate(Compression compression) {
   return compression == Compression::kGzip || compression == Compression::kZlib;
 }
@@ -248,9 +281,17 @@ bool IsDeflate(Compression compression) {
 }  // namespace
 
 std::string_view CompressionName(Compression compression) {
-  constexpr std::array<std::string_view, 5> kNames = {"none", "gzip", "zlib", "snappy",
-                                                      "Hadoop snappy"};
+  constexpr std::array<std::string_view, 6> kNames = {"none",   "gzip",          "zlib",
+                                                      "snappy", "Hadoop snappy", "zstd"};
   return kNames[static_cast<size_t>(compression)];
+}
+
+Compression CompressionByMagic(ByteSpan head) {
+  const std::string_view text = AsText(head);
+  if (text.starts_with("\x1f\x8b")) return Compression::kGzip;
+  // pzstd starts with a frame that readers skip.
+  const bool is_zstd = text.starts_with("\x28\xb5\x2f\xfd") || text.starts_with("P*M\x18");
+  return is_zstd ? Compression::kZstd : Compression::kNone;
 }
 
 void SeekPoint::AppendTo(Buffer& out) const {
@@ -269,6 +310,7 @@ std::unique_ptr<Stream> Decompress(std::shared_ptr<const Source> source, Compres
                                    SeekPointSink points) {
   if (IsDeflate(compression))
     return std::make_unique<CheckingInflater>(std::move(source), compression, std::move(points));
+  if (compression == Compression::kZstd) return std::make_unique<ZstdReader>(std::move(source));
   if (compression == Compression::kNone) return DecompressFrom(std::move(source), compression, {});
   return std::make_unique<SnappyReader>(std::move(source), compression, SeekPoint(),
                                         std::move(points));
@@ -282,6 +324,29 @@ std::unique_ptr<Stream> DecompressFrom(std::shared_ptr<const Source> source,
     return std::make_unique<SnappyReader>(std::move(source), compression, point, nullptr);
   const Range rest{point.offset, source->size()};
   return std::make_unique<SourceStream>(std::move(source), rest);
+}
+
+Buffer ReadStart(std::shared_ptr<const Source> source, Compression compression, size_t size) {
+  const std::unique_ptr<Stream> stream = Decompress(std::move(source), compression);
+  Buffer start;
+  start.Resize(size);
+  size_t filled = 0;
+  for (size_t got = 1; got > 0 && filled < size; filled += got)
+    got = stream->Read(start.As<std::byte>().subspan(filled));
+  start.Resize(filled);
+  return start;
+}
+
+void InflateInPieces(ByteSpan compressed, Compression compression, size_t piece_size, Buffer& out,
+                     const std::function<bool(size_t added)>& go_on) {
+  Buffer copy;
+  copy.Append(compressed);
+  const auto stream = Decompress(std::make_shared<MemorySource>("", std::move(copy)), compression);
+  size_t added = 0;
+  do {
+    added = stream->Read({out.Extend(piece_size), piece_size});
+    out.Resize(out.size() - piece_size + added);
+  } while (go_on(added) && added > 0);
 }
 
 }  // namespace headrace

@@ -16,9 +16,13 @@ enum class Compression : uint8_t {
   kZlib,          // one or more streams, end to end
   kSnappy,        // TensorFlow's blocks
   kHadoopSnappy,  // read only
+  kZstd,          // read only, and only from the start
 };
 
 std::string_view CompressionName(Compression compression);
+
+// Returns gzip or zstd if a file that starts with `head` has its magic number, and otherwise none.
+Compression CompressionByMagic(ByteSpan head);
 
 // A place in a compressed file from which decompression can resume.
 struct SeekPoint {
@@ -46,5 +50,15 @@ std::unique_ptr<Stream> Decompress(std::shared_ptr<const Source> source, Compres
 // Decompress(), and verifies no checksum.
 std::unique_ptr<Stream> DecompressFrom(std::shared_ptr<const Source> source,
                                        Compression compression, const SeekPoint& point);
+
+// Returns the first `size` bytes that Decompress() gives, or all of them if there are fewer.
+Buffer ReadStart(std::shared_ptr<const Source> source, Compression compression, size_t size);
+
+// Appends the decompressed bytes of `compressed` to `out`, at most `piece_size` at a time, so that
+// memory is allocated only as the data arrives. After each read it calls `go_on` with the number of
+// bytes added, which is 0 at the end. `go_on` limits the output by returning false or by throwing.
+// Throws DataError if the stream is damaged.
+void InflateInPieces(ByteSpan compressed, Compression compression, size_t piece_size, Buffer& out,
+                     const std::function<bool(size_t added)>& go_on);
 
 }  // namespace headrace

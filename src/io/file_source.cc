@@ -12,6 +12,7 @@
 #include "base/fingerprint.h"
 #include "base/text.h"
 #include "headrace/error.h"
+#include "io/cache_folder.h"
 #include "io/file_sink.h"
 #include "io/hash_sample.h"
 #include "io/mapped_source.h"

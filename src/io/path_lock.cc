@@ -24,7 +24,7 @@ bool IsAt(const Descriptor& file, const std::filesystem::path& path) {
 
 }  // namespace
 
-PathLock::PathLock(const std::filesystem::path& path) : marker_(RealPath(path)) {
+PathLock::PathLock(const std::filesystem::path& path, IfTaken if_taken) : marker_(RealPath(path)) {
   if (IsUrl(path)) return;
   marker_.replace_filename("." + marker_.filename().native() + ".lock");
   // Each holder removes the marker file as it leaves, so a lock counts only if the locked file is
@@ -37,6 +37,8 @@ PathLock::PathLock(const std::filesystem::path& path) : marker_(RealPath(path)) 
       throw IoError({path}, errnum);
     }
     while (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      gave_up_ = if_taken == IfTaken::kGiveUp;
+      if (gave_up_) return;
       CheckInterrupt();
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
@@ -44,7 +46,7 @@ PathLock::PathLock(const std::filesystem::path& path) : marker_(RealPath(path)) 
 }
 
 PathLock::~PathLock() {
-  if (!descriptor_) return;
+  if (!descriptor_ || gave_up_) return;
   unlink(marker_.c_str());
   flock(descriptor_.get(), LOCK_UN);  // closing would not do if a forked child has the descriptor
 }

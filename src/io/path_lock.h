@@ -11,15 +11,21 @@ namespace headrace {
 // nobody waits.
 class PathLock {
  public:
+  enum class IfTaken : uint8_t { kWait, kGiveUp };
+
   // Throws IoError if the path's folder cannot be written.
-  explicit PathLock(const std::filesystem::path& path);
+  explicit PathLock(const std::filesystem::path& path, IfTaken if_taken = IfTaken::kWait);
   PathLock(const PathLock&) = delete;
   PathLock& operator=(const PathLock&) = delete;
   ~PathLock();
 
+  // Whether another had the lock, so that this object gave up.
+  [[nodiscard]] bool gave_up() const { return gave_up_; }
+
  private:
   std::filesystem::path marker_;  // a hidden lock file beside the path
   Descriptor descriptor_;
+  bool gave_up_ = false;
 };
 
 }  // namespace headrace

@@ -56,22 +56,6 @@ std::pair<fs::path, std::string> SplitQuery(const fs::path& path) {
   return {text.substr(0, end), text.substr(end)};
 }
 
-std::optional<fs::path> FolderFromEnvironment(const char* variable, const char* below) {
-  const char* value = std::getenv(variable);
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return fs::path(value) / below;
-}
-
-// Returns whether `path` is named like the files that we write to the cache folder.
-bool IsCacheName(const fs::path& path) {
-  std::string shape = path.stem();
-  const auto is_hex = [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
-  std::ranges::replace_if(shape, is_hex, '0');
-  const std::string hash(16, '0');
-  if (path.extension() == ".hri" || path.extension() == ".lengths") return shape == hash;
-  return path.extension() == ".copy" && shape == hash + '-' + hash;
-}
-
 }  // namespace
 
 bool PathExists(const fs::path& path) {
@@ -202,7 +186,16 @@ std::vector<fs::path> Glob(const std::string& pattern) {
   return Sorted({found.gl_pathv, found.gl_pathv + found.gl_pathc});
 }
 
-bool HasGzipName(const fs::path& path) { return LowerCase(path.extension().native()) == ".gz"; }
+bool HasGzipName(const fs::path& path) {
+  const std::string extension = LowerCase(path.extension().native());
+  return extension == ".gz" || extension == ".tgz";
+}
+
+std::string DataExtension(const fs::path& path) {
+  const fs::path name = LowerCase(SplitQuery(path).first.filename().native());
+  const fs::path last = name.extension();
+  return last == ".gz" || last == ".zst" || last == ".zstd" ? name.stem().extension() : last;
+}
 
 fs::path ShardPath(std::string_view stem, std::string_view extension, uint64_t shard,
                    uint64_t shards) {
@@ -242,34 +235,6 @@ fs::path IdxPath(const fs::path& data) {
 fs::path DaliIndexPath(const fs::path& data) {
   const auto [path, query] = SplitQuery(data);
   return path.native() + ".idx" + query;
-}
-
-std::optional<fs::path> CacheFolder() {
-  std::optional<fs::path> folder = FolderFromEnvironment("HEADRACE_CACHE", "");
-  if (!folder) folder = FolderFromEnvironment("XDG_CACHE_HOME", "headrace");
-  if (!folder) folder = FolderFromEnvironment("HOME", ".cache/headrace");
-  std::error_code error;
-  if (folder) fs::create_directories(*folder, error);
-  return folder;
-}
-
-void TrimCache() {
-  constexpr time_t kLongestUnused = 30 * 24 * 3600;
-  static std::atomic<bool> is_trimmed = false;
-  const std::optional<fs::path> folder = is_trimmed.exchange(true) ? std::nullopt : CacheFolder();
-  if (!folder) return;
-  std::error_code error;
-  for (fs::directory_iterator entry(*folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    // The folder may hold the user's own files too.
-    const fs::path& path = entry->path();
-    const bool is_ours = IsCacheName(path) && !PathExists(*folder / path.stem());
-    struct stat status{};
-    if (is_ours && stat(path.c_str(), &status) == 0 &&
-        std::max(status.st_atime, status.st_mtime) + kLongestUnused < std::time(nullptr)) {
-      TryRemove(path);
-    }
-  }
 }
 
 void TryRemove(const fs::path& path) {

@@ -57,8 +57,11 @@ std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folde
 // Returns the paths that match a shell pattern, in byte order.
 std::vector<std::filesystem::path> Glob(const std::string& pattern);
 
-// Returns whether `path` ends in .gz, in upper or lower case.
+// Returns whether `path` ends in .gz or .tgz, in upper or lower case.
 bool HasGzipName(const std::filesystem::path& path);
+
+// Returns the extension in lower case, before any .gz or .zst.
+std::string DataExtension(const std::filesystem::path& path);
 
 // Returns `stem`, then a shard suffix such as "-00003-of-00008", then `extension`.
 std::filesystem::path ShardPath(std::string_view stem, std::string_view extension, uint64_t shard,
@@ -79,12 +82,6 @@ std::filesystem::path SidecarPath(const std::filesystem::path& data);
 // Returns the path of MXNet's or Megatron's index of `data`.
 std::filesystem::path IdxPath(const std::filesystem::path& data);
 std::filesystem::path DaliIndexPath(const std::filesystem::path& data);
-
-// Returns $HEADRACE_CACHE, or else `headrace` in the user's cache folder. Creates it if need be.
-std::optional<std::filesystem::path> CacheFolder();
-// Removes the cache folder's entries that have not been read for 30 days. Only a process's first
-// call does so.
-void TrimCache();
 
 // Removes a local file, and ignores any failure.
 void TryRemove(const std::filesystem::path& path);

@@ -12,6 +12,11 @@
 #include "headrace/error.h"
 #include "io/paths.h"
 #include "io/text_lines.h"
+#include "open/braces.h"
+#include "open/folder_columns.h"
+#include "open/foreign.h"
+#include "open/hub.h"
+#include "open/side_files.h"
 #include "open/tfds.h"
 
 namespace headrace {
@@ -21,42 +26,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kDigits = "0123456789";
 
-// What writers and people leave beside their data. The first two rules are Spark's.
-bool IsSideFile(const fs::path& path) {
-  constexpr std::array<std::string_view, 12> kEndings = {"._COPYING_", ".crc",  ".json",  ".txt",
-                                                         ".md",        ".idx",  ".index", ".lst",
-                                                         ".pbtxt",     ".yaml", ".yml",   ".hri"};
-  constexpr std::array<std::string_view, 3> kNames = {"README", "LICENSE", "property"};
-  const std::string name = path.filename();
-  return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos) ||
-         std::ranges::any_of(kEndings, [&](std::string_view end) { return name.ends_with(end); }) ||
-         std::ranges::find(kNames, name) != kNames.end();
-}
-
-// What people keep beside class folders to describe them. It is in no format that we read.
-bool IsLabelFile(const fs::path& path) {
-  constexpr std::array<std::string_view, 12> kExtensions = {".csv",  ".tsv",  ".txt",  ".md",
-                                                            ".json", ".xml",  ".xlsx", ".mat",
-                                                            ".pdf",  ".html", ".py",   ".zip"};
-  return std::ranges::count(kExtensions, LowerCase(path.extension().native())) > 0 &&
-         !IsFolder(path);
-}
-
 bool IsMegatronPrefix(const std::string& path) {
   return PathExists(path + ".bin") && PathExists(path + ".idx");
-}
-
-// InsightFace keeps its test sets as pickles named .bin, and Megatron its caches as .npy.
-void DropCompanions(std::vector<fs::path>& paths) {
-  const auto has = [&](const char* extension) {
-    return std::ranges::count(paths, extension, &fs::path::extension) > 0;
-  };
-  const bool has_records = has(".rec");
-  const bool has_tokens = has(".bin");
-  std::erase_if(paths, [&](const fs::path& path) {
-    return IsSideFile(path) || (has_records && path.extension() == ".bin") ||
-           (has_tokens && path.extension() == ".npy");
-  });
 }
 
 bool HoldsImageFiles(const fs::path& folder, int depth) {
@@ -68,38 +39,43 @@ bool HoldsImageFiles(const fs::path& folder, int depth) {
                           });
 }
 
-void AddFolder(const fs::path& folder, Discovery& found) {
-  if (PathExists(folder / "dataset_info.json"))
-    throw UsageError(Printable(folder.native()) +
-                     " is a TFDS folder, which must be opened by its own name");
-  std::vector<fs::path> paths = ListFolder(folder);
-  DropCompanions(paths);
-  if (std::ranges::any_of(paths, IsFolder) && HoldsImageFiles(folder, 0)) {
-    std::erase_if(paths, IsLabelFile);
-    if (const auto stray = std::ranges::find_if_not(paths, IsFolder); stray != paths.end()) {
-      throw UsageError(Printable(stray->native()) +
-                       " lies beside folders of images; open it by name, or move it to read those");
-    }
-    found.folders.push_back(AbsolutePath(folder));
-    return;
+bool IsPlainFolder(const fs::path& path) {
+  return path.filename().native().find('=') == std::string::npos && !IsSideFile(path) &&
+         IsFolder(path);
+}
+
+bool HoldsSplitFiles(const fs::path& folder) {
+  return IsFolder(folder) && std::ranges::any_of(ListFolder(folder), [](const fs::path& path) {
+           return path.extension() != ".json" && IsSplitByName(path);
+         });
+}
+
+// Returns `folder`, or else the only folder below it that describes its data, as
+// name/config/version does.
+fs::path DescribedFolder(const fs::path& folder) {
+  fs::path at = folder;
+  for (int depth = 0; depth < 4; ++depth) {
+    if (PathExists(at / "dataset_info.json") || PathExists(at / "dataset_dict.json")) return at;
+    std::vector<fs::path> inside = ListFolder(at);
+    std::erase_if(inside, [](const fs::path& path) {
+      return path.filename().native().starts_with('.') || path.extension() == ".lock";
+    });
+    if (inside.size() != 1 || !IsFolder(inside[0])) break;
+    at = inside[0];
   }
-  for (const fs::path& path : paths) {
-    const std::string name = path.filename();
-    if (!IsFolder(path)) {
-      found.files.push_back(path);
-    } else if (const size_t equals = name.find('='); equals != std::string::npos) {
-      const std::string warning =
-          fmt::format("the column {} is only in the names of folders, and is not read",
-                      Quoted(name.substr(0, equals)));
-      if (std::ranges::count(found.warnings, warning) == 0) found.warnings.push_back(warning);
-      AddFolder(path, found);
-    } else {
-      // It is as likely to be another split as more of this one.
-      throw UsageError(fmt::format(
-          "{} holds the folder {}; open that, or list the folders to read, or use a glob",
-          Printable(folder.native()), Quoted(name)));
-    }
-  }
+  return folder;
+}
+
+// Hugging Face's libraries have a dataset_info.json too.
+bool IsTfdsFolder(const fs::path& folder) {
+  if (!PathExists(folder / "dataset_info.json") || PathExists(folder / "state.json")) return false;
+  const auto is_hub_data = [](const fs::path& path) {
+    const std::string extension = DataExtension(path);
+    return extension == ".arrow" || extension == ".jsonl" || extension == ".parquet";
+  };
+  return PathExists(folder / "features.json") ||
+         (std::ranges::none_of(ListFolder(folder), is_hub_data) &&
+          !HoldsSplitFiles(folder / "data"));
 }
 
 // "dir/x@3.gz" stands for "dir/x-00000-of-00003.gz" and the two after it.
@@ -119,22 +95,6 @@ bool AddShardSet(const std::string& spec, std::vector<fs::path>& files) {
       throw IoError({files.back()}, ENOENT);
   }
   return true;
-}
-
-void AddMatches(const fs::path& pattern, Discovery& found) {
-  // Opening it says whether it is missing or forbidden.
-  if (IsUrl(pattern) && pattern.native().find_first_of("*?[") == std::string::npos)
-    return found.files.push_back(pattern);
-  std::vector<fs::path> matches = Glob(pattern);
-  if (matches.empty()) throw IoError({pattern}, ENOENT);
-  if (!std::ranges::all_of(matches, IsSideFile)) DropCompanions(matches);
-  for (const fs::path& match : matches) {
-    if (IsFolder(match)) {
-      AddFolder(match, found);
-    } else {
-      found.files.push_back(match);
-    }
-  }
 }
 
 void WarnOfGaps(std::span<const fs::path> files, std::vector<std::string>& warnings) {
@@ -173,53 +133,198 @@ void WarnOfGaps(std::span<const fs::path> files, std::vector<std::string>& warni
   }
 }
 
-}  // namespace
-
-bool IsImageName(const fs::path& path) {
-  constexpr std::array<std::string_view, 12> kExtensions = {".jpg",  ".jpeg", ".jfif", ".png",
-                                                            ".webp", ".avif", ".bmp",  ".gif",
-                                                            ".tif",  ".tiff", ".ppm",  ".pgm"};
-  return std::ranges::count(kExtensions, LowerCase(path.extension().native())) > 0;
+// Returns the last folder that holds all of `files`.
+fs::path CommonFolder(std::span<const fs::path> files) {
+  std::string_view common = files[0].native();
+  for (const fs::path& file : files)
+    common = {common.begin(), std::ranges::mismatch(common, file.native()).in1};
+  return common.substr(0, common.rfind('/') + 1);
 }
 
-Discovery Discover(const std::vector<fs::path>& paths, const std::string& split) {
-  if (paths.empty()) throw UsageError("no path was given");
-  const PathMemory known(paths);
-  Discovery found;
-  bool was_expanded = false;  // files named one by one are the caller's own choice
-  for (const fs::path& path : paths) {
-    if (path.native().find('\0') != std::string::npos) throw UsageError("a path holds a null byte");
+class Discoverer {
+ public:
+  Discoverer(const OpenOptions& options, SeveralSplits several)
+      : options_(options), several_(several) {}
+
+  void Add(const fs::path& path, bool is_alone) {
     const std::string stem = fs::path(path).replace_extension();
-    const std::optional<fs::path> tfds = IsFolder(path) ? FindTfdsFolder(path) : std::nullopt;
-    if (tfds) {
-      if (paths.size() > 1)
-        throw UsageError(Printable(path.native()) +
-                         " is a TFDS folder, which must be opened by itself");
-      TfdsSplit shards = ReadTfdsSplit(*tfds, split);
-      found = {std::move(shards.files), {}, {AbsolutePath(*tfds), std::move(shards.records)}};
-      if (!shards.warning.empty()) found.warnings.push_back(shards.warning);
-    } else if (IsFolder(path)) {
-      AddFolder(path, found);
-      was_expanded = true;
+    if (IsFolder(path)) {
+      const fs::path folder = DescribedFolder(path);
+      IsTfdsFolder(folder) ? AddTfdsFolder(folder, is_alone) : AddFolder(folder);
     } else if (path.extension() == ".idx" && IsMegatronPrefix(stem)) {
-      found.files.emplace_back(stem + ".bin");
+      found_.files.emplace_back(stem + ".bin");
     } else if (PathExists(path)) {
-      found.files.push_back(path);
+      found_.files.push_back(path);
     } else if (IsMegatronPrefix(path)) {
-      found.files.emplace_back(path.native() + ".bin");
-    } else if (!AddShardSet(path, found.files)) {
-      AddMatches(path, found);
-      was_expanded = true;
+      found_.files.emplace_back(path.native() + ".bin");
+    } else if (!AddShardSet(path, found_.files)) {
+      AddMatches(path);
     }
   }
-  if (found.files.empty() && found.folders.empty())
-    throw DataError({paths[0]}, "there are no data files here");
-  if (!found.files.empty() && !found.folders.empty())
-    throw UsageError("folders of images cannot be opened together with other data");
-  if (!split.empty() && found.manifest.folder.empty())
-    throw UsageError("only a TFDS folder, which has a dataset_info.json, has splits by name");
-  if (was_expanded) WarnOfGaps(found.files, found.gaps);
-  return found;
+
+  Discovery Finish(const fs::path& first_path) && {
+    if (!options_.config.empty() && !has_configs_)
+      throw UsageError("only a Hugging Face folder, whose README.md lists them, has configs");
+    if (!options_.split.empty() && !has_splits_ && !found_.files.empty()) {
+      const fs::path folder = CommonFolder(found_.files);
+      std::vector<NamedSplit> splits = SplitsByName(std::exchange(found_.files, {}), folder);
+      if (!splits.empty()) AddSplit(std::move(splits), folder);
+    }
+    if (!options_.split.empty() && !has_splits_) {
+      throw UsageError(
+          "only a TFDS or Hugging Face folder, or files with names such as train and test, have "
+          "splits by name");
+    }
+    if (found_.files.empty() && found_.folders.empty())
+      throw DataError({first_path}, "there are no data files here");
+    if (!found_.files.empty() && !found_.folders.empty())
+      throw UsageError("folders of images cannot be opened together with other data");
+    if (was_expanded_) WarnOfGaps(found_.files, found_.gaps);
+    if (!found_.files.empty()) found_.manifest.columns = FindFolderColumns(FoldersOfFiles());
+    return std::move(found_);
+  }
+
+ private:
+  void AddTfdsFolder(const fs::path& folder, bool is_alone) {
+    if (!is_alone)
+      throw UsageError(Printable(folder.native()) +
+                       " is a TFDS folder, which must be opened by itself");
+    TfdsSplit shards = ReadTfdsSplit(folder, options_.split);
+    found_ = {std::move(shards.files),
+              {},
+              {AbsolutePath(folder), std::move(shards.records)},
+              std::move(shards.warnings)};
+    has_splits_ = true;
+  }
+
+  void AddFolder(const fs::path& folder) {
+    was_expanded_ = true;
+    tops_.push_back(folder / "");
+    RefuseForeignFolder(folder);
+    std::vector<NamedSplit> splits = SavedSplits(folder);
+    if (!splits.empty()) return AddSplit(std::move(splits), folder);
+
+    splits = ConfiguredSplits(folder, options_.config);
+    has_configs_ |= !splits.empty();
+    const bool is_flat = std::ranges::none_of(ListFolder(folder), IsPlainFolder);
+    const bool merges = several_ == SeveralSplits::kMergeInOneFolder && is_flat &&
+                        options_.split.empty() && options_.config.empty();
+    if (splits.empty() && !is_flat &&
+        (HoldsSplitFiles(folder / "data") || !HoldsImageFiles(folder, 0)))
+      splits = SplitsBelow(folder);
+    if (!splits.empty() && !merges) return AddSplit(std::move(splits), folder);
+
+    std::vector<fs::path> files;
+    ListData(folder, files);
+    if (splits.empty() && std::ranges::all_of(files, IsSplitByName))
+      splits = SplitsByName(files, folder);
+    if (splits.size() > 1 && options_.split.empty() && !merges)
+      return AddSplit(std::move(splits), folder);
+    if (splits.size() > 1 && merges) {
+      found_.warnings.push_back(
+          fmt::format("{} has the splits {}, which are merged; name one with split= (--split)",
+                      Printable(folder.native()), ListNames(splits)));
+    }
+    if (!splits.empty() && !options_.split.empty()) return AddSplit(std::move(splits), folder);
+    found_.files.insert(found_.files.end(), files.begin(), files.end());
+  }
+
+  // Lists the data files of a folder and of its partitions, unless it has class folders.
+  void ListData(const fs::path& folder, std::vector<fs::path>& files) {
+    if (IsTfdsFolder(folder))
+      throw UsageError(Printable(folder.native()) +
+                       " is a TFDS folder, which must be opened by its own name");
+    std::vector<fs::path> paths = ListFolder(folder);
+    DropSideFiles(paths, found_.warnings);
+    if (std::ranges::any_of(paths, IsFolder) && HoldsImageFiles(folder, 0)) {
+      std::erase_if(paths, IsLabelFile);
+      if (const auto stray = std::ranges::find_if_not(paths, IsFolder); stray != paths.end()) {
+        throw UsageError(
+            Printable(stray->native()) +
+            " lies beside folders of images; open it by name, or move it to read those");
+      }
+      found_.folders.push_back(AbsolutePath(folder));
+      return;
+    }
+    for (const fs::path& path : paths) {
+      // It is as likely to be another split as more of this one.
+      if (IsPlainFolder(path)) {
+        throw UsageError(fmt::format(
+            "{} holds the folder {}; open that, or list the folders to read, or use a glob",
+            Printable(folder.native()), Quoted(path.filename().native())));
+      }
+      IsFolder(path) ? ListData(path, files) : files.push_back(path);
+    }
+  }
+
+  void AddSplit(std::vector<NamedSplit> splits, const fs::path& folder) {
+    const NamedSplit split = PickSplit(std::move(splits), options_.split, folder);
+    if (split.files.empty())
+      throw DataError({folder}, fmt::format("no file of the split {} is here", Quoted(split.name)));
+    found_.files.insert(found_.files.end(), split.files.begin(), split.files.end());
+    found_.warnings.insert(found_.warnings.end(), split.warnings.begin(), split.warnings.end());
+    has_splits_ = true;
+  }
+
+  void AddMatches(const fs::path& pattern) {
+    const std::string& text = pattern.native();
+    const size_t wildcard = text.find_first_of("*?[");
+    // Opening it says whether it is missing or forbidden.
+    if (IsUrl(pattern) && wildcard == std::string::npos) return found_.files.push_back(pattern);
+    std::vector<fs::path> matches = Glob(pattern);
+    if (matches.empty() && !IsUrl(pattern) && text.find("::") != std::string::npos)
+      throw IoError({pattern}, ENOENT,
+                    "no such file; \"::\" chains URLs, so give several patterns as a list");
+    if (matches.empty()) throw IoError({pattern}, ENOENT);
+    was_expanded_ = true;
+    tops_.emplace_back(text.substr(0, text.rfind('/', wildcard) + 1));
+    if (!std::ranges::all_of(matches, IsSideFile)) DropSideFiles(matches, found_.warnings);
+    for (const fs::path& match : matches)
+      IsFolder(match) ? AddFolder(match) : found_.files.push_back(match);
+  }
+
+  // Returns for each file the folders below the highest one that the caller named, or that all
+  // share.
+  [[nodiscard]] std::vector<fs::path> FoldersOfFiles() const {
+    std::vector<fs::path> named = tops_;
+    named.insert(named.end(), found_.files.begin(), found_.files.end());
+    const size_t shared = CommonFolder(named).native().size();
+    std::vector<fs::path> below;
+    for (const fs::path& file : found_.files)
+      below.push_back(fs::path(file.native().substr(shared)).parent_path());
+    return below;
+  }
+
+  const OpenOptions& options_;
+  SeveralSplits several_;
+  Discovery found_;
+  std::vector<fs::path> tops_;  // the folders that were named, or that globs start in
+  bool was_expanded_ = false;   // files named one by one are the caller's own choice
+  bool has_splits_ = false;
+  bool has_configs_ = false;
+};
+
+}  // namespace
+
+Discovery Discover(const std::vector<fs::path>& paths, const OpenOptions& options,
+                   SeveralSplits several) {
+  if (paths.empty()) throw UsageError("no path was given");
+  std::vector<fs::path> expanded;
+  for (const fs::path& path : paths) {
+    if (path.native().find('\0') != std::string::npos) throw UsageError("a path holds a null byte");
+    const bool exists = !IsUrl(path) && PathExists(path);
+    if (!exists && path.native().starts_with("pipe:")) {
+      throw UsageError(
+          "a path that starts with pipe: is a command, which headrace never runs; give the URL "
+          "itself, such as s3://bucket/train-{0000..0146}.tar");
+    }
+    for (std::string& name : exists ? std::vector{path.native()} : ExpandBraces(path))
+      expanded.emplace_back(std::move(name));
+  }
+  const PathMemory known(expanded);
+  Discoverer discoverer(options, several);
+  for (const fs::path& path : expanded) discoverer.Add(path, expanded.size() == 1);
+  return std::move(discoverer).Finish(paths[0]);
 }
 
 }  // namespace headrace

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "headrace/open_options.h"
 #include "open/manifest.h"
 
 namespace headrace {
@@ -18,11 +19,16 @@ struct Discovery {
   std::vector<std::string> gaps{};  // warnings of shards that are missing or left over
 };
 
-// Finds the data that `paths` name: each is a file, a folder, a glob, `name@N` or a Megatron
-// prefix. `split` picks from a TFDS folder. Throws IoError if a path names nothing.
-Discovery Discover(const std::vector<std::filesystem::path>& paths, const std::string& split);
+// What to do with files that are named as several splits, if the options name none.
+enum class SeveralSplits : uint8_t {
+  kReadTrain,
+  kMergeInOneFolder,  // reads them all if they lie in one folder, with a warning
+};
 
-// Whether the path's extension is that of an image.
-bool IsImageName(const std::filesystem::path& path);
+// Finds the data that `paths` name: each is a file, a folder, a glob, a brace pattern, `name@N` or
+// a Megatron prefix. The options' `split` and `config` pick from a folder. Throws IoError if a path
+// names nothing.
+Discovery Discover(const std::vector<std::filesystem::path>& paths, const OpenOptions& options,
+                   SeveralSplits several = SeveralSplits::kReadTrain);
 
 }  // namespace headrace

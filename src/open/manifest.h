@@ -2,11 +2,20 @@
 
 #include <array>
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "payload/parser.h"
 
 namespace headrace {
+
+// A column whose values are in the names of folders, as in Hive's `year=2024/part-0.parquet`.
+struct FolderColumn {
+  std::string name;
+  bool has_integers = true;                          // whether every value is one
+  std::vector<std::optional<std::string>> values{};  // one for each file
+};
 
 // What a folder's own description says of the data files in it. TFDS folders have one.
 struct Manifest {
@@ -17,6 +26,7 @@ struct Manifest {
   std::vector<uint64_t> records{};  // the count in each file; empty if the manifest has no counts
   std::shared_ptr<const std::vector<std::string>> classes{};  // as in Traits
   Declarations declarations{};                                // the types of the columns
+  std::vector<FolderColumn> columns{};                        // these need no `folder`
 };
 
 }  // namespace headrace

@@ -90,6 +90,21 @@ uint64_t Opening::bytes() const {
   return total;
 }
 
+Opening Opening::WithFiles(Range kept) const {
+  const auto part_of = [&]<class T>(const std::vector<T>& all) {
+    const auto part =
+        all.empty() ? std::span(all) : std::span(all).subspan(kept.begin, kept.size());
+    return std::vector<T>(part.begin(), part.end());
+  };
+  Opening part({}, options);
+  part.files = part_of(files);
+  part.manifest = {manifest.folder, part_of(manifest.records), manifest.classes,
+                   manifest.declarations};
+  for (const auto& [name, has_integers, values] : manifest.columns)
+    part.manifest.columns.push_back({name, has_integers, part_of(values)});
+  return part;
+}
+
 void Opening::AppendTo(Buffer& out) const {
   const auto append_list = [&](const auto& items, auto append) {
     AppendVarint(items.size(), out);
@@ -108,6 +123,19 @@ void Opening::AppendTo(Buffer& out) const {
   append_list(options.defaults, [&](const auto& entry) {
     append_text(entry.first);
     AppendDefault(entry.second, out);
+  });
+  append_list(options.as_json, append_text);
+  append_list(options.casts, [&](const auto& entry) {
+    append_text(entry.first);
+    AppendType({entry.second, {}, true}, out);
+  });
+  AppendType({options.dtype.value_or(DType::kNull), {}, true}, out);
+  out.AppendValue(options.eos.has_value());
+  if (options.eos) out.AppendValue(*options.eos);
+  append_list(manifest.columns, [&](const FolderColumn& column) {
+    append_text(column.name);
+    out.AppendValue(column.has_integers);
+    for (const auto& value : column.values) append_text(value ? '=' + *value : "");
   });
   for (const std::string& text :
        {manifest.folder.native(), options.image_root.native(), options.format, options.payload})
@@ -134,6 +162,21 @@ Opening Opening::Read(ByteCursor& in) {
   if (has_columns) read_list(options.columns.emplace(), read_text);
   if (has_schema) options.schema = ReadSchema(in);
   read_list(options.defaults, [&] { return std::pair{read_text(), ReadDefault(in)}; });
+  read_list(options.as_json, read_text);
+  for (size_t left = in.Count("the cast count"); left > 0; --left) {
+    const std::string name = read_text();
+    options.casts[name] = ReadType(in).dtype;
+  }
+  if (const DType dtype = ReadType(in).dtype; dtype != DType::kNull) options.dtype = dtype;
+  if (in.VarintUpTo(1, "a flag") == 1) options.eos = in.Read<int64_t>("a token");
+  read_list(found.manifest.columns, [&] {
+    FolderColumn column{read_text(), in.VarintUpTo(1, "a flag") == 1};
+    while (column.values.size() < found.files.size()) {
+      const std::string text = read_text();
+      column.values.push_back(text.empty() ? std::nullopt : std::optional(text.substr(1)));
+    }
+    return column;
+  });
   found.manifest.folder = read_text();
   options.image_root = read_text();
   options.format = read_text();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/byte_cursor.h"
+#include "column/choice.h"
 #include "column/summary.h"
 #include "headrace/error.h"
 #include "headrace/open_options.h"
@@ -51,6 +52,12 @@ struct Opening {
   // Returns the summaries of the columns that `chosen` names, in its order.
   static std::vector<ColumnSummary> Summaries(const std::vector<ColumnSummary>& stored,
                                               const Schema& chosen);
+
+  // Returns the choice that the options make among the fields of a source that may nest them.
+  [[nodiscard]] ColumnChoice Choice() const;
+
+  // Returns an opening of only some of the files, with no warnings.
+  [[nodiscard]] Opening WithFiles(Range kept) const;
 
   void AppendTo(Buffer& out) const;
   // Opens again what AppendTo() described. Throws DataError if a file has changed since.

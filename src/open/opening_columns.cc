@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -41,8 +42,14 @@ Schema PickColumns(const Schema& all, const std::vector<std::string>& names) {
   const Positions positions(all);
   Schema picked;
   for (const std::string& name : names) {
-    const std::optional<size_t> position = positions.Find(name);
-    picked.push_back(all[position ? *position : FindField(all, name)]);
+    if (const std::optional<size_t> position = positions.Find(name)) {
+      picked.push_back(all[*position]);
+      continue;
+    }
+    const size_t before = picked.size();
+    std::ranges::copy_if(all, std::back_inserter(picked),
+                         [&](const Field& field) { return IsWithin(field.name, name); });
+    if (picked.size() == before) picked.push_back(all[FindField(all, name)]);  // which throws
   }
   return picked;
 }
@@ -102,15 +109,24 @@ void ApplyDefaults(const OpenOptions& options, const Schema& all, Schema& chosen
 }  // namespace
 
 ColumnFilter Opening::Filter() const {
-  std::unordered_set<std::string> names;
-  if (options.columns) {
-    names.insert(options.columns->begin(), options.columns->end());
-  } else if (options.schema) {
-    for (const Field& field : *options.schema) names.insert(field.name);
-  } else {
-    return [](const std::string&) { return true; };
+  return [choice = Choice()](const std::string& name) { return choice.Wants(name); };
+}
+
+ColumnChoice Opening::Choice() const {
+  ColumnChoice choice{.casts = options.casts};
+  choice.nesting.json.insert(options.as_json.begin(), options.as_json.end());
+  if (options.schema) {
+    choice.names.emplace();
+    for (const auto& [name, type] : Choose({})) {
+      (*choice.names)[name] = type.dtype;
+      if (type.dtype == DType::kJson && type.shape.empty()) choice.nesting.json.insert(name);
+    }
+  } else if (options.columns) {
+    choice.names.emplace();
+    for (const std::string& name : *options.columns) (*choice.names)[name] = DType::kNull;
+    choice.takes_structs = true;
   }
-  return [names = std::move(names)](const std::string& name) { return names.contains(name); };
+  return choice;
 }
 
 Schema Opening::Choose(const Schema& stored) const {

@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/spelling.h"
 #include "base/text.h"
@@ -10,6 +11,8 @@
 #include "io/file_source.h"
 #include "io/paths.h"
 #include "io/text_lines.h"
+#include "open/json_file.h"
+#include "open/named_splits.h"
 
 namespace headrace {
 namespace {
@@ -17,21 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 using Json = simdjson::dom::element;
 using MaybeJson = simdjson::simdjson_result<Json>;
-
-template <class Read>
-auto ReadJson(const fs::path& path, Read read) {
-  Buffer scratch;
-  const std::shared_ptr<const FileSource> file = FileSource::Open(path);
-  const std::string_view text = WithoutByteOrderMark(AsText(file->View(0, file->size(), scratch)));
-  simdjson::dom::parser parser;
-  try {
-    return read(Json(parser.parse(simdjson::padded_string(text))));
-  } catch (const simdjson::simdjson_error& error) {
-    throw DataError({path}, fmt::format("this is not the JSON that TFDS writes: {}", error.what()));
-  } catch (const DataError& error) {
-    throw error.Within({path});
-  }
-}
 
 bool Has(const MaybeJson& value) { return value.error() == simdjson::SUCCESS && !value.is_null(); }
 
@@ -70,7 +58,7 @@ TfdsSplit ListShards(const fs::path& folder, Json info, Json split) {
     const std::array<std::pair<std::string_view, std::string>, 6> variables = {
         {{"{DATASET}", TextOr(info["name"], "")},
          {"{SPLIT}", TextOr(split["name"], "")},
-         {"{FILEFORMAT}", "tfrecord"},
+         {"{FILEFORMAT}", TextOr(info["fileFormat"], "tfrecord")},
          {"{SHARD_X_OF_Y}", numbers},
          {"{SHARD_INDEX}", numbers.substr(0, numbers.find('-'))},
          {"{NUM_SHARDS}", numbers.substr(numbers.rfind('-') + 1)}}};
@@ -185,46 +173,24 @@ class FeatureReader {
 
 }  // namespace
 
-std::optional<fs::path> FindTfdsFolder(const fs::path& folder) {
-  fs::path at = folder;
-  for (int depth = 0; depth < 3; ++depth) {
-    if (PathExists(at / "dataset_info.json")) return at;
-    std::vector<fs::path> inside = ListFolder(at);
-    std::erase_if(inside,
-                  [](const fs::path& path) { return path.filename().native().starts_with('.'); });
-    if (inside.size() != 1 || !IsFolder(inside[0])) break;
-    at = inside[0];
-  }
-  return std::nullopt;
-}
-
 TfdsSplit ReadTfdsSplit(const fs::path& folder, const std::string& name) {
-  return ReadJson(folder / "dataset_info.json", [&](Json info) {
-    if (const std::string format = TextOr(info["fileFormat"], "tfrecord"); format != "tfrecord") {
+  return ReadJsonFile(folder / "dataset_info.json", "TFDS", [&](Json info) {
+    if (const std::string format = TextOr(info["fileFormat"], "tfrecord");
+        format != "tfrecord" && format != "array_record" && format != "parquet") {
       throw DataError(fmt::format(
-          "the shards are in the format {}; prepare the data set as tfrecord", Quoted(format)));
+          "the shards are in the format {}; prepare the data set as tfrecord or array_record",
+          Quoted(format)));
     }
-    struct Named {
-      std::string name;
-      TfdsSplit split;
-    };
-    std::vector<Named> splits;
-    for (const Json split : simdjson::dom::array(info["splits"]))
-      splits.push_back({TextOr(split["name"], ""), ListShards(folder, info, split)});
-    const std::string all = ListNames(splits);
-    const auto is_absent = [](const Named& each) { return !AnyExists(each.split.files); };
-    if (name.empty() && !std::ranges::all_of(splits, is_absent)) std::erase_if(splits, is_absent);
-    if (name.empty() && splits.size() == 1) return splits[0].split;
-    const auto found = std::ranges::find(splits, name.empty() ? "train" : name, &Named::name);
-    if (found == splits.end()) {
-      throw UsageError(fmt::format(
-          "{} has the splits {}; {}", Printable(folder.native()), all,
-          name.empty() ? "name one" : "none is " + QuotedWithHint(name, NamesOf(splits))));
+    std::map<std::string, TfdsSplit> shards;
+    std::vector<NamedSplit> splits;
+    for (const Json split : simdjson::dom::array(info["splits"])) {
+      NamedSplit& named = splits.emplace_back(NamedSplit{TextOr(split["name"], "")});
+      const TfdsSplit& listed = shards[named.name] = ListShards(folder, info, split);
+      if (name.empty() && AnyExists(listed.files)) named.files = listed.files;
     }
-    if (name.empty())
-      found->split.warning =
-          fmt::format("{} has the splits {}; reading \"train\"", Printable(folder.native()), all);
-    return found->split;
+    const NamedSplit picked = PickSplit(std::move(splits), name, folder);
+    shards[picked.name].warnings = picked.warnings;
+    return shards[picked.name];
   });
 }
 
@@ -232,7 +198,7 @@ void ReadTfdsFeatures(Manifest& manifest) {
   const fs::path path = manifest.folder / "features.json";
   if (!PathExists(path)) return;
   FeatureReader reader;
-  ReadJson(path, [&](Json root) { reader.Read(root, "", {}); });
+  ReadJsonFile(path, "TFDS", [&](Json root) { reader.Read(root, "", {}); });
   manifest.declarations = std::move(reader.declarations);
   // The classes are those of "label", or else of the only class label that there is.
   const bool has_label = std::ranges::count(reader.class_labels, "label") > 0;

@@ -12,12 +12,8 @@ namespace headrace {
 struct TfdsSplit {
   std::vector<std::filesystem::path> files;
   std::vector<uint64_t> records;  // the count in each file; empty if dataset_info.json does not say
-  std::string warning{};
+  std::vector<std::string> warnings{};
 };
-
-// Returns `folder` if it has a dataset_info.json, or else the only folder below it that has one, as
-// name/config/version does.
-std::optional<std::filesystem::path> FindTfdsFolder(const std::filesystem::path& folder);
 
 // Lists a split's files. An empty `name` picks the only split whose files are there, or else
 // "train". Throws UsageError if there is no such split, and DataError.

@@ -56,9 +56,15 @@ void ExampleRows::AddValues(std::string_view name, const Column& column, size_t 
     for (uint64_t i = values.begin; i < values.end; ++i) strings_.push_back(column.String(i));
     builder_.Add(name, strings_);
   } else {
-    builder_.Add(
-        name, dtype,
-        column.values.bytes().subspan(values.begin * SizeOf(dtype), values.size() * SizeOf(dtype)));
+    try {
+      builder_.Add(name, dtype,
+                   column.values.bytes().subspan(values.begin * SizeOf(dtype),
+                                                 values.size() * SizeOf(dtype)));
+    } catch (const DataError& error) {
+      if (dtype != DType::kFloat64) throw;
+      throw DataError(fmt::format("{}; round the column with --cast {}=float32 (in Python, cast=)",
+                                  error.problem(), Printable(name)));
+    }
   }
 }
 

@@ -10,7 +10,7 @@ namespace headrace {
 
 // The members of an inner object become columns with dotted names, and the members of a list of
 // objects become columns of lists. An empty list does not say which members it would have. So it
-// becomes an empty row of each column within it that `choice` names, and otherwise a column of its
+// becomes an empty row of each column within it that `choice` knows, and otherwise a column of its
 // own. A reader is not thread-safe.
 class JsonReader {
  public:
@@ -18,9 +18,11 @@ class JsonReader {
   JsonReader(const ColumnChoice& choice, LooseRows& rows);
   ~JsonReader();
 
-  // Adds a row. Buffer::kSlack readable bytes must follow `line`. Throws DataError, after which the
-  // rows are of no use.
-  void Read(std::string_view line);
+  // Parses a row, and changes nothing else. `line` must last until AddRow() has returned, and
+  // Buffer::kSlack readable bytes must follow it. Throws DataError.
+  void Parse(std::string_view line);
+  // Adds the row that was parsed. Throws DataError or NeedsJson, after which the rows are unusable.
+  void AddRow();
 
  private:
   class Impl;

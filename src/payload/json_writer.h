@@ -1,10 +1,7 @@
-// Rows as strict JSON, with nothing lost. What JSON lacks is an object with one member, a tag:
-//   {"bytes": "valid UTF-8"}   {"base64": "AP8="}   {"float": "inf"}   {"float": "nan"}
-// Floats are the shortest text that reads back as the same float64.
+// Rows as JSON, with nothing lost. column/json_values.h says how each value is written.
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "headrace/batch.h"
 
@@ -13,7 +10,7 @@ namespace headrace {
 // Appends one line of JSON to `out` for each row of `batch`.
 void AppendJsonLines(const Batch& batch, std::string& out);
 
-// Appends `text`, which is UTF-8, in quotes and with control characters escaped.
-void AppendJsonString(std::string_view text, std::string& out);
+// Appends the value of one row, which is not missing, as Python's json module would read it back.
+void AppendJsonValue(const Column& column, size_t row, std::string& out);
 
 }  // namespace headrace

@@ -84,6 +84,21 @@ std::vector<ColumnSummary> RawColumns(const Survey& survey, const PayloadHints& 
            survey.bytes}};
 }
 
+std::vector<ColumnSummary> SampleColumns(const Survey& survey, const PayloadHints& /*hints*/,
+                                         const ColumnFilter& /*wanted*/,
+                                         const RecordLocator& /*locate*/) {
+  return survey.samples.Columns();
+}
+
+std::unique_ptr<PayloadParser> SampleParser(const Schema& schema, const PayloadHints& /*hints*/) {
+  return MakeSampleParser(schema);
+}
+
+std::string SampleWarning(const Survey& survey, const ColumnFilter& wanted,
+                          const RecordLocator& locate) {
+  return survey.samples.Warning(wanted, locate);
+}
+
 // The payload kinds, in the order in which DetectPayload() tries them.
 constexpr std::array kPayloadKinds = {
     PayloadKind{"example", AreExamples, ExampleColumns<false>, ParserOfExamples<false>},
@@ -91,13 +106,17 @@ constexpr std::array kPayloadKinds = {
                 ParserOfExamples<true>},
     PayloadKind{"image", AreImages, ImageColumns, ImageParser, ImageNonRows},
     PayloadKind{"raw", [](const Survey&) { return true; }, RawColumns, RawParser},
+    // The format decides on this kind.
+    PayloadKind{"sample", [](const Survey&) { return false; }, SampleColumns, SampleParser, nullptr,
+                SampleWarning},
 };
 
 }  // namespace
 
-Survey::Survey(std::span<const ByteSpan> payloads, bool may_be_images)
-    : records(payloads.size()), examples(payloads) {
-  if (may_be_images) images = ImageSurvey(payloads);
+Survey::Survey(std::span<const ByteSpan> payloads, Contents contents) : records(payloads.size()) {
+  if (contents == Contents::kSamples) samples = SampleSurvey(payloads);
+  if (contents != Contents::kSamples) examples = ExampleSurvey(payloads);
+  if (contents == Contents::kExamplesOrImages) images = ImageSurvey(payloads);
   for (const ByteSpan payload : payloads) bytes += payload.size();
 }
 
@@ -106,21 +125,24 @@ void Survey::Append(const Survey& later) {
   bytes += later.bytes;
   examples.Append(later.examples);
   images.Append(later.images);
+  samples.Append(later.samples);
 }
 
-void Survey::AppendTo(Buffer& out) const {
+void Survey::AppendTo(Contents contents, Buffer& out) const {
   AppendVarint(records, out);
   AppendVarint(bytes, out);
   examples.AppendTo(out);
   images.AppendTo(out);
+  if (contents == Contents::kSamples) samples.AppendTo(out);
 }
 
-Survey Survey::Read(ByteCursor& in) {
+Survey Survey::Read(Contents contents, ByteCursor& in) {
   Survey survey;
   survey.records = in.Varint("the record count");
   survey.bytes = in.Varint("the payload size");
   survey.examples = ExampleSurvey::Read(in);
   survey.images = ImageSurvey::Read(in);
+  if (contents == Contents::kSamples) survey.samples = SampleSurvey::Read(in);
   return survey;
 }
 

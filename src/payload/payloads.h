@@ -7,24 +7,26 @@
 #include "payload/example_survey.h"
 #include "payload/image_record.h"
 #include "payload/parser.h"
+#include "payload/sample.h"
+#include "records/framing.h"
 
 namespace headrace {
 
 // The statistics that one pass over a run of records gathers, for every kind of payload at once.
 struct Survey {
   Survey() = default;
-  // Set `may_be_images` only for RecordIO, since almost any bytes fit an image record's header.
-  Survey(std::span<const ByteSpan> payloads, bool may_be_images);
+  Survey(std::span<const ByteSpan> payloads, Contents contents);
 
   void Append(const Survey& later);
 
-  void AppendTo(Buffer& out) const;
-  static Survey Read(ByteCursor& in);
+  void AppendTo(Contents contents, Buffer& out) const;
+  static Survey Read(Contents contents, ByteCursor& in);
 
   uint64_t records = 0;
   uint64_t bytes = 0;
   ExampleSurvey examples;
   ImageSurvey images;
+  SampleSurvey samples;
 };
 
 // Facts that parsing needs and that the payloads themselves do not give.
@@ -51,6 +53,9 @@ struct PayloadKind {
   // Finds the records that are not rows, from a survey of whole files. The pointer is null if every
   // record is always a row.
   NonRows (*non_rows)(const Survey& survey) = nullptr;
+  // Returns what there is to warn of in the columns that `wanted` accepts, or "". It may be null.
+  std::string (*warning)(const Survey& survey, const ColumnFilter& wanted,
+                         const RecordLocator& locate) = nullptr;
 };
 
 // Returns the payload kind called `name`. Throws UsageError if there is none.

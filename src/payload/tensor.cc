@@ -6,7 +6,7 @@
 #include "base/expansion.h"
 #include "base/text.h"
 #include "headrace/error.h"
-#include "io/inflate.h"
+#include "io/decompress.h"
 #include "payload/wire.h"
 
 namespace headrace {

@@ -47,10 +47,13 @@ bool HasChainOfBlocks(const Source& file, Compression snappy) {
 
 }  // namespace
 
-Compression DetectCompression(const std::shared_ptr<const FileSource>& file) {
+Compression DetectCompression(const std::shared_ptr<const FileSource>& file,
+                              Compressions possible) {
+  if (possible == Compressions::kNone) return Compression::kNone;
   const ByteSpan head = file->Head();
   if (head.size() < 2 || tfrecord::StartsWithHeader(head)) return Compression::kNone;
-  if (AsText(head).starts_with("\x1f\x8b")) return Compression::kGzip;
+  if (CompressionByMagic(head) == Compression::kGzip) return Compression::kGzip;
+  if (possible == Compressions::kGzip) return Compression::kNone;
   if (BlockSizeAt(*file, 0) > 0) {
     for (const Compression snappy : kSnappyKinds) {
       if (HoldsTfRecords(file, snappy)) return snappy;

@@ -19,8 +19,29 @@ struct Payload {
 
 // The text index that other tools keep beside a record file.
 enum class TextIndex : uint8_t {
+  kNone,
   kDali,   // a line holds a record's offset and size
   kMxnet,  // a line holds a record's key and offset
+};
+
+// The compressions that a file may have as a whole.
+enum class Compressions : uint8_t { kNone, kGzip, kAny };
+
+// What a file's payloads may be, besides raw bytes.
+enum class Contents : uint8_t {
+  kExamples,
+  // Almost any bytes fit the header of MXNet's image records, so it is looked for only where it is
+  // usual.
+  kExamplesOrImages,
+  kSamples,  // WebDataset's
+};
+
+// Where some bytes lie in their file, for a framing whose records end only where the next begins.
+struct Place {
+  enum class Next : uint8_t { kUnknown, kRecord, kFileEnd };
+
+  uint64_t offset = 0;
+  Next next = Next::kUnknown;  // what follows the bytes
 };
 
 // How records are delimited in a file. The functions throw DataError with no location.
@@ -28,18 +49,17 @@ struct Framing {
   std::string_view name;
   size_t alignment;  // records start at multiples of this many bytes
   bool has_checksums;
-  bool may_be_compressed;  // whether the file as a whole may be compressed
-  // Whether payloads may be MXNet's image records. Almost any bytes fit that header, so it is
-  // looked for only where it is usual.
-  bool may_hold_images;
+  Compressions compressions;
+  Contents contents;
   TextIndex text_index;
   // Returns the size on disk of the record at the start of `bytes`. A result above bytes.size() is
-  // only a lower bound: call again with that many bytes.
-  uint64_t (*measure)(ByteSpan bytes);
+  // only a guess: call again with that many bytes, or with all that there are. A result of 0
+  // says that the bytes are the end of the file, and hold no record.
+  uint64_t (*measure)(ByteSpan bytes, Place place);
   // Checks that `record` is exactly one whole record, and returns its payload. It may move bytes
   // within `record`.
   Payload (*unwrap)(std::span<std::byte> record);
-  // Writes `payload` as one record, and returns the record's size on disk.
+  // Writes `payload` as one record, and returns the record's size on disk. It may be null.
   uint64_t (*write)(ByteSpan payload, Sink& sink);
   // Returns where a record probably starts, at or after `offset`, or else the file's size.
   uint64_t (*guess_start)(const Source& file, uint64_t offset);

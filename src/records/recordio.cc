@@ -32,7 +32,7 @@ namespace {
   }
 }
 
-uint64_t Measure(ByteSpan bytes) {
+uint64_t Measure(ByteSpan bytes, Place /*place*/ = {}) {
   if (bytes.size() >= kHeaderSize) {
     if (const Part part(bytes.data()); part.magic == kMagic && part.flag == kWhole)
       return part.size();
@@ -98,8 +98,8 @@ uint64_t Write(ByteSpan payload, Sink& sink) {
 const Framing kFraming = {.name = "recordio",
                           .alignment = 4,
                           .has_checksums = false,
-                          .may_be_compressed = false,
-                          .may_hold_images = true,
+                          .compressions = Compressions::kNone,
+                          .contents = Contents::kExamplesOrImages,
                           .text_index = TextIndex::kMxnet,
                           .measure = Measure,
                           .unwrap = Unwrap,

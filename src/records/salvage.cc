@@ -20,6 +20,10 @@ bool RecordSalvager::Fill(BlockLimits limits, RecordBlock& block, std::vector<Da
     }
     try {
       const uint64_t size = judge_(in_);
+      if (size == 0) {
+        in_.Advance(in_.From(0, 1).size());  // all that is left has been read ahead
+        continue;
+      }
       block.bytes.Append(in_.From(0, size).first(size));
       block.records.push_back({&name_, number_++, offset, size});
       in_.Advance(size);
@@ -39,7 +43,8 @@ uint64_t MeasureWhole(const Framing& framing, Lookahead& in, uint64_t at) {
   for (uint64_t size = 1;;) {
     const ByteSpan bytes = in.From(at, size);
     const bool has_ended = bytes.size() < size;
-    size = framing.measure(bytes);
+    size = framing.measure(
+        bytes, {in.position() + at, has_ended ? Place::Next::kFileEnd : Place::Next::kUnknown});
     if (size <= bytes.size()) return size;
     if (has_ended) ThrowCutRecord(size, bytes.size());
   }

@@ -44,7 +44,12 @@ bool RecordScanner::Fill(BlockLimits limits, RecordBlock& block) {
 void RecordScanner::Walk(BlockLimits limits, RecordBlock& block, size_t& used) {
   while (!IsFull(limits, block, used)) {
     const ByteSpan rest = block.bytes.bytes().subspan(used);
-    const uint64_t size = framing_.measure(rest);
+    const uint64_t size = framing_.measure(
+        rest, {next_.offset, stream_ ? Place::Next::kUnknown : next_.after_stream});
+    if (size == 0) {
+      block.bytes.Resize(used);
+      return;
+    }
     if (size <= rest.size()) {
       block.records.push_back({&name_, next_.number++, next_.offset, size});
       next_.offset += size;
@@ -55,14 +60,16 @@ void RecordScanner::Walk(BlockLimits limits, RecordBlock& block, size_t& used) {
     if (!block.records.empty()) mean_size_ = used / block.records.size();
     const uint64_t wanted = std::min(limits.records - block.records.size(),
                                      (limits.bytes - used) / (mean_size_ + 1) + 1);
-    if (ReadMore(size - rest.size(), wanted, block.bytes)) continue;
+    if (stream_) {
+      ReadMore(size - rest.size(), wanted, block.bytes);
+      continue;
+    }
     if (rest.empty()) return;
     ThrowCutRecord(size, rest.size());
   }
 }
 
-bool RecordScanner::ReadMore(uint64_t missing, uint64_t records_wanted, Buffer& bytes) {
-  if (!stream_) return false;
+void RecordScanner::ReadMore(uint64_t missing, uint64_t records_wanted, Buffer& bytes) {
   // Read little past what the block will take, since the rest must be copied to the next one; and
   // never much more than has arrived so far, since `missing` is only the file's claim.
   const uint64_t ahead =
@@ -75,7 +82,6 @@ bool RecordScanner::ReadMore(uint64_t missing, uint64_t records_wanted, Buffer& 
   const size_t got = stream_->Read({bytes.Extend(size), size});
   bytes.Resize(start + got);
   if (got == 0) stream_.reset();
-  return got > 0;
 }
 
 }  // namespace headrace

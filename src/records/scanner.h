@@ -22,6 +22,7 @@ struct ScanOptions {
   uint64_t number = 0;
   // The size of the file if it is compressed, which limits how large a record may be.
   std::optional<uint64_t> compressed_size{};
+  Place::Next after_stream = Place::Next::kFileEnd;
 };
 
 // Throws the DataError for a record that needs more bytes than the file has left.
@@ -43,8 +44,8 @@ class RecordScanner {
  private:
   // The first `used` bytes of the block are its records; the rest are read but not yet walked.
   void Walk(BlockLimits limits, RecordBlock& block, size_t& used);
-  // Appends more of the stream to `bytes`. Returns false at the end of the stream.
-  bool ReadMore(uint64_t missing, uint64_t records_wanted, Buffer& bytes);
+  // Appends more of the stream to `bytes`. At its end, the stream becomes null.
+  void ReadMore(uint64_t missing, uint64_t records_wanted, Buffer& bytes);
 
   const std::string& name_;
   const Framing& framing_;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kLengthSize = 8;
 
-uint64_t Measure(ByteSpan bytes) {
+uint64_t Measure(ByteSpan bytes, Place /*place*/ = {}) {
   if (bytes.size() < kHeaderSize) return kHeaderSize;
   CheckCrc(MaskedCrc(bytes.first(kLengthSize)), Load<uint32_t>(bytes.data() + kLengthSize),
            "length");
@@ -87,8 +87,8 @@ uint64_t GuessRecord(const Source& file, uint64_t offset) {
 const Framing kFraming = {.name = "tfrecord",
                           .alignment = 1,
                           .has_checksums = true,
-                          .may_be_compressed = true,
-                          .may_hold_images = false,
+                          .compressions = Compressions::kAny,
+                          .contents = Contents::kExamples,
                           .text_index = TextIndex::kDali,
                           .measure = Measure,
                           .unwrap = Unwrap,

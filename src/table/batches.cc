@@ -2,7 +2,9 @@
 
 #include <climits>
 
+#include "base/progress.h"
 #include "base/row_steps.h"
+#include "column/builder.h"
 #include "column/types.h"
 #include "cuda/gather.h"
 
@@ -114,6 +116,20 @@ TaskSource<Batch> ReadInOrder(const Table& table, uint64_t bytes, uint64_t most_
 BatchStream ScanRows(const Table& table) {
   constexpr uint64_t kBatchBytes = 2 << 20;
   return Prefetch(ReadInOrder(table, kBatchBytes), table);
+}
+
+std::vector<ColumnSummary> SummarizeRows(const Table& table) {
+  std::vector<ColumnSummary> columns;
+  for (const auto& [name, type] : *table.schema()) columns.push_back({name, type});
+  ProgressMeter meter("measuring", ProgressUnit::kRows, table.rows());
+  for (BatchStream batches = ScanRows(table); const std::optional<Batch> batch = batches.Next();) {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      AddCounts(Summarize("", *batch->columns[i]), columns[i]);
+      columns[i].stored_bytes += SizeInMemory(*batch->columns[i]);
+    }
+    meter.Advance(batch->num_rows);
+  }
+  return columns;
 }
 
 size_t PrefetchDepth(const Table& table) { return 2 * size_t{ThreadsFor(table)} + 2; }

@@ -51,6 +51,10 @@ TaskSource<Batch> ReadInOrder(const Table& table, uint64_t bytes, uint64_t most_
 // Reads all rows of epoch 0 in order, ahead of the consumer, in batches of a few megabytes.
 BatchStream ScanRows(const Table& table);
 
+// Reads all rows, and returns the counts of each column, with its size in memory as the stored
+// size.
+std::vector<ColumnSummary> SummarizeRows(const Table& table);
+
 // How many threads a conversion uses. Each holds a few batches, so the cap bounds its memory on any
 // machine. More threads would only wait for the disk.
 inline unsigned ConvertingThreads(unsigned threads) { return std::min(threads, 4U); }

@@ -3,6 +3,7 @@
 #include "base/fingerprint.h"
 #include "base/text.h"
 #include "column/serialize.h"
+#include "io/hash_sample.h"
 #include "io/paths.h"
 
 namespace headrace {
@@ -32,6 +33,21 @@ std::vector<std::filesystem::path> FileTable::InputFiles() const {
     for (const std::string_view name : Manifest::kFileNames) paths.push_back(folder / name);
   }
   return paths;
+}
+
+DatasetInfo FileTable::DescribeAs(std::vector<ColumnSummary> columns) const {
+  return {opening_.options.format, "",     opening_.files.size(),
+          opening_.bytes(),        rows(), std::move(columns)};
+}
+
+uint64_t FileTable::SampledFingerprint() const {
+  return sampled_.Get([&] {
+    const auto sample = [&](uint64_t i) { return HashSample(*opening_.files[i]); };
+    auto samples = InParallel(NumberedTasks(opening_.files.size(), sample), threads());
+    ListHash hash;
+    while (const std::optional<uint64_t> own = samples.Next()) hash.Add(*own);
+    return hash.value;
+  });
 }
 
 void FileTable::Save(Recipe& recipe) const {
@@ -82,6 +98,11 @@ std::vector<std::string> WarningsOf(const Table& table) {
   std::vector<std::string> all = table.traits().warnings;
   std::ranges::move(FromAllSources(table, &FileTable::warnings), std::back_inserter(all));
   return all;
+}
+
+std::string WarningOf(const Damage& damage) {
+  return fmt::format("{}: skipped {} at byte {}: {}", Printable(damage.file),
+                     Counted(damage.size, "byte"), damage.offset, damage.problem);
 }
 
 std::string CacheKeyOf(const Table& table) {

@@ -1,6 +1,8 @@
 // Tables that read files, and the questions about files that any table passes on to them.
 #pragma once
 
+#include "base/lazy.h"
+#include "base/partition.h"
 #include "headrace/dataset_info.h"
 #include "table/table.h"
 
@@ -21,6 +23,9 @@ class FileTable : public Table {
   // Whether rows() or schema() would now read the files through.
   [[nodiscard]] virtual bool NeedsPass() const { return false; }
 
+  // The rows of each file, for a table that is split by SplitAtFiles().
+  [[nodiscard]] virtual Partition RowsByFile() const { return {}; }
+
   void Save(Recipe& recipe) const final;
   [[nodiscard]] TablePtr WithColumns(std::optional<std::vector<std::string>> columns,
                                      Schema schema) const final;
@@ -31,6 +36,10 @@ class FileTable : public Table {
 
   // Only a constructor may add a warning.
   void Warn(std::string warning) { opening_.warnings.push_back(std::move(warning)); }
+  // Implements Describe() for a format that has no payloads.
+  [[nodiscard]] DatasetInfo DescribeAs(std::vector<ColumnSummary> columns) const;
+  // Implements fingerprint() for files that have no index of checksums, from samples of each.
+  [[nodiscard]] uint64_t SampledFingerprint() const;
 
  private:
   // Opens the same data again with `opening`, whose options ask for other columns.
@@ -39,6 +48,7 @@ class FileTable : public Table {
   virtual void SaveState(Recipe& recipe) const = 0;
 
   Opening opening_;
+  Lazy<uint64_t> sampled_;
 };
 
 // Each of these joins the answers of all the table's sources. So for a view, Describe() tells of
@@ -47,6 +57,9 @@ DatasetInfo Describe(const Table& table);
 std::vector<std::filesystem::path> InputFiles(const Table& table);
 std::vector<Damage> DamageOf(const Table& table);
 std::vector<std::string> WarningsOf(const Table& table);
+
+// Returns the warning that says what was skipped.
+std::string WarningOf(const Damage& damage);
 
 // Returns a key that changes with all that decides the table's rows: files and their versions,
 // options and views.

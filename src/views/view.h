@@ -110,7 +110,10 @@ void CheckNewSchema(const Schema& schema, std::string_view view);
 // they are whole, and equally long.
 Schema CheckUsersBatch(const Batch& batch, std::string_view view);
 
-// Makes again the view that View::WithColumns() made.
+// Implements OpenOptions::casts. Throws UsageError.
+TablePtr CastRounding(const TablePtr& table, const std::map<std::string, DType>& casts);
+
+// Makes again the view that View::WithColumns() or CastRounding() made.
 TablePtr RestoreCast(const SavedView& saved);
 
 }  // namespace headrace

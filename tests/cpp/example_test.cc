@@ -14,7 +14,7 @@ std::string Parse(const std::string& payload) {
   std::vector<std::byte> bytes(payload.size() + Buffer::kSlack, std::byte{0x0a});
   std::ranges::copy(AsBytes(payload), bytes.begin());
   const std::array payloads = {ByteSpan(bytes).first(payload.size())};
-  const Survey survey(payloads, false);
+  const Survey survey(payloads, Contents::kExamples);
   const PayloadKind& kind = FindPayloadKind("sequence_example");
   try {
     const auto columns = kind.columns(

@@ -188,12 +188,11 @@ def test_times_become_integers_with_a_warning_of_their_unit(through_pack, kind, 
 @pytest.mark.parametrize(
     ("array", "problem"),
     [
-        (pa.array([decimal.Decimal("1.5")] * 2), "cast it to a float"),
+        (pa.array([decimal.Decimal("1.5")] * 2), "--cast odd=float64"),
         (pa.array([1, 2**63], pa.decimal128(30)), "int64 cannot hold this decimal"),
         (pa.array([(1, 2, 3)] * 2, pa.month_day_nano_interval()), "cast it to a duration"),
         (pa.UnionArray.from_sparse(pa.array([0, 0], pa.int8()), [pa.array([1, 2])]), "a union"),
-        (pa.array([[1], [2, None]]), "a list has a null item"),
-        (pa.array([[[1]], [None]]), "a list has a null item"),
+        (pa.chunked_array([[[1]], [[2, None]]]), "a list has a null item.*as_json"),
         (pa.array([b"a", b"\xff"]).view(pa.string()), "not UTF-8"),
         (pa.array([[[[[[[[[[1]]]]]]]]], None]), "at most 8 dimensions"),
         (

@@ -2,9 +2,9 @@
 
 import gzip
 import json
-import re
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import headrace as hr
@@ -15,11 +15,21 @@ from support import cli, rows, write
 FILLER = json.dumps({"filler": "." * 5_000_000})
 
 
-@pytest.fixture
-def read(tmp_path):
+def zstd(text):
+    return pa.compress(text.encode(), "zstd", asbytes=True)
+
+
+@pytest.fixture(params=["converted", "opened"])
+def read(request, tmp_path):
     def run(content, name="a.jsonl", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return hr.open(hr.convert(tmp_path / name, tmp_path / "out.hrp", **options))
+        path = tmp_path / name
+        path.unlink(missing_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if request.param == "converted":
+            path, options = hr.convert(path, tmp_path / "out.hrp", **options), {}
+        dataset = hr.open(path, **options)
+        len(dataset)
+        return dataset
 
     return run
 
@@ -106,36 +116,94 @@ def test_objects_and_lists_of_objects_become_dotted_columns(read_lines):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "problem"),
+    ("first", "second"),
     [
-        ("1", '"a"', "found string, but earlier values are int64"),
-        ("1", "true", "found bool, but earlier values are int64"),
-        ("[1]", "[2, null]", "a list has a null item"),
-        ("[1]", "[null]", "a list has a null item"),
-        ("[1]", '[2, {"a": 1}]', "a list mixes objects with other values"),
-        ("1", '1, "x": 2', "this row has it twice"),
-        ("1", "[" * 9 + "]" * 9, "lists are nested more than 8 deep"),
-        ("1", '{"float": "0.5"}', 'expected "inf" or "nan"'),
-        ('""', '{"base64": "a"}', "its base64 is malformed"),
+        ("1", '"a"'),
+        ("1", "true"),
+        ("[1]", "[2, null]"),
+        ("[1]", "[null]"),
+        ("[1]", '[2, {"a": 1}]'),
+        ("[1, 2]", "[[1], [2, 3]]"),
+        ("[[1]]", "[[1, 2], 3]"),
+        ("1", "[" * 9 + "]" * 9),
+        (str(2**53 + 1), "0.5"),
+        ("-1", str(2**63)),
+        ('[{"a": 1}]', '[{"a": 1}, {}]'),
+        ('[{"a": 1}]', '[{"a": 1, "a": 2}]'),
+        ('[{"a": 1, "b": null}, {"a": 2}]', '[{"b": "c"}, {"b": null}]'),
+        ('{"a": "b", "c": [1, 2]}', '[{"a": "d", "c": [3, 4]}, {"a": "e", "c": [5, 6]}]'),
+        ('{"base64": "AP8="}', '{"base64": "no"}'),
+        ("[{}, {}]", "[]"),
+        ("{}", "null"),
+        ("{}", "5"),
     ],
 )
-def test_a_value_that_does_not_fit_is_named_by_line_and_column(read_lines, first, second, problem):
-    with pytest.raises(hr.DataError, match=f'a.jsonl: line 3: column "x": {re.escape(problem)}'):
-        read_lines(f'{{"x": {first}}}', "", f'{{"x": {second}}}')
+def test_a_field_that_flat_columns_would_not_hold_is_json(read_lines, first, second):
+    lines = [f'{{"id": 0, "x": {first}}}', f'{{"id": 1, "x": {second}}}']
+    found, schema = read_lines(*lines)
+    assert found == [json.loads(line) for line in lines]
+    assert (schema["id"].dtype, schema["x"].dtype) == ("int64", "json")
 
 
-def test_an_object_in_a_list_may_not_lack_a_key_or_repeat_one(read):
-    with pytest.raises(hr.DataError, match=r'line 1: column "a\.x": a list has a null item'):
-        read('{"a": [{"x": 1}, {}]}')
-    with pytest.raises(hr.DataError, match=r'line 1: column "a\.x": an object has it twice'):
-        read('{"a": [{"x": 1, "x": 2}]}')
+def test_an_object_that_only_has_a_tags_key_is_an_ordinary_one(read):
+    assert rows(
+        read('{"a": {"base64": "data:,"}, "b": {"float": "0.5"}, "c": {"n": 1, "d": {}}}')
+    ) == [{"a.base64": "data:,", "b.float": "0.5", "c.n": 1, "c.d": {}}]
 
 
-def test_objects_with_no_members_in_a_list_count_as_nulls(tmp_path, read):
-    read('{"a": [{}, {}]}')
-    assert cli("cat", tmp_path / "out.hrp").stdout == '{"a":[null,null]}\n'
-    with pytest.raises(hr.DataError, match=r'line 2: column "a\.x": a list has a null item'):
-        read('{"a": [{"x": 1}]}\n{"a": [{}, {}]}')
+def test_json_keeps_what_no_column_could_and_is_nested_again_in_output(tmp_path, read):
+    text = '{"x":[NaN,1e999,123456789012345678901234567890,"\\ud83d",{"bytes":"a"},"\\u009b"]}\n'
+    dataset = read(text.replace(",", " ,\t").replace("\\u009b", "\x9b"), as_json=["x"])
+    assert repr(dataset[0]) == repr(json.loads(text))
+    assert isinstance(dataset.take([0])["x"], hr.Bytes)
+    assert hr.convert(dataset, tmp_path / "b.jsonl")[0].read_text() == text
+
+
+def test_a_column_that_is_named_alone_is_flat_or_an_error(read_lines, read):
+    text = '{"m": [{"role": "a", "to": 1}, {"role": "b"}]}'
+    assert rows(read(text, columns=["m.role"])) == [{"m.role": ["a", "b"]}]
+    with pytest.raises(
+        hr.DataError, match=r'line 1: column "m\.to": a list has a null item.*as_json'
+    ):
+        read(text, columns=["m.to"])
+    with pytest.raises(hr.DataError, match='line 3: column "x": this row has it twice'):
+        read_lines('{"x": 1}', "", '{"x": 1, "x": 2}')
+    with pytest.raises(KeyError, match='as_json names no field "n"'):
+        read(text, as_json=["n"]).schema  # noqa: B018
+
+
+def test_keys_that_are_data_take_room_in_proportion(tmp_path, read):
+    written = [{"id": i, "tests": {f"t{i}_{j}": "ok" for j in range(5)}} for i in range(3000)]
+    text = "\n".join(map(json.dumps, written))
+    dataset = read(text)
+    assert rows(dataset) == written
+    assert hr.convert(dataset, tmp_path / "b.hrp")[0].stat().st_size < len(text)
+    wide = {"f": {f"k{j}": j for j in range(300)}}
+    assert len(read(json.dumps(wide) + '\n{"id": 1}' * 100).schema) == 301
+
+
+@pytest.mark.parametrize("bad", [str(2**100), '"cut \\ud83d"', "1e999", '"\xff"'])
+def test_a_value_that_no_column_holds_is_a_fault_only_where_it_is_read(tmp_path, read, bad):
+    lines = [
+        '{"id": 0, "m": {"n": 1}}\n',
+        f'{{"id": 1, "m": {{"n": 2, "odd": {bad}}}}}\n',
+        '{"id": 2}',
+    ]
+    content = "".join(lines).encode("latin-1")
+    assert [row["m.n"] for row in read(content, columns=["id", "m.n"])] == [1, 2, None]
+    with pytest.raises(hr.DataError, match=r'a.jsonl: line 2: (column "m"|this is not UTF-8)'):
+        read(content)
+    kept = hr.open(tmp_path / "a.jsonl", on_damage="skip")
+    assert [row["id"] for row in kept] == [0, 2]
+    ((_, offset, size, problem),) = kept.damage
+    assert (offset, size, problem[:7]) == (len(lines[0]), len(lines[1]), "line 2:")
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_array_of_objects_is_read_in_blocks(read, indent):
+    written = [{"i": i, "t": '],"\\' * 2000, "m": [{"a": [i]}, {}]} for i in range(600)]
+    assert rows(read("\ufeff " + json.dumps(written, indent=indent) + "\r\n", "a.json")) == written
+    assert len(read("[ ]", "a.json")) == 0
 
 
 @pytest.mark.parametrize("line", ['{"a": [], "a.n": 0}', '{"a.n": 0, "a": []}'])
@@ -156,12 +224,6 @@ def test_a_dotted_key_is_not_also_filled_by_an_empty_list_beside_it(read, line):
 def test_an_empty_list_fills_a_chosen_column_only_if_nothing_else_does(read, line, name, value):
     found = rows(read(f'{line}\n{{"{name}": [1]}}', columns=[name]))
     assert [row.get(name) for row in found] == [value, [1]]
-
-
-@pytest.mark.parametrize(("first", "second"), [(2**53 + 1, 0.5), (-1, 2**63)])
-def test_an_integer_is_never_changed_to_fit_its_column(read_lines, first, second):
-    with pytest.raises(hr.DataError, match=f'column "x": .* cannot hold the int64 value {first} '):
-        read_lines(f'{{"x": {first}}}', f'{{"x": {second}}}')
 
 
 def test_columns_and_a_schema_pick_and_cast(read):
@@ -187,8 +249,9 @@ CLEAN = '{"id": 1, "text": "<html> é"}\n{"id": 2, "text": ""}\n'
         "\n \n" + CLEAN.replace("\n", "\t\n\n"),
         CLEAN.strip(),
         gzip.compress(CLEAN[:9].encode(), mtime=0) + gzip.compress(CLEAN[9:].encode(), mtime=0),
+        zstd(CLEAN[:9]) + zstd(CLEAN[9:]),
     ],
-    ids=["crlf", "bom", "joined", "blank", "unended", "gzip"],
+    ids=["crlf", "bom", "joined", "blank", "unended", "gzip", "zstd"],
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content, name):
     assert rows(read(content, name)) == [json.loads(line) for line in CLEAN.splitlines()]
@@ -204,12 +267,15 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content, name):
         (CLEAN[:-4], "line 2: .*cut short"),
         (CLEAN + "the end", 'line 3: expected a JSON object, found "the end"'),
         (f'{FILLER}\n{{"x": {2**64}}}', "line 2: .*too large for 64 bits"),
-        (json.dumps([{"x": 1}]), "line 1: this starts a JSON array"),
+        (json.dumps([{"x": 1}, 2], indent=1), 'line 5: expected a JSON object, found "2"'),
+        ('[{"x": 1},\n{"x": 2}', "line 2: .*its JSON array has no end"),
+        ('[{"x": 1}]\n[{"x": 2}]', "line 2: more follows the end of a JSON array"),
+        (zstd(CLEAN)[:-3], ".*cut short"),
         (json.dumps({"x": 1}, indent=2), "line 1: this object spans lines"),
         ("{'x': 1}", "line 1: this is not one valid JSON object"),
         (gzip.compress(CLEAN.encode())[:-3], ".*cut short"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_any_other_file_gets_its_cause_and_line(read, content, message):
     with pytest.raises(hr.DataError, match=f"a.jsonl: {message}"):
@@ -227,11 +293,15 @@ def test_a_line_that_inflates_past_the_limit_is_refused(read, monkeypatch):
 
 
 @pytest.mark.parametrize("other", ["null", "[]"])
-def test_a_struct_cannot_be_chosen_as_a_column(read, other):
+def test_a_structs_name_picks_all_its_columns_and_has_no_type_but_json(read, other):
     first = '{"id":1}' if other == "null" else '[{"id":1}]'
-    for choice in ({"columns": ["m"]}, {"schema": {"m": hr.Feature("int64", (None,), True)}}):
-        with pytest.raises(KeyError, match=r'"m" is a struct; .* "m\.id"'):
-            read(f'{{"m":{first}}}\n{{"m":{other}}}\n', **choice)
+    text = f'{{"m":{first}, "n": 1}}\n{{"m":{other}}}\n'
+    assert rows(read(text, columns=["m"])) == rows(read(text).select_columns(["m"]))
+    assert list(read(text, columns=["m"]).schema) == ["m.id"]
+    as_json = read(text, schema={"m": hr.Feature("json", nullable=True)})
+    assert [row["m"] for row in as_json] == [json.loads(first), json.loads(other)]
+    with pytest.raises(KeyError, match=r'"m" is a struct; .* "m\.id"'):
+        read(text, schema={"m": hr.Feature("int64", (None,), True)})
 
 
 def test_half_a_surrogate_pair_is_named(read):

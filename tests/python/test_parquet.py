@@ -80,11 +80,10 @@ def test_the_bare_program_and_a_package_without_pyarrow_say_what_to_install(tmp_
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.jsonl", "a.jsonl.gz"])
-def test_opening_says_to_convert_and_converting_spares_the_input(tmp_path, name):
+def test_converting_spares_the_input(tmp_path, name):
     (path,) = hr.convert([{"x": 1}], tmp_path / name)
-    with pytest.raises(hr.DataError, match=f"`headrace convert {path} -o data.hrp`"):
-        hr.open(path)
-    assert "headrace convert" in cli("info", path).stderr
+    with pytest.raises(ValueError, match="is an input"):
+        hr.convert(hr.open(path), path)
     with pytest.raises(ValueError, match="is an input"):
         hr.convert(path, path)
 

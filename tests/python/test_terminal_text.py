@@ -37,7 +37,9 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "images" / FILE).mkdir(parents=True)
     (tmp_path / "images" / FILE / "a.png").write_bytes(b"x")
     (tmp_path / "a.lst").write_text("0\t\x1b\x9b\u202e\ta.png\n")
-    (tmp_path / "a.jsonl").write_text("".join(json.dumps({NAME: x}) + "\n" for x in (1, CONTROLS)))
+    (tmp_path / "a.jsonl").write_text(
+        "".join(json.dumps({NAME: x}) + "\n" for x in (CONTROLS, 2**70))
+    )
     (tmp_path / "a.npy").write_bytes(
         b"\x93NUMPY\1\0\x36\0" + b"{'descr': '\x1b', 'fortran_order': False, 'shape': ()}".ljust(54)
     )

@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "io/paths.h"
+#include "open/side_files.h"
 
 namespace headrace {
 namespace {

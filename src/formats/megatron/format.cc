@@ -21,13 +21,11 @@ bool IsMegatron(const FileSource& file, ByteSpan /*head*/) {
 
 std::optional<DataError> DiagnoseMegatron(const FileSource& file, ByteSpan /*head*/,
                                           Compression /*compression*/) {
-  return DataError({file.name(), 0}, "no format matches; a Megatron .bin needs its index, " +
-                                         Printable(IdxPath(file.name()).native()));
-}
-
-TablePtr RestoreMegatron(Opening opening, ByteCursor& /*state*/) {
-  if (opening.files.empty()) ThrowUnfitParts();
-  return OpenMegatron(std::move(opening));
+  return DataError({file.name(), 0},
+                   fmt::format("no format matches; a Megatron .bin needs its index, {}, and a file "
+                               "of raw tokens needs their dtype, such as dtype=\"uint16\" "
+                               "(--dtype uint16)",
+                               Printable(IdxPath(file.name()).native())));
 }
 
 void VerifyMegatron(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict) {
@@ -60,7 +58,7 @@ const Format kMegatronFormat = {.name = "megatron",
                                 .recognizes = IsMegatron,
                                 .diagnose = DiagnoseMegatron,
                                 .open = OpenMegatron,
-                                .restore = RestoreMegatron,
+                                .restore = ReopenOnly<OpenMegatron>,
                                 .write = WriteMegatron,
                                 .verify = VerifyMegatron,
                                 .index = IndexMegatron};

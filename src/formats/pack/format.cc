@@ -69,7 +69,7 @@ class PackTableReader final : public TableReader, ListReader {
 class PackTable final : public FileTable {
  public:
   PackTable(Opening given, MemoryPack memory)
-      : FileTable(std::move(given)), memory_(std::move(memory)) {
+      : FileTable(std::move(given)), memory_(std::move(memory)), damage_(memory_.damage) {
     std::vector<PackFile> files;
     MergedColumns merged;
     const ColumnFilter wanted = opening().Filter();
@@ -235,6 +235,10 @@ TablePtr OpenPacks(Opening opening) {
                      " is a pack, which holds columns and has no payloads");
   }
   return std::make_shared<PackTable>(std::move(opening), MemoryPack());
+}
+
+std::unique_ptr<TableReader> NewPackReader(const PackSet& packs) {
+  return std::make_unique<PackTableReader>(packs);
 }
 
 TablePtr OpenMemoryPack(Opening opening, MemoryPack pack) {

@@ -23,6 +23,7 @@ struct MemoryPack {
   std::shared_ptr<const Source> bytes{};  // a recipe holds a copy of them all
   // The files that the rows were read from, which a conversion must not replace.
   std::vector<std::filesystem::path> inputs{};
+  std::vector<Damage> damage{};  // what was skipped in those files
 };
 
 // Returns the options that open a pack with the threads and mapping of the table that it was made
@@ -37,6 +38,10 @@ inline OpenOptions PackOptionsLike(const Traits& traits, std::optional<Schema> s
 TablePtr OpenPacks(Opening opening);
 // `opening` has the options, and no files.
 TablePtr OpenMemoryPack(Opening opening, MemoryPack pack);
+
+class PackSet;
+// Returns a reader that has a ListReader too. `packs` must outlive it.
+std::unique_ptr<TableReader> NewPackReader(const PackSet& packs);
 
 // Returns the metadata by which a pack names its classes.
 PackMetadata ClassesMetadata(std::span<const std::string> classes);

@@ -1,7 +1,8 @@
 #include "formats/parquet/format.h"
 
-#include "base/progress.h"
-#include "formats/spool/arrow_spool.h"
+#include "formats/parsed_table.h"
+#include "formats/spool/arrow_library.h"
+#include "formats/spool/cached_table.h"
 #include "table/batches.h"
 
 namespace headrace {
@@ -9,46 +10,51 @@ namespace {
 
 constexpr uint64_t kRowGroupBytes = 32 << 20;
 
-const ParquetLibrary* lent_library = nullptr;
-
-void CheckHasParquet() {
-  if (lent_library == nullptr) {
-    throw UsageError(
-        "this program has no Parquet; the same command has it when it comes from the Python "
-        "package: `pip install '.[parquet]'` in headrace's source");
-  }
-  lent_library->Load();
-}
-
 bool IsParquet(const FileSource& /*file*/, ByteSpan head) {
   return AsText(head).starts_with("PAR1");
 }
 
-TablePtr SpoolParquet(const Opening& opening, const std::filesystem::path& destination) {
-  CheckHasParquet();
-  Spool spool(opening, destination);
-  const auto wanted = [&](const std::string& name) {
-    bool is_wanted = spool.choice().Wants(name);
-    spool.choice().ForEachWithin(name, [&](const std::string&) { is_wanted = true; });
-    return is_wanted;
-  };
-  ProgressMeter meter("reading", ProgressUnit::kBytes, opening.bytes());
-  for (const auto& file : opening.files) {
-    ArrowSpooler spooler(spool);
-    try {
-      lent_library->Read(
-          file, wanted, [&](const ArrowSchema& schema, const ArrowArray& array, double share) {
-            spooler.Expect(schema);
-            spooler.Add(array);
-            meter.Advance(static_cast<uint64_t>(share * static_cast<double>(file->size())));
-          });
-      spooler.Flush();
-    } catch (const DataError& error) {
-      throw error.Within({file->name()});
-    }
-  }
-  return spool.Finish();
+PartSource ReadParquet(const std::shared_ptr<const FileSource>& file, const ColumnChoice& choice,
+                       bool /*skip_damage*/, ProgressMeter* meter) {
+  const auto wanted = [choice](const std::string& name) { return choice.WantsAnyOf(name); };
+  return PartsOfBatches(LentArrowLibrary().ReadParquet(file, wanted), file->size(), meter);
 }
+
+constexpr PartFormat kParquetParts = {
+    .read = ReadParquet,
+    .pack_size = [](const FileSource& file) { return file.size(); },
+    .has_schema = true};
+using CachedParquet = ThroughCache<kParquetParts>;
+
+// TFDS stores an Example in each row, as the only column.
+bool HoldsExamples(const Opening& opening) { return !opening.manifest.folder.empty(); }
+
+TablePtr OpenExampleColumn(Opening opening) {
+  opening.options.payload.clear();
+  opening.options.schema = {{"data", {DType::kBytes}}};
+  return CachedParquet::Open(std::move(opening));
+}
+
+TablePtr OpenParquet(Opening opening) {
+  return HoldsExamples(opening) ? OpenParsed(std::move(opening), OpenExampleColumn)
+                                : CachedParquet::Open(std::move(opening));
+}
+
+TablePtr RestoreParquet(Opening opening, ByteCursor& state) {
+  return HoldsExamples(opening) ? OpenParsed(std::move(opening), OpenExampleColumn)
+                                : CachedParquet::Restore(std::move(opening), state);
+}
+
+TablePtr SpoolParquet(const Opening& opening, const std::filesystem::path& destination) {
+  return HoldsExamples(opening) ? nullptr : CachedParquet::Spool(opening, destination);
+}
+
+std::vector<std::string> ListParquetJobs(const Opening& opening, uint64_t splits, uint64_t cores) {
+  return HoldsExamples(opening) ? std::vector<std::string>()
+                                : JobForEachFile(opening, splits, cores);
+}
+
+constexpr SplitJobs kParquetJobs = {ListParquetJobs, CachedParquet::Run, CachedParquet::Finish};
 
 void WriteParquet(const Table& table, const std::filesystem::path& path,
                   const ConvertOptions& /*options*/, Outputs& outputs) {
@@ -56,19 +62,22 @@ void WriteParquet(const Table& table, const std::filesystem::path& path,
   Pipeline<Batch> batches(ReadInOrder(table, kRowGroupBytes), std::min(WritingThreads(table), 2U),
                           2);
   std::optional<Batch> first = EmptyBatch(table.schema());
-  lent_library->Write([&] { return first ? std::exchange(first, {}) : batches.Next(); },
-                      outputs.Add(path));
+  LentArrowLibrary().WriteParquet([&] { return first ? std::exchange(first, {}) : batches.Next(); },
+                                  outputs.Add(path));
 }
 
 }  // namespace
 
-void SetParquetLibrary(const ParquetLibrary* library) { lent_library = library; }
-
 const Format kParquetFormat = {.name = "parquet",
                                .extensions = {".parquet", ".pq"},
+                               .is_nested = true,
                                .recognizes = IsParquet,
-                               .load_library = CheckHasParquet,
+                               .load_library = LoadArrowLibrary,
+                               .open = OpenParquet,
+                               .restore = RestoreParquet,
                                .spool = SpoolParquet,
-                               .write = WriteParquet};
+                               .write = WriteParquet,
+                               .verify = CachedParquet::Verify,
+                               .split_jobs = &kParquetJobs};
 
 }  // namespace headrace

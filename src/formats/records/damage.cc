@@ -94,7 +94,7 @@ void VerifyRecords(const Opening& opening, ProgressMeter& progress, FileVerdict&
     verdict.NoteFault([&] { file.CheckCount(verdict.records); });
     // Reading does not look at DALI's index.
     if (const std::filesystem::path dali = DaliIndexPath(file.source->path());
-        !file.has_mxnet_index() && !file.is_compressed() && PathExists(dali)) {
+        file.framing->text_index == TextIndex::kDali && !file.is_compressed() && PathExists(dali)) {
       verdict.NoteFault([&] { CheckTextIndex(file, found.offsets, *FileSource::Open(dali)); });
     }
   }

@@ -5,12 +5,15 @@
 #include "formats/records/side_indexes.h"
 #include "formats/records/split_jobs.h"
 #include "formats/records/table.h"
+#include "formats/records/webdataset_writer.h"
 #include "headrace/record_writer.h"
 #include "io/paths.h"
 #include "open/foreign.h"
 #include "payload/example_rows.h"
 #include "records/recordio.h"
+#include "records/tar.h"
 #include "records/tfrecord.h"
+#include "records/webdataset.h"
 #include "table/batches.h"
 
 namespace headrace {
@@ -110,6 +113,19 @@ void WriteRecordIo(const Table& table, const std::filesystem::path& path,
   writer.Close();
 }
 
+bool IsWebDataset(const FileSource& file, ByteSpan head) {
+  return tar::StartsWithHeader(head) ||
+         (kWebDatasetFormat.Names(file.path()) && webdataset::StartsWithEmptyArchive(head));
+}
+
+std::optional<DataError> DiagnoseWebDataset(const FileSource& file, ByteSpan head,
+                                            Compression /*compression*/) {
+  if (head.size() < tar::kBlockSize) return std::nullopt;  // reading it says that it is cut short
+  return DataError({file.name(), 0, 0},
+                   "no format matches: as a tar archive, its first header's checksum is wrong; the "
+                   "file is damaged or of another kind");
+}
+
 }  // namespace
 
 const Format kTfRecordFormat = {.name = "tfrecord",
@@ -140,5 +156,18 @@ const Format kRecordIoFormat = {.name = "recordio",
                                 .salvage = SalvageRecords,
                                 .index = IndexRecords,
                                 .split_jobs = &kRecordSplitJobs};
+
+const Format kWebDatasetFormat = {.name = "webdataset",
+                                  .extensions = {".tar", ".tgz"},
+                                  .compressions = Compressions::kGzip,
+                                  .recognizes = IsWebDataset,
+                                  .diagnose = DiagnoseWebDataset,
+                                  .open = OpenRecords,
+                                  .restore = RestoreRecords,
+                                  .write = WriteWebDataset,
+                                  .verify = VerifyRecords,
+                                  .salvage = SalvageRecords,
+                                  .index = IndexRecords,
+                                  .split_jobs = &kRecordSplitJobs};
 
 }  // namespace headrace

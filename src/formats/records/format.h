@@ -1,4 +1,4 @@
-// TFRecord and RecordIO, which differ only in how they frame their records.
+// TFRecord, RecordIO and WebDataset, which differ in how they frame their records.
 #pragma once
 
 #include "formats/format.h"
@@ -7,5 +7,6 @@ namespace headrace {
 
 extern const Format kTfRecordFormat;
 extern const Format kRecordIoFormat;
+extern const Format kWebDatasetFormat;
 
 }  // namespace headrace

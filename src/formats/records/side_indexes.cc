@@ -77,6 +77,7 @@ fs::path IndexRecords(const Opening& opening, size_t i, IndexKind kind, unsigned
     WriteSidecarIndex(file, threads, progress);
     return SidecarPath(file.name());
   }
+  if (file.framing->text_index == TextIndex::kNone) RefuseIndex(opening);
   if (file.has_mxnet_index()) return WriteMxnetIndex(file, progress);  // which DALI reads too
   if (kind == IndexKind::kMxnet) throw UsageError(Printable(file.name()) + " is not RecordIO");
   return WriteDaliIndex(file, progress);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/file_splits.h"
 #include "formats/records/table.h"
 
 namespace headrace {
@@ -56,13 +57,10 @@ std::string RunJob(Opening opening, ByteCursor& in) {
   const std::shared_ptr<const RecordTable> table = RecordTable::Open(std::move(opening));
   const RecordIndex& index = table->set().index();
   Buffer report;
-  index.survey.AppendTo(report);
+  index.survey.AppendTo(table->set().framing().contents, report);
   AppendVarint(index.damage.size(), report);
-  for (const auto& [file, offset, size, problem] : index.damage) {
-    AppendText(fmt::format("{}: skipped {} at byte {}: {}", Printable(file), Counted(size, "byte"),
-                           offset, problem),
-               report);
-  }
+  for (const Damage& damage : index.damage) AppendText(WarningOf(damage), report);
+
   RecordCursor cursor(table->set());
   for (uint64_t first = 0; !in.empty();) {
     const uint64_t split = in.Varint("a split");
@@ -83,14 +81,14 @@ Tables FinishJobs(const Opening& opening, uint64_t splits, std::span<const std::
                   std::vector<std::string>& warnings) {
   const std::shared_ptr<const RecordTable> table = RecordTable::Open(opening);
   const auto& files = opening.files;
-  if (reports.size() != files.size()) throw UsageError("there must be a report for each job");
+  CheckReportCount(opening, reports);
 
   Survey survey;
   Partition records;
   std::vector<ByteCursor> rests;
   for (const std::string& report : reports) {
     ByteCursor& in = rests.emplace_back(AsBytes(report));
-    const Survey own = Survey::Read(in);
+    const Survey own = Survey::Read(table->set().framing().contents, in);
     survey.Append(own);
     records.Add(own.records);
     for (size_t left = in.Count("the damage count"); left > 0; --left)

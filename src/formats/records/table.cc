@@ -3,12 +3,14 @@
 #include "formats/records/table.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "io/paths.h"
 #include "records/detect_compression.h"
 #include "records/recordio.h"
 #include "records/tfrecord.h"
+#include "records/webdataset.h"
 
 namespace headrace {
 namespace {
@@ -97,10 +99,10 @@ RecordState RecordState::Read(ByteCursor& in) {
 }
 
 RecordFile RecordFileOf(const Opening& opening, size_t i) {
-  RecordFile file{opening.files[i], opening.options.format == recordio::kFraming.name
-                                        ? &recordio::kFraming
-                                        : &tfrecord::kFraming};
-  if (file.framing->may_be_compressed) file.compression = DetectCompression(file.source);
+  const std::array framings = {&tfrecord::kFraming, &recordio::kFraming, &webdataset::kFraming};
+  const auto* framing = std::ranges::find(framings, opening.options.format, &Framing::name);
+  RecordFile file{opening.files[i], framing != framings.end() ? *framing : framings[0]};
+  file.compression = DetectCompression(file.source, file.framing->compressions);
   file.skip_damage = opening.options.skip_damage;
   if (!opening.manifest.records.empty()) file.declared_records = opening.manifest.records[i];
   return file;
@@ -115,7 +117,7 @@ std::shared_ptr<const RecordTable> RecordTable::Open(Opening opening, RecordStat
     files.push_back(RecordFileOf(opening, i));
     if (is_split) files.back().extent = state.extents[i];
   }
-  if (files[0].framing->may_hold_images && !is_split)
+  if (files[0].framing->contents == Contents::kExamplesOrImages && !is_split)
     state.is_face_set = PathExists(FaceSetMarker(opening));
   auto set = std::make_shared<RecordSet>(std::move(files), opening.threads());
   return std::make_shared<RecordTable>(std::move(opening), std::move(state), std::move(set));
@@ -125,7 +127,7 @@ RecordTable::RecordTable(Opening opening, RecordState state, std::shared_ptr<con
     : FileTable(std::move(opening)),
       state_(std::move(state)),
       set_(std::move(set)),
-      payloads_(this->opening(), state_.is_face_set) {}
+      payloads_(this->opening(), set_->framing().contents, state_.is_face_set) {}
 
 TablePtr RecordTable::Reopen(Opening opening) const {
   return Open(std::move(opening), {state_.extents, state_.is_face_set});
@@ -207,7 +209,7 @@ uint64_t RecordTable::RunRows() const {
 }
 
 TablePtr RecordTable::Payloads() const {
-  if (!takes_all()) return nullptr;
+  if (!takes_all() || set_->framing().contents == Contents::kSamples) return nullptr;
   Opening raw = opening();
   raw.options.payload = "raw";
   return std::make_shared<RecordTable>(std::move(raw), state_, set_);

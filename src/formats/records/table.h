@@ -1,4 +1,4 @@
-// The table over TFRecord or RecordIO files.
+// The table over TFRecord, RecordIO or WebDataset files.
 #pragma once
 
 #include "formats/payload_schema.h"

@@ -24,7 +24,7 @@ Survey RecordTable::SurveyHead() const {
           blocks.Next({.records = std::max<uint64_t>(survey.records, 1), .bytes = kHeadBytes / 16});
       if (!block) break;
       block->Unwrap(set_->framing());
-      survey.Append(Survey(block->payloads, set_->framing().may_hold_images));
+      survey.Append(Survey(block->payloads, set_->framing().contents));
       bytes += block->bytes.size();
     }
   } catch (const DataError&) {
@@ -94,11 +94,11 @@ TaskSource<Batch> RecordTable::StreamAsFound(uint64_t rows) const {
       if (!state->block) return {};
       state->block->Unwrap(set_->framing());
       state->rest = {0, state->block->records.size()};
-      state->so_far.Append(Survey(state->block->payloads, set_->framing().may_hold_images));
+      state->so_far.Append(Survey(state->block->payloads, set_->framing().contents));
       if (state->so_far.records > state->head.records) {
         const auto wider =
             std::make_shared<PayloadReading>(payloads_.ReadingFor(state->so_far, locate));
-        if (!wider->warning.empty() && state->how->warning.empty()) {
+        if (wider->kind->name == "raw" && !wider->warning.empty() && state->how->warning.empty()) {
           throw DataError(wider->warning + "; to print them so, give the payload \"raw\"");
         }
         state->how = wider;

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "column/types.h"
+#include "table/pass_cache.h"
 #include "views/passes.h"
 #include "views/sequences/list_lengths.h"
-#include "views/sequences/pass_cache.h"
 #include "views/view.h"
 
 namespace headrace {
@@ -123,8 +123,9 @@ Episodes FindEpisodeRows(const TablePtr& table, std::span<const size_t> named) {
 Episodes FindEpisodeRuns(const Table& table, size_t field) {
   const Field& episode = (*table.schema())[field];
   CheckKeyColumn(episode, "episode");
-  const Buffer runs =
-      CachedPass(table, "runs of " + episode.name, [&] { return MeasureRuns(table, field); });
+  const Buffer runs = CachedPass(
+      table, "runs of " + episode.name, [&] { return MeasureRuns(table, field); },
+      ReadsListsInPlace(table));
   Episodes episodes;
   for (ByteCursor in(runs.bytes()); !in.empty();) episodes.steps.Add(in.Varint("a run"));
   if (episodes.steps.total() != table.rows()) throw DataError("a cached pass has other rows");

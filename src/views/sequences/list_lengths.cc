@@ -2,8 +2,8 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "table/pass_cache.h"
 #include "views/passes.h"
-#include "views/sequences/pass_cache.h"
 #include "views/view.h"
 
 namespace headrace {
@@ -34,16 +34,19 @@ TaskSource<ListLengths> MeasureInPlace(const ListColumns& lists) {
 
 // Returns a varint for each column of each row.
 Buffer MeasureWholeRows(const Table& table) {
-  return CachedPass(table, "lengths", [&] {
-    Buffer lengths;
-    ForEachBatch(table, "measuring", [&](const Batch& batch, uint64_t /*first_row*/) {
-      for (size_t row = 0; row < batch.num_rows; ++row) {
-        for (const auto& column : batch.columns)
-          AppendVarint(ItemsOfRow(*column, row).size(), lengths);
-      }
-    });
-    return lengths;
-  });
+  return CachedPass(
+      table, "lengths",
+      [&] {
+        Buffer lengths;
+        ForEachBatch(table, "measuring", [&](const Batch& batch, uint64_t /*first_row*/) {
+          for (size_t row = 0; row < batch.num_rows; ++row) {
+            for (const auto& column : batch.columns)
+              AppendVarint(ItemsOfRow(*column, row).size(), lengths);
+          }
+        });
+        return lengths;
+      },
+      ReadsListsInPlace(table));
 }
 
 // Calls `visit` for the rows of each task in turn.

@@ -51,16 +51,17 @@ Batch Parse(const PayloadKind& kind, const Schema& schema, Payloads payloads,
 
 std::string Serialized(const Survey& survey) {
   Buffer out;
-  survey.AppendTo(out);
+  survey.AppendTo(Contents::kExamplesOrImages, out);
   return TextOf(out);
 }
 
 void ParseAsFound(Payloads payloads) {
-  Survey survey(payloads, true);
+  Survey survey(payloads, Contents::kExamplesOrImages);
   survey.images.EndFile();
   const std::string saved = Serialized(survey);
   ByteCursor in(AsBytes(saved));
-  Require(Serialized(Survey::Read(in)) == saved, "a survey comes back from its bytes");
+  Require(Serialized(Survey::Read(Contents::kExamplesOrImages, in)) == saved,
+          "a survey comes back from its bytes");
 
   const PayloadKind& kind = DetectPayload(survey);
   const auto schema_of = [&](const Survey& any) {
@@ -70,7 +71,8 @@ void ParseAsFound(Payloads payloads) {
   Schema schema;
   if (!Accepts([&] { schema = schema_of(survey); })) return;
   Survey joined;
-  for (const ByteSpan& payload : payloads) joined.Append(Survey({&payload, 1}, true));
+  for (const ByteSpan& payload : payloads)
+    joined.Append(Survey({&payload, 1}, Contents::kExamplesOrImages));
   joined.images.EndFile();
   Require(schema_of(joined) == schema, "surveys can be joined");
 

@@ -1,13 +1,13 @@
-#include "views/sequences/pass_cache.h"
+#include "table/pass_cache.h"
 
 #include "base/crc.h"
 #include "base/fingerprint.h"
 #include "base/text.h"
+#include "io/cache_folder.h"
 #include "io/file_sink.h"
 #include "io/path_lock.h"
 #include "io/paths.h"
 #include "table/file_table.h"
-#include "views/view.h"
 
 namespace headrace {
 namespace {
@@ -37,8 +37,9 @@ void StorePass(const std::filesystem::path& path, uint64_t hash, ByteSpan result
 
 }  // namespace
 
-Buffer CachedPass(const Table& table, std::string_view what, const std::function<Buffer()>& make) {
-  const auto folder = ReadsListsInPlace(table) ? std::nullopt : CacheFolder();
+Buffer CachedPass(const Table& table, std::string_view what, const std::function<Buffer()>& make,
+                  bool is_quick) {
+  const auto folder = is_quick ? std::nullopt : CacheFolder();
   if (!folder) return make();
   // The key tells of the files at these paths now, and the fingerprint of those that are open.
   const uint64_t hash =
