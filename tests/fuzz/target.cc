@@ -61,8 +61,9 @@ std::string Seed(std::initializer_list<unsigned> choices, const Strings& parts) 
 }
 
 std::span<const Target* const> Targets() {
-  static constexpr std::array kTargets = {&kTfRecord,   &kRecordIo, &kIndex, &kPayload,
-                                          &kSideFiles,  &kPack,     &kCodec, &kArrays,
+  static constexpr std::array kTargets = {&kTfRecord,   &kRecordIo, &kWebDataset, &kArrayRecord,
+                                          &kIndex,      &kPayload,  &kSideFiles,  &kTokens,
+                                          &kFolders,    &kPack,     &kCodec,      &kArrays,
                                           &kSerialized, &kImports,  &kImages};
   return kTargets;
 }
@@ -84,6 +85,27 @@ std::vector<std::byte> Exact(std::string_view bytes, size_t slack) {
   std::vector<std::byte> copy(bytes.size() + slack, std::byte{0x8a});
   std::ranges::copy(AsBytes(bytes), copy.begin());
   return copy;
+}
+
+std::string Squeezed(std::string_view file) {
+  std::string input;
+  while (!file.empty()) {
+    const size_t zeros = std::min({file.find_first_not_of('\0'), file.size(), size_t{256}});
+    input += file[0];
+    if (zeros > 0) input += static_cast<char>(zeros - 1);
+    file.remove_prefix(std::max<size_t>(zeros, 1));
+  }
+  return input;
+}
+
+std::string Unsqueezed(std::string_view input) {
+  std::string file;
+  for (size_t at = 0; at < input.size(); ++at) {
+    file += input[at];
+    if (input[at] == '\0' && ++at < input.size())
+      file.append(static_cast<uint8_t>(input[at]), '\0');
+  }
+  return file;
 }
 
 void WriteOrRemove(const fs::path& path, std::string_view bytes) {

@@ -41,7 +41,7 @@ struct Target {
 };
 
 extern const Target kTfRecord, kRecordIo, kIndex, kPayload, kSideFiles, kPack, kCodec, kArrays,
-    kSerialized, kImports, kImages;
+    kSerialized, kImports, kImages, kWebDataset, kArrayRecord, kTokens, kFolders;
 
 std::span<const Target* const> Targets();
 
@@ -77,6 +77,10 @@ bool Accepts(Action action) {
 std::vector<std::byte> Exact(std::string_view bytes, size_t slack = 0);
 
 inline std::string TextOf(const Buffer& bytes) { return std::string(AsText(bytes.bytes())); }
+
+// A file that is mostly zeros fits an input once each run of them is a zero and a count.
+std::string Squeezed(std::string_view file);
+std::string Unsqueezed(std::string_view input);
 
 // Writes the file, or if there are no bytes sees that there is none.
 void WriteOrRemove(const std::filesystem::path& path, std::string_view bytes);

@@ -1,4 +1,4 @@
-// What is read only to be converted: JSON Lines and NumPy's arrays.
+// JSON Lines, JSON arrays and NumPy's arrays.
 #include "tests/fuzz/target.h"
 
 namespace headrace::fuzz {
@@ -21,7 +21,8 @@ void Run(Input input) {
   const unsigned mode = input.Choice(kModes);
   const Schema schema = {{"a", {DType::kFloat32, {kRagged}, true}},
                          {"b.c", {DType::kBytes, {}, false, Strings{"none"}}},
-                         {"d", {DType::kUInt8, {kRagged, 2}, true}}};
+                         {"d", {DType::kUInt8, {kRagged, 2}, true}},
+                         {"m", {DType::kJson, {}, true}}};
   std::optional<std::string> lines;
   Accepts<Error>([&] {
     lines = Converted(mode == kNpy ? "a.npy" : "a.jsonl", input.Rest(),
@@ -52,6 +53,8 @@ Strings Seeds() {
       "\xef\xbb\xbf{\"a\":[1,2.5e3,-0.0],\"b\":{\"c\":\"\\u00e9\\n\"}}\r\n\n{\"a\":null,\"d\":[[1,"
       "2]]}",
       R"({"a":[{"float":"nan"},NaN,-Infinity],"b":{"c":{"base64":"AP8="}},"d":[]})",
+      R"( [{"m":[{"r":"u","c":"]}"},{"r":"a","t":[{"x":1}]}],"i":1},
+           {"m":[{"c":[{"p":null}]}],"i":"b","n":[null,-0.5],"o":{}} ])",
       R"({"e":[{"f":true,"g":[[]]},{"f":false,"g":[[18446744073709551615]]}],"b":{}})",
   };
   Strings seeds;
