@@ -109,7 +109,8 @@ def private_memory(pid: int) -> int:
         sizes = re.findall(
             r"Pss_(?:Anon|Shmem): *(\d+) kB", Path(f"/proc/{pid}/smaps_rollup").read_text()
         )
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        lists = Path(f"/proc/{pid}/task").glob("*/children")  # each thread has its own
+        children = [child for each in lists for child in each.read_text().split()]
     except OSError:  # it has just ended
         return 0
     return 1024 * sum(map(int, sizes)) + sum(private_memory(int(child)) for child in children)

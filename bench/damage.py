@@ -5,7 +5,9 @@ import random
 import re
 import shutil
 import subprocess
+import tarfile
 import time
+import warnings
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -19,11 +21,13 @@ import pyarrow.parquet as pq
 
 import headrace as hr
 import workloads
+from formats import write_array_record
 from measure import Table
 
 PROGRAM = Path(__file__).parents[1] / "build/release/headrace"
 TRIALS = 300
 PAGE = 4096
+BLOCK = 1 << 16  # of an ArrayRecord file
 ROWS = 2_000
 PACK_ROWS = 10_000  # enough for three row groups
 
@@ -40,6 +44,20 @@ def read_ours(path: Path, on_damage: str = "raise") -> Rows:
         data, ends = values.tobytes(), column.offsets * values.itemsize
         rows += map(data.__getitem__, map(slice, ends[:-1], ends[1:]))
     return rows
+
+
+def read_samples(path: Path, on_damage: str = "raise") -> Rows:
+    return [repr(row).encode() for row in hr.open(path, on_damage=on_damage)]
+
+
+def read_webdataset(path: Path, on_damage: str = "raise") -> Rows:
+    import webdataset
+
+    return [sample["tokens"] for sample in webdataset.WebDataset(str(path), shardshuffle=False)]
+
+
+def read_llmc(path: Path, on_damage: str = "raise") -> Rows:
+    return [hr.open(path)["tokens"].values.tobytes()]
 
 
 def read_tensorflow(path: Path, on_damage: str = "raise") -> Rows:
@@ -66,6 +84,26 @@ def unharmed_records(frame: int, alignment: int = 1) -> Callable[[Path], Callabl
         return lambda begin, end: (ends <= begin) | (np.append(0, ends[:-1]) >= end)
 
     return prepare
+
+
+def unharmed_samples(path: Path) -> Callable[[int, int], np.ndarray]:
+    with tarfile.open(path) as archive:
+        starts = np.array([member.offset for member in archive])
+    ends = np.append(starts[1:], path.stat().st_size)
+    return lambda begin, end: (ends <= begin) | (starts >= end)
+
+
+def unharmed_chunks(path: Path) -> Callable[[int, int], np.ndarray]:
+    """Each record is a chunk with a header of 40 bytes, and each block has one of 24."""
+    data, ends = path.read_bytes(), [64]
+    for _ in range(ROWS):
+        start = ends[-1] + (24 if ends[-1] % BLOCK == 0 else 0)
+        header = data[start : start + 64]
+        if (to_block := -start % BLOCK) < 40:
+            header = header[:to_block] + header[to_block + 24 :]
+        end = start + 40 + int.from_bytes(header[8:16], "little")
+        ends.append(end + 24 * ((end - 1) // BLOCK - start // BLOCK))
+    return lambda begin, end: (np.array(ends[1:]) <= begin) | (np.array(ends[:-1]) >= end)
 
 
 def records_before(path: Path) -> Callable[[int, int], np.ndarray]:
@@ -98,10 +136,15 @@ CASES = [
     Case("TFRecord, gzip", "a.tfrecord.gz", intact=records_before),
     Case("RecordIO", "a.rec", intact=unharmed_records(8, 4)),
     Case("RecordIO, sidecar", "a.rec", True, unharmed_records(8, 4)),
+    Case("WebDataset", "a.tar", False, unharmed_samples, read_samples),
+    Case("WebDataset, sidecar", "a.tar", True, unharmed_samples, read_samples),
+    Case("ArrayRecord", "a.array_record", intact=unharmed_chunks),
+    Case("llm.c's tokens", "a.tokens", read=read_llmc),
     Case("Megatron", "a.bin"),
     Case("Megatron, sidecar", "a.bin", True),
     Case("pack", "a.hrp", intact=unharmed_groups),
     Case("TFRecord in TensorFlow", "a.tfrecord", False, unharmed_records(16), read_tensorflow),
+    Case("WebDataset in `webdataset`", "a.tar", read=read_webdataset),
     Case("Parquet in pyarrow", "a.parquet", read=read_parquet),
 ]
 
@@ -119,6 +162,13 @@ def write(path: Path) -> None:
     ]
     if path.suffix == ".parquet":
         pq.write_table(pa.Table.from_pylist(rows), path)
+    elif path.suffix == ".tar":
+        hr.convert([{"tokens": np.uint32(row["tokens"]).tobytes()} for row in rows], path)
+    elif path.suffix == ".tokens":
+        tokens = np.concatenate([row["tokens"] for row in rows])
+        np.concatenate([[20240801, 7, len(tokens)], [0] * 253, tokens]).astype("u4").tofile(path)
+    elif path.suffix == ".array_record":
+        write_array_record(hr.convert(rows, path.with_suffix(".tfrecord"))[0], path)
     else:
         hr.convert(rows, path)
     if path.suffix == ".rec":
@@ -141,7 +191,9 @@ def is_silently_wrong(case: Case, path: Path, right: Rows) -> bool:
     try:
         return case.read(path) != right
     except Exception as error:
-        if case.read is read_ours and not isinstance(error, hr.DataError):
+        if case.read in (read_ours, read_samples, read_llmc) and not isinstance(
+            error, hr.DataError
+        ):
             raise
         return False
 
@@ -208,6 +260,7 @@ def try_killing(folder: Path, name: str, *options: str) -> list[str]:
 
 def run(folder: Path) -> Iterator[Table]:
     folder /= "damage"
+    warnings.simplefilter("ignore")
     header = ["file", "silent flips", "silent cuts", "intact rows kept", "trials with a false row"]
     table = [try_damage(case, folder) for case in CASES]
     yield Table("damage", f"Damage, {TRIALS} trials each", header, table)

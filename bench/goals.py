@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from contest import Result
+from contest import Job, Result, contest
 from measure import Table, megabytes, times
 
 
@@ -69,8 +69,27 @@ def table_of(goals: Iterable[Goal]) -> Table:
     return Table("headline", "Each speed beside its peer's", header, rows, bars)
 
 
+RATIO_HEADER = [
+    "work",
+    "ours, rows/s",
+    "peer",
+    "the peer's",
+    "ratio",
+    "target",
+    "memory: ours, peer's",
+]
+
+
 def ratio_row(work: str, ours: Result, name: str, peer: Result, target: float | None) -> list[str]:
     ratio = ours.speed / peer.speed
     verdict = "" if target is None else f"{target:g}x, {'met' if ratio >= target else '**missed**'}"
     speeds = [f"{ours.speed:,.0f}", name, f"{peer.speed:,.0f}", times(ratio)]
     return [work, *speeds, verdict, f"{megabytes(ours.memory)}, {megabytes(peer.memory)}"]
+
+
+def against_the_best(
+    work: str, ours: Job, peers: dict[str, Job], target: float | None
+) -> list[str]:
+    found = contest({"ours": ours, **peers}, rounds=3)
+    best = max(peers, key=lambda name: found[name].speed)
+    return ratio_row(work, found["ours"], best, found[best], target)

@@ -1,4 +1,4 @@
-"""Puts the saved results of the benchmarks into docs/benchmarks.md, and draws docs/speed.svg."""
+"""Puts the saved results of the benchmarks into the docs, and draws docs/speed.svg."""
 
 import argparse
 import json
@@ -25,7 +25,8 @@ def with_tables(page: str, tables: Mapping[str, Table]) -> str:
 def publish(results: Path, docs: Path) -> None:
     tables = {path.stem: Table(**json.loads(path.read_text())) for path in results.glob("*.json")}
     page = docs / "benchmarks.md"
-    page.write_text(with_tables(page.read_text(), tables))
+    for each in filter(Path.exists, (page, docs / "reliability.md")):
+        each.write_text(with_tables(each.read_text(), tables))
     if "headline" in tables:
         (docs / "speed.svg").write_text(chart.draw(tables["headline"].bars))
     if kept := [key for _, key in PLACE.findall(page.read_text()) if key not in tables]:

@@ -14,6 +14,7 @@ SUITES = (
     "headline",
     "photos",
     "sequences",
+    "formats",
     "cold",
     "tenfold",
     "targets",

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 import headrace as hr
-from contest import Job, Process, contest
-from goals import ratio_row
+from contest import Job, Process
+from goals import RATIO_HEADER, against_the_best
 from measure import Table, megabytes
 from readers import CORES
 from workloads import TOKENS, made, packs_of_this_run
@@ -250,14 +250,6 @@ def write_text(folder: Path, rows: int) -> None:
         file.write_table(table, 1000)
 
 
-def against_the_best(
-    work: str, ours: Job, peers: dict[str, Job], target: float | None
-) -> list[str]:
-    found = contest({"ours": ours, **peers}, rounds=3)
-    best = max(peers, key=lambda name: found[name].speed)
-    return ratio_row(work, found["ours"], best, found[best], target)
-
-
 def step_row(folder: Path) -> list[str]:
     (shard,) = (CORPUS / "tfrecord/rlds-bridge").glob("*.tfrecord-*")
     episodes = hr.open(shard.parent)
@@ -315,15 +307,6 @@ def run(folder: Path) -> Iterator[Table]:
     ]
     if CORPUS.exists():
         rows += [step_row(folder), map_row(folder)]
-    header = [
-        "work",
-        "ours, rows/s",
-        "peer",
-        "the peer's",
-        "ratio",
-        "target",
-        "memory: ours, peer's",
-    ]
-    yield Table("sequences", "Sequences, steps and tokens", header, rows)
+    yield Table("sequences", "Sequences, steps and tokens", RATIO_HEADER, rows)
     yield padding_table(pack, {"ours": OurPlan(pack), "TRL": trl["TRL"], **grain})
     yield large_plan_table(pack)
