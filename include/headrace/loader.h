@@ -91,7 +91,7 @@ class Loader {
   // other data or for another kind of order.
   void LoadState(const LoaderState& state);
 
-  // Returns the warnings so far, such as that this order is slow on this data. The list only grows.
+  // Returns the warnings so far: the data set's, and such as that this order is slow on this data.
   [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] unsigned threads() const;
 

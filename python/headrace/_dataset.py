@@ -60,15 +60,24 @@ class Dataset(Rows[dict[str, Any]]):
         """The type of each column, exact for all rows."""
         if self._schema is None:
             self._schema = _feature.from_core(self._core.schema())
-        for message in self._core.warnings()[self._warnings_given :]:  # from the index pass
-            self._warnings_given += 1
-            warnings.warn(message, stacklevel=2)
+        self._warn_of_pass()
         return dict(self._schema)
 
     @property
     def classes(self) -> list[str] | None:
         """The names of the classes by label, if the source has them; otherwise None."""
         return self._core.classes()
+
+    def __len__(self) -> int:
+        rows = len(self._core)
+        self._warn_of_pass()
+        return rows
+
+    def _warn_of_pass(self) -> None:
+        """Gives the warnings that only a pass over the files could find."""
+        for message in self._core.warnings()[self._warnings_given :]:
+            self._warnings_given += 1
+            warnings.warn(message, stacklevel=3)
 
     def _warn_of_epochs(self, reader: str) -> None:
         if self._core.changes_with_epoch() and not self._has_warned_of_epochs:
@@ -181,7 +190,7 @@ class Dataset(Rows[dict[str, Any]]):
             batch = Batch(core)
             return row_mask(function(batch), batch)
 
-        return Dataset(self._core.filter(test, name_list(columns)))
+        return view_of(self._core.filter(test, name_list(columns)), [self])
 
     def map(
         self,
@@ -203,20 +212,20 @@ class Dataset(Rows[dict[str, Any]]):
         function_argument("function", function)
         self._warn_of_epochs("map")
         with contextlib.closing(results_of(function, self.batches(batch_size)._core)) as results:
-            return Dataset(self._core.map(located(dest, storage_options), results))
+            return view_of(self._core.map(located(dest, storage_options), results), [self])
 
     def select_columns(self, names: Iterable[str]) -> "Dataset":
         """A lazy data set with only those columns, in that order."""
         if not (chosen := name_list(names)):
             raise ValueError("select_columns needs one or more names")
-        return Dataset(self._core.with_columns(chosen, None))
+        return view_of(self._core.with_columns(chosen, None), [self])
 
     def rename(self, mapping: Mapping[str, str]) -> "Dataset":
         """A lazy data set in which each column that is a key of `mapping` is named by its value."""
         names = dict(by_column("mapping", mapping))
         if not all(isinstance(name, str) and name for name in names.values()):
             raise TypeError(f"mapping must give each column a new name, got {names!r}")
-        return Dataset(self._core.rename(names))
+        return view_of(self._core.rename(names), [self])
 
     def with_columns(self, columns: "Dataset | Mapping[str, Any]") -> "Dataset":
         """A lazy data set with more columns, which have a value for each of its rows.
@@ -225,7 +234,7 @@ class Dataset(Rows[dict[str, Any]]):
         """
         if isinstance(columns, Dataset):
             return view_of(self._core.join(columns._core), [self, columns])
-        return Dataset(self._core.join(batch_of("columns", columns)))
+        return view_of(self._core.join(batch_of("columns", columns)), [self])
 
     def windows(
         self,
@@ -377,8 +386,7 @@ class Dataset(Rows[dict[str, Any]]):
         options.box_column = choice("box_column", box_column)
         options.missing_on_damage = one_of("on_damage", on_damage, ["raise", "missing"]) == 1
         options.seed = whole_number("seed", seed)
-        _ = self.schema  # which gives the warnings of an index pass
-        return Dataset(self._core.images(column, options))
+        return view_of(self._core.images(column, options), [self])
 
     def at_epoch(self, epoch: int) -> "Dataset":
         """This data set as it is in `epoch`, whichever epoch reads it.
@@ -400,7 +408,7 @@ class Dataset(Rows[dict[str, Any]]):
         name = os.fsdecode(memory)
         if not isinstance(memory, str):  # Path("ram") is a path
             name = os.path.join(".", name)
-        return Dataset(self._core.cache(name))
+        return view_of(self._core.cache(name), [self])
 
     def splits(self, n: int) -> list["Dataset"]:
         """Exactly `n` data sets, in order, that cover each row once. Some may be empty.
@@ -459,7 +467,7 @@ class Dataset(Rows[dict[str, Any]]):
             _core.Remainder[remainder],
             block_size,
         )
-        return Loader(core, transform)
+        return Loader(core, transform, self._core.warnings()[: self._warnings_given])
 
 
 def _sequence_columns(name: str, columns: str | Iterable[str]) -> list[str]:

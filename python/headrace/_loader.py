@@ -1,7 +1,7 @@
 import copy
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, SupportsIndex
 
 from headrace import _core
@@ -21,12 +21,14 @@ class Loader:
     other threads. A pass that gives every step moves the loader to the next epoch.
     """
 
-    def __init__(self, core: _core.Loader, transform: Transform | None = None, /) -> None:
+    def __init__(
+        self, core: _core.Loader, transform: Transform | None = None, given: Iterable[str] = (), /
+    ) -> None:
         if not isinstance(core, _core.Loader):
             raise TypeError("use Dataset.batches(batch_size), or headrace.torch.Loader")
         self._core = core
         self._transform = transform
-        self._warnings_given: set[str] = set()
+        self._warnings_given = set(given)
         self._warn(stacklevel=4)
 
     def __len__(self) -> int:

@@ -153,7 +153,7 @@ void Loader::LoadState(const LoaderState& state) {
 
 std::vector<std::string> Loader::warnings() const {
   const LoaderOptions options = impl_->resume_state.Now().options;
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = impl_->dataset.warnings();
   if (options.shuffle && !options.block_size && impl_->table()->RunRows() > 1) {
     warnings.emplace_back(
         R"(shuffling compressed files is slow, since each row costs the inflating of those before it; use shuffle="blocks", cache() the data set, or convert it to a pack)");

@@ -31,7 +31,7 @@ def test_pretraining_changes_its_weights_and_repeats_no_window():
     ids = np.load(corpus("columns/tokens-novel-gpt2.values.npy"))[:90_000].reshape(3, -1, 100)
     texts = [tokenizer.batch_decode(source.tolist()) for source in ids]
     for name, text in zip(["web", "books", "code"], texts, strict=True):
-        hr.convert([{"text": row} for row in text], f"{name}.hrp")
+        hr.convert([{"text": row} for row in text], f"{name}.parquet")
     page = run("pretraining.md")
 
     assert hr.open("code-tokens.hrp")["input_ids"].tolist() == tokenizer(texts[2])["input_ids"]
@@ -45,7 +45,7 @@ def test_pretraining_changes_its_weights_and_repeats_no_window():
 
 def test_fine_tuning_trains_on_the_responses_alone():
     chats = [{"prompt": f"Say {i} twice.", "response": f"{i} {i}"} for i in range(40)]
-    hr.convert(chats, "chats.hrp")
+    hr.convert(chats, "chats.jsonl")
     page = run("fine-tuning.md")
 
     labels = page["causal_lm"](page["packed"].take(range(len(page["packed"]))))["labels"]

@@ -12,6 +12,7 @@ import pytest
 from web_server import WebServer
 
 import headrace as hr
+import every_format
 from support import cli, rows, run_python, write
 
 FORMATS = [".tfrecord", ".tfrecord.gz", ".rec", ".hrp", ".bin"]
@@ -240,3 +241,11 @@ def test_children_forked_during_a_pass_read_on_their_own(web):
             print(all(pool.map(agrees, range(1, 7))), agrees(7), next(batches).num_rows)"""
     web.delay = 0.02
     assert run_python(code, f"{web.url}/a.bin", web.folder / "a.bin") == "True True 20\n"
+
+
+@pytest.mark.parametrize("extension", every_format.FORMATS)
+def test_each_format_opens_by_a_brace_pattern(web, extension):
+    options, written = every_format.write_shards(web.folder, extension)
+    dataset = hr.open(f"{web.url}/a-{{0..2}}.{extension}", **options)
+    assert rows(dataset[::-1]) == written[::-1]
+    assert [row for split in dataset.splits(2) for row in rows(split)] == written

@@ -1,5 +1,6 @@
 """Ray Data for real, on one node."""
 
+import json
 import os
 import sys
 
@@ -11,6 +12,7 @@ from ray.data.extensions import ArrowTensorTypeV2
 
 import headrace as hr
 import headrace.ray
+import every_format
 from support import reads_during, rows, run_cluster_sample, write
 
 # Ray warns of its own code, and leaves its log files open.
@@ -102,3 +104,21 @@ def test_rays_own_tensors_keep_their_shape_and_its_objects_are_refused(tmp_path)
 def test_the_sample_in_the_docs_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_cluster_sample("ray") == [1, 2]
+
+
+@pytest.mark.parametrize("extension", every_format.FORMATS)
+def test_each_format_is_read_by_several_tasks(tmp_path, cache, extension):
+    options, written = every_format.write_shards(tmp_path / "data", extension)
+    dataset = headrace.ray.read(tmp_path / "data", None, 2, **options).materialize()
+    assert dataset.num_blocks() >= 2
+    assert sorted(dataset.take_all(), key=repr) == sorted(written, key=repr)
+    assert not list(cache.glob("*.rows"))
+
+
+def test_a_json_column_is_text_and_is_written_back_as_json(tmp_path):
+    written = [{"id": 0, "x": [1, None]}, {"id": 1, "x": {"a": "b"}}]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, written)))
+    dataset = headrace.ray.read(tmp_path / "a.jsonl")
+    assert [json.loads(row["x"]) for row in by_id(dataset.take_all())] == [[1, None], {"a": "b"}]
+    headrace.ray.write(dataset, tmp_path / "out")
+    assert by_id(hr.open(tmp_path / "out")) == written

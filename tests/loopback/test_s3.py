@@ -18,6 +18,7 @@ from aiobotocore.client import AioBaseClient
 
 import headrace as hr
 from headrace.compat import mxnet as mx
+import every_format
 from support import cli, rows, run_python, write
 
 PART = 5 << 20  # the least that S3 allows
@@ -108,7 +109,7 @@ def test_shards_go_up_as_they_are_written_locally_and_open_in_every_way(
 
 
 @pytest.mark.parametrize("extension", [".parquet", ".jsonl.gz"])
-def test_what_is_only_converted_goes_up_and_comes_back(tmp_path, bucket, options, extension):
+def test_parquet_and_json_go_up_and_come_back(tmp_path, bucket, options, extension):
     source = sample(tmp_path / "source")
     hr.convert(source, f"{bucket}/a{extension}", shards=2, storage_options=options)
     urls = hr.convert(f"{bucket}/a-*", f"{bucket}/b.hrp", storage_options=options)
@@ -272,3 +273,10 @@ def test_mxnets_classes_take_urls(tmp_path):
     with mx.MXIndexedRecordIO(*urls, "w") as writer:
         writer.write_idx(7, b"seven")
     assert mx.MXIndexedRecordIO(*urls, "r").read_idx(7) == b"seven"
+
+
+@pytest.mark.parametrize("extension", every_format.FORMATS)
+def test_each_format_opens_as_a_folder(tmp_path, s3, bucket, options, extension):
+    how, written = every_format.write_shards(tmp_path / "data", extension)
+    s3.put(str(tmp_path / "data"), f"{bucket}/data", recursive=True)
+    assert rows(hr.open(f"{bucket}/data", storage_options=options, **how)) == written

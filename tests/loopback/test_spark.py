@@ -12,6 +12,7 @@ from pyspark.sql import SparkSession
 import headrace as hr
 import headrace.spark
 from every_type import every_type, exactly
+import every_format
 from support import rows, run_cluster_sample, write
 
 # Spark warns of its own code, and leaves sockets open.
@@ -118,3 +119,16 @@ def test_damage_and_a_mistyped_option_are_named(spark, tmp_path):
 def test_the_sample_in_the_docs_runs(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_cluster_sample("spark", spark=spark) == [1, 2]
+
+
+@pytest.mark.parametrize("extension", ["tar", "parquet", "arrow", "bin"])
+def test_each_format_is_read_by_several_tasks(spark, tmp_path, extension):
+    options, written = every_format.write_shards(tmp_path / "data", extension)
+    reader = spark.read.format("headrace").options(partitions=2, **options)
+    assert collected(reader.load(str(tmp_path / "data"))) == written
+
+
+def test_a_json_column_is_a_string(spark, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"m": [{"a": 1}]}')
+    reader = spark.read.format("headrace").option("as_json", "m")
+    assert collected(reader.load(str(tmp_path / "a.jsonl"))) == [{"m": '[{"a":1}]'}]

@@ -19,6 +19,20 @@ Batch ColumnsRead(const Batch& batch, const ColumnFilter& wanted) {
   return kept;
 }
 
+// Searching for the best encoding of token ids takes longer than reading them from their file, and
+// makes them only a quarter smaller than plain bit-packing does.
+CodecOptions QuickCodec(const Batch& batch) {
+  uint64_t tokens = 0;
+  uint64_t others = 0;
+  for (const auto& column : batch.columns) {
+    const Feature& type = column->type;
+    const bool is_tokens = IsNumber(type.dtype) && !IsFloat(type.dtype) && !type.shape.empty();
+    (is_tokens ? tokens : others) += SizeInMemory(*column);
+  }
+  if (tokens / 16 <= others) return {};
+  return {Codec::kCascaded, {.num_rles = 0, .num_deltas = 0}};
+}
+
 }  // namespace
 
 std::shared_ptr<const Schema> GivenSchema(const Opening& opening) {
@@ -52,7 +66,7 @@ LooseWriter::Prepared LooseWriter::Prepare(const LooseBatch& batch) const {
     column->type.nullable = false;
     column->validity.Clear();
   }
-  piece.group.emplace(kept, CodecOptions{codec_});
+  piece.group.emplace(kept, codec_ ? CodecOptions{*codec_} : QuickCodec(kept));
   piece.group->columns.clear();  // the pack's own footer would not let a dtype widen
   return piece;
 }

@@ -30,8 +30,9 @@ class LooseWriter {
   };
 
   // `sink` and `choice` must outlive the writer. If there is a `given` schema, rows are cast to it.
+  // With no `codec`, each batch gets one that is quick for it, as suits a pack that a job waits for.
   LooseWriter(Sink& sink, const ColumnChoice& choice, std::shared_ptr<const Schema> given,
-              Codec codec)
+              std::optional<Codec> codec)
       : choice_(choice), given_(std::move(given)), codec_(codec), writer_(sink, {}) {}
 
   // Batches may differ in their columns and types. Prepare() is safe on any thread. Both methods
@@ -45,7 +46,7 @@ class LooseWriter {
  private:
   const ColumnChoice& choice_;
   std::shared_ptr<const Schema> given_;
-  Codec codec_;
+  std::optional<Codec> codec_;
   PackWriter writer_;
   Findings findings_;
 };

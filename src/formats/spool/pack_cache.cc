@@ -133,7 +133,7 @@ void PackCache::Build(const Request& request, unsigned threads, ProgressMeter& m
 
   RereadAsNeeded(choice, [&] {
     FileSink sink(PathOf(request), {.sync = false});
-    LooseWriter writer(sink, choice, GivenSchema(opening_), Codec::kAuto);
+    LooseWriter writer(sink, choice, GivenSchema(opening_), /*codec=*/std::nullopt);
     WriteParts(PartsOf(format_, opening_, request.file, choice, &meter), choice, threads, writer);
     writer.Finish(Label(request.file, writer.findings()));
     sink.Commit();

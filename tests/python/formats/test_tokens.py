@@ -103,8 +103,10 @@ def test_options_that_cannot_be_right_are_refused_or_warned_of(tmp_path):
         hr.open(path, dtype="uint32")
     with pytest.raises(ValueError, match=r"but .*a\.hrp is pack"):
         hr.open(hr.convert([{"x": 1}], tmp_path / "a.hrp"), dtype="uint16")
-    with pytest.warns(UserWarning, match="the token 3 ends no document"):
-        hr.open(path, dtype="uint16", eos=3).windows("tokens", 2)
+    for use in (len, lambda data: len(data.windows("tokens", 2)), lambda data: [*data.batches(2)]):
+        with pytest.warns(UserWarning, match="the token 3 ends no document") as given:
+            use(hr.open(path, dtype="uint16", eos=3))
+        assert len(given) == 1
     np.arange(1000, dtype="u4").tofile(path)
     with pytest.warns(UserWarning, match="may be uint32"):
         hr.open(path, dtype="uint16")
