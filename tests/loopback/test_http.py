@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from web_server import WebServer
 
-import headrace as hr
 import every_format
+import headrace as hr
 from support import cli, rows, run_python, write
 
 FORMATS = [".tfrecord", ".tfrecord.gz", ".rec", ".hrp", ".bin"]

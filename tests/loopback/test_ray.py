@@ -10,9 +10,9 @@ import pytest
 import ray
 from ray.data.extensions import ArrowTensorTypeV2
 
+import every_format
 import headrace as hr
 import headrace.ray
-import every_format
 from support import reads_during, rows, run_cluster_sample, write
 
 # Ray warns of its own code, and leaves its log files open.

@@ -16,9 +16,9 @@ import pytest
 import s3fs
 from aiobotocore.client import AioBaseClient
 
+import every_format
 import headrace as hr
 from headrace.compat import mxnet as mx
-import every_format
 from support import cli, rows, run_python, write
 
 PART = 5 << 20  # the least that S3 allows

@@ -9,10 +9,10 @@ from pyspark import TaskContext
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
+import every_format
 import headrace as hr
 import headrace.spark
 from every_type import every_type, exactly
-import every_format
 from support import rows, run_cluster_sample, write
 
 # Spark warns of its own code, and leaves sockets open.

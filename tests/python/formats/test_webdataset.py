@@ -157,7 +157,8 @@ def test_reading_in_order_with_a_schema_needs_no_index(opened, cache):
 
 
 def damaged_copies(whole):
-    headers = [member.offset for member in tarfile.open(fileobj=io.BytesIO(whole))]
+    with tarfile.open(fileobj=io.BytesIO(whole)) as members:
+        headers = [member.offset for member in members]
     end = len(whole.rstrip(b"\0"))
     for size in [*range(0, end + 1024, 128), 1]:
         yield whole[:size]
