@@ -85,11 +85,20 @@ def _open_ipc(source: pa.NativeFile) -> tuple[pa.Schema, Iterator[pa.RecordBatch
         batch.validate()
         return batch
 
+    def whole(stream: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield from stream
+        # pyarrow stops at the first end mark, and takes zeros for one.
+        if source.read(1):
+            raise ValueError(
+                f"the stream ends at byte {source.tell() - 1}, before its file does; the file is "
+                "damaged, or is several streams joined"
+            )
+
     is_file = source.read(6) == b"ARROW1"
     source.seek(0)
     options = pa.ipc.IpcReadOptions(use_threads=False)
     reader = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(source, options=options)
-    batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
+    batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else whole(reader)
     return reader.schema, map(checked, batches)
 
 

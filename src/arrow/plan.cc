@@ -185,7 +185,8 @@ void CheckDepth(size_t depth) {
 
 class Planner {
  public:
-  explicit Planner(const ColumnChoice& choice) : choice_(choice) {}
+  Planner(const ColumnChoice& choice, bool takes_json_type)
+      : choice_(choice), takes_json_type_(takes_json_type) {}
 
   // Plans the columns within `schema`. `plan` holds the hops from the outermost array to `schema`.
   void Add(const ArrowSchema& schema, ColumnPlan plan, std::string_view tag) {
@@ -196,7 +197,7 @@ class Planner {
     if (is_struct && !is_json) return AddFields(schema, plan);
 
     const ArrowSchema* below = nullptr;
-    tag = TagOf(schema, choice_.takes_json_type, tag);
+    tag = TagOf(schema, takes_json_type_, tag);
     try {
       if (is_json) {
         plan.field.type.dtype = DType::kJson;
@@ -303,6 +304,7 @@ class Planner {
   }
 
   const ColumnChoice& choice_;
+  bool takes_json_type_;
   std::set<std::string> names_;
 };
 
@@ -311,7 +313,8 @@ class Planner {
 std::vector<ColumnPlan> PlanColumns(const ArrowSchema& schema, const ColumnChoice& choice) {
   // A stream of anything but structs is one column.
   const std::string name(NameOf(schema).empty() ? kArrayColumn : NameOf(schema));
-  Planner planner(choice);
+  // The datasets library parses the JSON of the files that it wrote. Other readers give its text.
+  Planner planner(choice, choice.takes_json_type || !Metadata(schema, "huggingface").empty());
   planner.Add(schema, {{name, {{}, {}, true}}, {}, {}, {name}}, "");
   return std::move(planner.plans);
 }

@@ -21,6 +21,21 @@ uint64_t FixedValues(std::span<const int64_t> shape) {
   return values;
 }
 
+// Appends the lists of JSON values, or of nulls, below one item as one JSON value.
+void AppendAsJsonList(const Column& from, size_t dim, uint64_t index, std::string& out) {
+  if (dim == from.type.shape.size()) {
+    out += from.type.dtype == DType::kNull ? "null" : from.String(index);
+    return;
+  }
+  const Range items = ItemsBelow(from, dim, {index, index + 1});
+  out += '[';
+  for (uint64_t item = items.begin; item < items.end; ++item) {
+    if (item > items.begin) out += ',';
+    AppendAsJsonList(from, dim + 1, item, out);
+  }
+  out += ']';
+}
+
 }  // namespace
 
 void ColumnBuilder::ThrowMisfit(std::string_view found) const {
@@ -121,6 +136,13 @@ void ColumnBuilder::AppendString(std::string_view text) {
 void ColumnBuilder::AppendItem(const Column& from, size_t dim, uint64_t index) {
   const auto theirs = std::span(from.type.shape).subspan(dim);
   const auto ours = std::span(column_.type.shape).subspan(dim);
+  if (column_.type.dtype == DType::kJson && ours.empty() && !theirs.empty() &&
+      (from.type.dtype == DType::kJson || from.type.dtype == DType::kNull)) {
+    std::string list;
+    AppendAsJsonList(from, dim, index, list);
+    return AppendString(list);
+  }
+  if (from.type.dtype == DType::kJson && !IsText(column_.type.dtype)) ThrowMisfit("json");
   // Outer dimensions are kept; only what lies in the last one of either type is reshaped.
   if ((theirs.size() > 1 && ours.size() > 1) || (!theirs.empty() && RaggedDims(ours) > 1)) {
     const Range items = ItemsBelow(from, dim, {index, index + 1});

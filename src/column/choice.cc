@@ -3,7 +3,7 @@
 namespace headrace {
 
 bool ColumnChoice::Wants(std::string_view name) const {
-  if (nesting.lists.contains(name)) return false;
+  if (nesting.lists.contains(name)) return ReadsAsJson(name);
   if (!names || names->contains(name)) return true;
   for (size_t dot = 0; takes_structs && (dot = name.find('.', dot + 1)) != std::string::npos;) {
     if (names->contains(name.substr(0, dot))) return true;

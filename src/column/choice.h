@@ -65,7 +65,7 @@ struct ColumnChoice {
 
   // Returns whether NeedsJson may be thrown for `field`.
   [[nodiscard]] bool MayBecomeJson(std::string_view field) const {
-    return can_reread && Wants(field) && !ReadsAsJson(field);
+    return can_reread && (Wants(field) || nesting.lists.contains(field)) && !ReadsAsJson(field);
   }
 
   // The wanted columns and their dtypes. If this is unset, every column is wanted.

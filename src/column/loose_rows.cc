@@ -80,7 +80,7 @@ void LooseColumn::AddLists(size_t depth, uint64_t count, uint64_t length) {
     if (depth == kMaxRank) throw DataError("lists are nested more than 8 deep");
     if (dtype_ == DType::kNull && count_ > 0) throw NullItemError();
     if (depth == 0) singles_ = count_;
-    if (count_ > singles_ && !deepens_lists_) ThrowUnlikeDepths();
+    if (count_ > singles_ && (!deepens_lists_ || dtype_ == DType::kJson)) ThrowUnlikeDepths();
     levels_.emplace_back().Add(count_, 1);
   }
   levels_[depth].Add(count, length);
@@ -100,7 +100,8 @@ void LooseColumn::Admit(size_t depth, DType dtype, uint64_t count) {
     dtype_ = *wider;
   }
   if (depth == 0) singles_ += count;
-  if (depth > 0 && depth < levels_.size() && !deepens_lists_) ThrowUnlikeDepths();
+  if (depth > 0 && depth < levels_.size() && (!deepens_lists_ || dtype == DType::kJson))
+    ThrowUnlikeDepths();
   for (; depth < levels_.size(); ++depth) levels_[depth].Add(count, 1);
   count_ += count;
 }

@@ -95,7 +95,8 @@ std::optional<Feature> MergeTypes(const Feature& a, const Feature& b) {
   if (b.dtype == DType::kNull) return Feature{a.dtype, a.shape, true};
   if (a.dtype != b.dtype) return std::nullopt;
   Feature merged{a.dtype, {}, a.nullable || b.nullable};
-  // A scalar counts as a list of one.
+  // One JSON value can hold a list of them. Any other scalar counts as a list of one.
+  if (a.dtype == DType::kJson && a.shape.size() != b.shape.size()) return merged;
   const auto length = [](const Feature& type, size_t dim) {
     return dim < type.shape.size() ? type.shape[dim] : 1;
   };

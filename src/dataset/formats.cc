@@ -142,6 +142,11 @@ const Format& DetectAll(Opening& opening) {
     }
   }
   if (found == nullptr) found = FormatByName(opening.files.front()->path());
+  // Such files are likely to be sound raw tokens, as the error says.
+  const bool lacks_header =
+      found == &kNpyFormat ||
+      (found == &kMegatronFormat && !PathExists(IdxPath(opening.files.front()->name())));
+  if (lacks_header && opening.detection_error) throw DataError(*opening.detection_error);
   return found != nullptr ? *found : DefaultFormat();
 }
 

@@ -14,7 +14,8 @@ Repaired Repair(const std::filesystem::path& path, const std::filesystem::path& 
   const Format& format = ChooseFormat(opening);
   if (format.salvage == nullptr) {
     throw UsageError(fmt::format(
-        "only {} files can be repaired, not {}; try `convert --on-damage skip`",
+        "only {} files can be repaired, not {}; `convert --on-damage skip` keeps what is intact of "
+        "ArrayRecord and JSON Lines",
         FormatNames([](const Format& each) { return each.salvage != nullptr; }), format.name));
   }
   if (const Format* named = FormatByName(destination); named != nullptr && named != &format) {

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "headrace/error.h"
+#include "io/file_source.h"
 #include "io/paths.h"
 #include "io/text_lines.h"
 #include "open/braces.h"
@@ -48,6 +49,12 @@ bool HoldsSplitFiles(const fs::path& folder) {
   return IsFolder(folder) && std::ranges::any_of(ListFolder(folder), [](const fs::path& path) {
            return path.extension() != ".json" && IsSplitByName(path);
          });
+}
+
+// llm.c's magic numbers are dates in 2024.
+bool HasLlmcHeader(const fs::path& path) {
+  const auto file = FileSource::Open(path);
+  return file->size() >= sizeof(uint32_t) && Load<uint32_t>(file->Head().data()) / 10'000 == 2024;
 }
 
 // Returns `folder`, or else the only folder below it that describes its data, as
@@ -133,6 +140,19 @@ void WarnOfGaps(std::span<const fs::path> files, std::vector<std::string>& warni
   }
 }
 
+// As in fsspec and Python, "**/" stands for any number of folders.
+std::vector<fs::path> GlobDeeply(std::string pattern) {
+  constexpr int kDeepest = 16;  // which also ends a loop of links
+  const size_t at = ('/' + pattern).find("/**/");
+  if (at == std::string::npos) return Glob(pattern);
+  std::vector<fs::path> files;
+  pattern.erase(at, 3);
+  for (int depth = 0; depth <= kDeepest; ++depth, pattern.insert(at, "*/"))
+    std::ranges::remove_copy_if(Glob(pattern), std::back_inserter(files), IsFolder);
+  std::ranges::sort(files, {}, &fs::path::native);
+  return files;
+}
+
 // Returns the last folder that holds all of `files`.
 fs::path CommonFolder(std::span<const fs::path> files) {
   std::string_view common = files[0].native();
@@ -165,16 +185,7 @@ class Discoverer {
   Discovery Finish(const fs::path& first_path) && {
     if (!options_.config.empty() && !has_configs_)
       throw UsageError("only a Hugging Face folder, whose README.md lists them, has configs");
-    if (!options_.split.empty() && !has_splits_ && !found_.files.empty()) {
-      const fs::path folder = CommonFolder(found_.files);
-      std::vector<NamedSplit> splits = SplitsByName(std::exchange(found_.files, {}), folder);
-      if (!splits.empty()) AddSplit(std::move(splits), folder);
-    }
-    if (!options_.split.empty() && !has_splits_) {
-      throw UsageError(
-          "only a TFDS or Hugging Face folder, or files with names such as train and test, have "
-          "splits by name");
-    }
+    if (!options_.split.empty()) PickAmongOthers();
     if (found_.files.empty() && found_.folders.empty())
       throw DataError({first_path}, "there are no data files here");
     if (!found_.files.empty() && !found_.folders.empty())
@@ -185,6 +196,26 @@ class Discoverer {
   }
 
  private:
+  // Applies the split's name to the files that no folder's own splits have picked.
+  void PickAmongOthers() {
+    std::vector<fs::path> others;
+    std::erase_if(found_.files, [&](const fs::path& file) {
+      return !picked_.contains(file) && (others.push_back(file), true);
+    });
+    if (others.empty() && !picked_.empty()) return;
+    const fs::path folder = others.empty() ? "" : CommonFolder(others);
+    std::vector<NamedSplit> splits = SplitsByName(others, folder);
+    // As for Hugging Face's library, files that name no split are "train".
+    if (splits.empty() && !others.empty() && std::ranges::all_of(others, IsSplitByName))
+      splits.push_back({"train", others});
+    if (splits.empty()) {
+      throw UsageError(
+          "only a TFDS or Hugging Face folder, or files with names such as train and test, have "
+          "splits by name");
+    }
+    AddSplit(std::move(splits), folder);
+  }
+
   void AddTfdsFolder(const fs::path& folder, bool is_alone) {
     if (!is_alone)
       throw UsageError(Printable(folder.native()) +
@@ -194,39 +225,65 @@ class Discoverer {
               {},
               {AbsolutePath(folder), std::move(shards.records)},
               std::move(shards.warnings)};
-    has_splits_ = true;
+    picked_.insert(found_.files.begin(), found_.files.end());
   }
 
   void AddFolder(const fs::path& folder) {
     was_expanded_ = true;
     tops_.push_back(folder / "");
     RefuseForeignFolder(folder);
+    if (folder.extension() == ".incomplete")
+      throw DataError({folder}, "the datasets library did not finish writing this folder");
     std::vector<NamedSplit> splits = SavedSplits(folder);
     if (!splits.empty()) return AddSplit(std::move(splits), folder);
 
+    const bool is_flat = std::ranges::none_of(ListFolder(folder), IsPlainFolder);
+    if (is_flat && several_ == SeveralSplits::kMergeInOneFolder && options_.split.empty() &&
+        options_.config.empty())
+      return AddMerged(folder);
     splits = ConfiguredSplits(folder, options_.config);
     has_configs_ |= !splits.empty();
-    const bool is_flat = std::ranges::none_of(ListFolder(folder), IsPlainFolder);
-    const bool merges = several_ == SeveralSplits::kMergeInOneFolder && is_flat &&
-                        options_.split.empty() && options_.config.empty();
     if (splits.empty() && !is_flat &&
         (HoldsSplitFiles(folder / "data") || !HoldsImageFiles(folder, 0)))
       splits = SplitsBelow(folder);
-    if (!splits.empty() && !merges) return AddSplit(std::move(splits), folder);
+    if (!splits.empty()) return AddSplit(std::move(splits), folder);
 
     std::vector<fs::path> files;
     ListData(folder, files);
-    if (splits.empty() && std::ranges::all_of(files, IsSplitByName))
-      splits = SplitsByName(files, folder);
-    if (splits.size() > 1 && options_.split.empty() && !merges)
+    splits = SplitsOfFiles(files, folder);
+    if (splits.size() > (options_.split.empty() ? 1 : 0))
       return AddSplit(std::move(splits), folder);
-    if (splits.size() > 1 && merges) {
+    found_.files.insert(found_.files.end(), files.begin(), files.end());
+  }
+
+  // Adds all files of a flat folder, and warns if opening it would give only some.
+  void AddMerged(const fs::path& folder) {
+    std::vector<fs::path> files;
+    ListData(folder, files);
+    found_.files.insert(found_.files.end(), files.begin(), files.end());
+    const std::string name = Printable(folder.native());
+    try {
+      std::vector<NamedSplit> splits = ConfiguredSplits(folder, "");
+      if (splits.size() == 1 && splits[0].files.size() < files.size())
+        throw UsageError("its README lists only some of them by default");
+      if (splits.empty()) splits = SplitsOfFiles(files, folder);
+      if (splits.size() < 2) return;
       found_.warnings.push_back(
           fmt::format("{} has the splits {}, which are merged; name one with split= (--split)",
-                      Printable(folder.native()), ListNames(splits)));
+                      name, ListNames(splits)));
+    } catch (const Error& error) {
+      found_.warnings.push_back(
+          fmt::format("all files of {} are merged, but {}", name, error.what()));
     }
-    if (!splits.empty() && !options_.split.empty()) return AddSplit(std::move(splits), folder);
-    found_.files.insert(found_.files.end(), files.begin(), files.end());
+  }
+
+  [[nodiscard]] std::vector<NamedSplit> SplitsOfFiles(const std::vector<fs::path>& files,
+                                                      const fs::path& folder) const {
+    // Records may be named .bin too, and the names of record files mean nothing.
+    const bool may_be_records = !files.empty() && files[0].extension() == ".bin" &&
+                                !options_.dtype && !HasLlmcHeader(files[0]);
+    if (may_be_records || !std::ranges::all_of(files, IsSplitByName)) return {};
+    return SplitsByName(files, folder);
   }
 
   // Lists the data files of a folder and of its partitions, unless it has class folders.
@@ -263,7 +320,10 @@ class Discoverer {
       throw DataError({folder}, fmt::format("no file of the split {} is here", Quoted(split.name)));
     found_.files.insert(found_.files.end(), split.files.begin(), split.files.end());
     found_.warnings.insert(found_.warnings.end(), split.warnings.begin(), split.warnings.end());
-    has_splits_ = true;
+    picked_.insert(split.files.begin(), split.files.end());
+    if (split.files[0].parent_path().filename().native().starts_with("partial-"))
+      found_.warnings.push_back(Printable(split.files[0].parent_path().native()) +
+                                " holds only the start of its split, as the Hub converted it");
   }
 
   void AddMatches(const fs::path& pattern) {
@@ -271,7 +331,7 @@ class Discoverer {
     const size_t wildcard = text.find_first_of("*?[");
     // Opening it says whether it is missing or forbidden.
     if (IsUrl(pattern) && wildcard == std::string::npos) return found_.files.push_back(pattern);
-    std::vector<fs::path> matches = Glob(pattern);
+    std::vector<fs::path> matches = IsUrl(pattern) ? Glob(pattern) : GlobDeeply(text);
     if (matches.empty() && !IsUrl(pattern) && text.find("::") != std::string::npos)
       throw IoError({pattern}, ENOENT,
                     "no such file; \"::\" chains URLs, so give several patterns as a list");
@@ -300,7 +360,7 @@ class Discoverer {
   Discovery found_;
   std::vector<fs::path> tops_;  // the folders that were named, or that globs start in
   bool was_expanded_ = false;   // files named one by one are the caller's own choice
-  bool has_splits_ = false;
+  std::set<fs::path> picked_;   // the files that came as a split
   bool has_configs_ = false;
 };
 

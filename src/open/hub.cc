@@ -26,8 +26,7 @@ NamedSplit ReadSavedState(const fs::path& folder, const std::string& name) {
         state["_indices_data_files"].get(picked) == simdjson::SUCCESS && picked.size() > 0) {
       throw DataError(
           "the rows are a selection that a release of datasets before 1.15 saved apart; load it "
-          "with "
-          "that release, and save it again after flatten_indices()");
+          "with that release, and save it again after flatten_indices()");
     }
     NamedSplit split{name};
     if (name.empty())
@@ -104,7 +103,9 @@ void AddPatterns(const fs::path& folder, const YAML::Node& patterns, NamedSplit&
     if (matches.empty())
       split.warnings.push_back(
           fmt::format("the README lists {}, but no such file is there", Quoted(pattern)));
-    split.files.insert(split.files.end(), matches.begin(), matches.end());
+    const std::set<fs::path> earlier(split.files.begin(), split.files.end());
+    std::ranges::copy_if(matches, std::back_inserter(split.files),
+                         [&](const fs::path& file) { return !earlier.contains(file); });
   }
 }
 
@@ -142,6 +143,7 @@ struct HubConfig {
   std::string name;
   bool is_default;
   std::vector<NamedSplit> splits;
+  std::string field;  // the member of each JSON file that holds its rows, if any
 };
 
 // Lists the configurations that have files here which we may read.
@@ -156,10 +158,12 @@ std::vector<HubConfig> ReadConfigs(const fs::path& folder) {
       const auto name = config["config_name"].as<std::string>("default");
       std::vector<NamedSplit> splits = SplitsOfConfig(folder, config);
       const auto has_data = [](const NamedSplit& split) {
-        return std::ranges::any_of(split.files, IsSplitByName);
+        return std::ranges::any_of(split.files, IsSplitByName) &&
+               std::ranges::none_of(split.files, IsImageName);
       };
       if (std::ranges::any_of(splits, has_data))
-        configs.push_back({name, config["default"].as<bool>(name == "default"), std::move(splits)});
+        configs.push_back({name, config["default"].as<bool>(name == "default"), std::move(splits),
+                           config["field"].as<std::string>("")});
     }
   } catch (const YAML::Exception& error) {
     throw DataError({readme},
@@ -200,6 +204,12 @@ std::vector<NamedSplit> ConfiguredSplits(const fs::path& folder, const std::stri
   auto found = config.empty() ? std::ranges::find_if(configs, &HubConfig::is_default)
                               : std::ranges::find(configs, config, &HubConfig::name);
   if (config.empty() && configs.size() == 1) found = configs.begin();
+  if (found != configs.end() && !found->field.empty()) {
+    throw DataError({folder / "README.md"},
+                    fmt::format("the rows lie within the field {} of each file; take them out with "
+                                "`jq -c '.FIELD[]'`",
+                                Quoted(found->field)));
+  }
   if (found != configs.end()) return found->splits;
   throw UsageError(
       fmt::format("{} has the configs {}; {}", Printable(folder.native()), ListNames(configs),
@@ -213,6 +223,13 @@ std::vector<NamedSplit> SplitsBelow(const fs::path& folder) {
   std::erase_if(files, [](const fs::path& file) {
     return IsImageName(file) || (file.extension() != ".json" && IsLabelFile(file));
   });
+  // Shards in data/ are what `push_to_hub` writes, and the library then reads nothing else.
+  const auto is_outside = [&](const fs::path& file) {
+    return file.parent_path() != folder / "data";
+  };
+  if (std::ranges::any_of(
+          files, [&](const fs::path& file) { return !is_outside(file) && ParseShardName(file); }))
+    std::erase_if(files, is_outside);
   std::vector<std::string> warnings;
   DropSideFiles(files, warnings);
   // Folders that name neither a split nor a column, such as en/ and fr/, may be other data sets.

@@ -29,17 +29,29 @@ constexpr std::array<SplitWord, 10> kSplitWords = {{{"train", "train"},
                                                     {"eval", "test"},
                                                     {"evaluation", "test"}}};
 
-// Returns the split that the first such word in `name` stands for, or "".
-std::string SplitIn(const std::string& name) {
+// Returns the first such word in `name`, or an empty one.
+SplitWord WordIn(const std::string& name) {
   constexpr std::string_view kBetweenWords = "-._ 0123456789";
   const std::string lower = LowerCase(name);
   for (size_t start = 0, end = 0; start < lower.size(); start = end + 1) {
     end = std::min(lower.find_first_of(kBetweenWords, start), lower.size());
     const auto* found =
         std::ranges::find(kSplitWords, lower.substr(start, end - start), &SplitWord::word);
-    if (found != kSplitWords.end()) return std::string(found->split);
+    if (found != kSplitWords.end()) return *found;
   }
-  return "";
+  return {};
+}
+
+std::string SplitIn(const std::string& name) { return std::string(WordIn(name).split); }
+
+// "eval" and "test" name one split, but a caller who asks for "eval" means only those files.
+NamedSplit OnlyWithWord(NamedSplit split, const std::string& word) {
+  const auto lacks_word = [&](const fs::path& file) {
+    return WordIn(file.filename()).word != word &&
+           WordIn(file.parent_path().filename()).word != word;
+  };
+  if (!std::ranges::all_of(split.files, lacks_word)) std::erase_if(split.files, lacks_word);
+  return split;
 }
 
 // Files in a folder called "data" that are named NAME-00000-of-00004 may have any split's name.
@@ -102,7 +114,7 @@ NamedSplit PickSplit(std::vector<NamedSplit> splits, const std::string& name,
         name.empty() ? "name one" : "none is " + QuotedWithHint(name, NamesOf(splits))));
   }
   if (name.empty()) found->warnings.push_back(all + "; reading \"train\"");
-  return *found;
+  return name.empty() || found->name == name ? *found : OnlyWithWord(*found, name);
 }
 
 }  // namespace headrace

@@ -31,7 +31,7 @@ struct Companion {
 
 constexpr std::array kCompanions = {
     Companion{".bin", ".rec"},      // InsightFace's test sets, which are pickles
-    Companion{".npy", ".bin"},      // Megatron's caches
+    Companion{".npy", ".idx"},      // Megatron's caches
     Companion{"meta.pkl", ".bin"},  // nanoGPT's vocabulary
     Companion{".py", ".bin"},       // and the script that made it
     Companion{".parquet", ".tar"},  // img2dataset's metadata, which has rows for failed downloads
@@ -98,12 +98,15 @@ std::set<fs::path> FindJsonRows(const std::vector<fs::path>& candidates,
   std::set<fs::path> rows;
   for (const fs::path& path : candidates) {
     if (!model) break;
+    // data.json beside data.jsonl is most likely the same rows again.
+    if (std::ranges::count(known, fs::path(path).replace_extension(".jsonl")) > 0) continue;
     const bool is_sibling = WithoutDigits(path) == WithoutDigits(largest->second);
     const std::optional<std::set<std::string>> keys = is_sibling ? model : FirstKeys(path);
     if (!keys) continue;
     const auto shared = static_cast<size_t>(
         std::ranges::count_if(*keys, [&](const std::string& key) { return model->contains(key); }));
-    if (2 * shared >= std::min(keys->size(), model->size())) rows.insert(path);
+    if (keys->empty() || model->empty() || 2 * shared > std::max(keys->size(), model->size()))
+      rows.insert(path);
   }
   return rows;
 }
@@ -179,7 +182,7 @@ void DropSideFiles(std::vector<fs::path>& paths, std::vector<std::string>& warni
       if (rows.contains(path)) continue;
       warnings.push_back(
           Printable(path.native()) +
-          " is skipped, since it does not hold rows like those of the files beside it");
+          " is skipped, since it does not seem to hold further rows like those beside it");
     }
     std::erase_if(paths,
                   [&](const fs::path& path) { return is_dropped(path) && !rows.contains(path); });

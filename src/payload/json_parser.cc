@@ -45,7 +45,10 @@ std::string WhyNotJson(std::string_view line, simdjson::error_code error) {
     return "lines end in a lone CR here; save the file with LF or CRLF";
   if (error == simdjson::UTF8_ERROR) return std::string(kNotUtf8);
   if (line == "{")
-    return fmt::format("this object spans lines, but {}; `jq -c .` makes it so", kOneALine);
+    return fmt::format(
+        "this object spans lines, but {}; `jq -c .` makes it so, or `jq -c '.NAME[]'` if the rows "
+        "are a list within it",
+        kOneALine);
   if (!line.starts_with('{'))
     return fmt::format("expected a JSON object, found {}", Quoted(line.substr(0, 20)));
   if (!line.ends_with('}')) {

@@ -1,5 +1,6 @@
 #include "table/file_table.h"
 
+#include <algorithm>
 #include "base/fingerprint.h"
 #include "base/text.h"
 #include "column/serialize.h"
@@ -38,6 +39,11 @@ std::vector<std::filesystem::path> FileTable::InputFiles() const {
 DatasetInfo FileTable::DescribeAs(std::vector<ColumnSummary> columns) const {
   return {opening_.options.format, "",     opening_.files.size(),
           opening_.bytes(),        rows(), std::move(columns)};
+}
+
+void FileTable::Warn(std::string warning) {
+  if (std::ranges::count(opening_.warnings, warning) == 0)
+    opening_.warnings.push_back(std::move(warning));
 }
 
 uint64_t FileTable::SampledFingerprint() const {

@@ -35,7 +35,8 @@ class FileTable : public Table {
   explicit FileTable(Opening opening);
 
   // Only a constructor may add a warning.
-  void Warn(std::string warning) { opening_.warnings.push_back(std::move(warning)); }
+  // Adds the warning, unless a table that this one was made from had it already.
+  void Warn(std::string warning);
   // Implements Describe() for a format that has no payloads.
   [[nodiscard]] DatasetInfo DescribeAs(std::vector<ColumnSummary> columns) const;
   // Implements fingerprint() for files that have no index of checksums, from samples of each.

@@ -148,7 +148,7 @@ Schema CommonSchema(const Tables& tables) {
       if (!match || own.size() != common.size()) {
         throw UsageError(
             fmt::format("data set {} has the columns {}, but the first has {}; open them with the "
-                        "same columns=, or use select_columns and rename",
+                        "same columns= and as_json=, or use select_columns and rename",
                         i, ListNames(own), ListNames(common)));
       }
       const std::optional<Feature> merged = MergeTypes(field.type, own[*match].type);

@@ -82,8 +82,7 @@ void RefuseTransposed(const Source& file) {
 [[noreturn]] void ThrowNoFooter() {
   throw DataError(
       "the file has no ArrayRecord footer: it is cut short or damaged, its writer was not closed, "
-      "or it is a "
-      "plain Riegeli file; on_damage=\"skip\" reads the chunks that are whole");
+      "or it is a plain Riegeli file; on_damage=\"skip\" reads the chunks that are whole");
 }
 
 uint64_t FindFooter(ChunkWalker& walker) {

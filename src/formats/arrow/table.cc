@@ -40,9 +40,7 @@ class MappedArrowTable final : public FileTable {
     RereadAsNeeded(choice_, [&] { all = Plan(); });
     std::vector<std::string> warnings;
     own_traits().classes = all.Conclude(choice_, warnings);
-    for (std::string& warning : warnings) {
-      if (std::ranges::count(opening().warnings, warning) == 0) Warn(std::move(warning));
-    }
+    for (std::string& warning : warnings) Warn(std::move(warning));
     schema_ = std::make_shared<const Schema>(opening().Choose(SchemaOf(all.Columns(choice_))));
     for (std::vector<ColumnPlan>& plans : plans_) plans = InSchemaOrder(plans);
   }

@@ -161,9 +161,7 @@ class CachedTable final : public FileTable, RecordAccess {
         choice, [&](const LooseBatch& empty) {
           own_traits().classes = Findings(empty, 0).Conclude(choice, warnings);
         });
-    for (std::string& warning : warnings) {
-      if (std::ranges::count(opening().warnings, warning) == 0) Warn(std::move(warning));
-    }
+    for (std::string& warning : warnings) Warn(std::move(warning));
   }
 
   [[nodiscard]] TablePtr Reopen(Opening again) const override {

@@ -251,6 +251,8 @@ std::vector<ColumnSummary> Findings::Columns(const ColumnChoice& choice) const {
     if (!inner.empty() && found.type.shape.empty()) continue;
     Feature& type = columns.emplace_back(static_cast<const ColumnSummary&>(found)).type;
     type.nullable |= found.present < rows_ || type.dtype == DType::kNull;
+    // A chat then has the same type whether its source has JSON for each message or for them all.
+    if (type.dtype == DType::kJson) type.shape.clear();
   }
   for (const std::string& name : choice.nesting.json) {
     if (rows_ == 0 || positions_.contains(name) || !choice.Wants(name) ||

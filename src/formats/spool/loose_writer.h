@@ -30,7 +30,8 @@ class LooseWriter {
   };
 
   // `sink` and `choice` must outlive the writer. If there is a `given` schema, rows are cast to it.
-  // With no `codec`, each batch gets one that is quick for it, as suits a pack that a job waits for.
+  // With no `codec`, each batch gets one that is quick for it, as suits a pack that a job waits
+  // for.
   LooseWriter(Sink& sink, const ColumnChoice& choice, std::shared_ptr<const Schema> given,
               std::optional<Codec> codec)
       : choice_(choice), given_(std::move(given)), codec_(codec), writer_(sink, {}) {}

@@ -1,7 +1,9 @@
 #include "formats/spool/part_streams.h"
 
+#include <algorithm>
 #include <deque>
 
+#include "base/text.h"
 #include "column/builder.h"
 #include "column/interleave.h"
 #include "table/batches.h"
@@ -121,6 +123,7 @@ class FoundStream {
       for (const LooseBatch& batch : batches) {
         if (batch.rows.num_rows > 0) ready_.push_back(CastLoose(batch, schema));
       }
+      if (!ready_.empty()) given_ = *schema;
     }
     return true;
   }
@@ -141,7 +144,9 @@ class FoundStream {
     do {
       RereadAsNeeded(choice, [&] {
         for (const std::string& field : choice.nesting.json) {
-          if (known_.json.insert(field).second) so_far_.Forget(field);
+          if (!known_.json.insert(field).second) continue;
+          so_far_.Forget(field);
+          WarnIfGivenFlat(field);
         }
         for (const auto& list : choice.nesting.lists) {
           if (known_.lists.insert(list).second) so_far_.Forget(list.first);
@@ -158,7 +163,17 @@ class FoundStream {
     return batches;
   }
 
+  void WarnIfGivenFlat(const std::string& field) const {
+    if (std::ranges::none_of(given_, [&](const Field& each) { return IsWithin(each.name, field); }))
+      return;
+    ProgressMeter::Tell(fmt::format(
+        "warning: {} is one JSON value from here on, but was dotted columns in earlier rows; pass "
+        "--as-json to have it so in all",
+        Quoted(field)));
+  }
+
   AllParts parts_;
+  Schema given_;  // of the latest rows
   Findings so_far_;
   Nesting known_;  // what `so_far_` takes into account
   std::deque<Batch> ready_;

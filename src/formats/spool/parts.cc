@@ -17,23 +17,36 @@ struct FolderValue {
   std::optional<std::string> text;
 };
 
-// A column of the file itself takes precedence.
+// A value in the file itself takes precedence. A source with no schema lacks the column in some
+// batches and not in others, so there the folder's value fills every row that has none.
 void AddFolderValue(const FolderValue& value, const ColumnChoice& choice, LooseBatch& batch) {
   Schema schema = *batch.rows.schema;
-  if (std::ranges::count(schema, value.column, &Field::name) > 0) return;
-  const bool is_integer = value.is_integer && !IsText(choice.DTypeOf(value.column));
+  const auto at =
+      static_cast<size_t>(std::ranges::find(schema, value.column, &Field::name) - schema.begin());
+  if (at == schema.size()) {
+    schema.push_back({value.column, {}});
+    batch.rows.columns.emplace_back();
+    batch.origins.emplace_back();
+  } else if (batch.has_schema || !batch.rows.columns[at]) {
+    return;
+  }
+  std::shared_ptr<Column> own = batch.rows.columns[at];
+  if (own && own->type.dtype == DType::kNull && own->type.shape.empty()) own = nullptr;
+  const bool is_integer =
+      value.is_integer && !IsText(own ? own->type.dtype : choice.DTypeOf(value.column));
   Feature type{is_integer ? DType::kInt64 : DType::kString, {}, true};
+  if (own) type = {own->type.dtype, own->type.shape, true};
   if (value.text && is_integer) type.default_value = std::vector<int64_t>{std::stoll(*value.text)};
   if (value.text && !is_integer) type.default_value = std::vector{*value.text};
 
   const auto column = std::make_shared<Column>(type);
   ColumnBuilder builder(*column);
-  for (size_t row = 0; row < batch.rows.num_rows; ++row) builder.AppendMissing();
+  if (own) builder.AppendColumn(*own);
+  while (column->rows < batch.rows.num_rows) builder.AppendMissing();
   column->type.default_value.reset();
-  schema.push_back({value.column, column->type});
+  schema[at].type = column->type;
   batch.rows.schema = std::make_shared<const Schema>(std::move(schema));
-  batch.rows.columns.push_back(column);
-  batch.origins.emplace_back();
+  batch.rows.columns[at] = column;
 }
 
 template <class Action>

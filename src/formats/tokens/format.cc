@@ -63,9 +63,7 @@ class TokenTable final : public FileTable {
       : FileTable(std::move(given)), set_(std::move(set)) {
     for (const TokenFile& file : set_->files) {
       CheckEosFits(file.dtype);
-      for (const std::string& warning : file.warnings) {
-        if (std::ranges::count(opening().warnings, warning) == 0) Warn(warning);
-      }
+      for (const std::string& warning : file.warnings) Warn(warning);
     }
     schema_ = std::make_shared<const Schema>(opening().Choose({stored()}));
   }

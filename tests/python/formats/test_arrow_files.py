@@ -181,3 +181,35 @@ def test_only_json_is_taken_for_json(tmp_path):
     for row, text in enumerate(sorted(texts)):
         ours = accepts(lambda row=row: dataset.take([row]), hr.DataError)
         assert ours == accepts(lambda text=text: json.loads(text), ValueError), text
+
+
+def test_chats_from_dicts_and_from_json_lines_have_one_type(tmp_path):
+    chats = [{"m": [{"role": "user"}, {"role": "tool", "id": 1}]}, {"m": []}]
+    packed = hr.open(hr.convert(chats, tmp_path / "a.hrp"))
+    lines = hr.open(hr.convert(packed, tmp_path / "a.jsonl"))
+    assert packed.schema == lines.schema == {"m": hr.Feature("json")}
+    listed = hr.open(
+        hr.convert(chats, tmp_path / "b.hrp", schema={"m": hr.Feature("json", (None,))})
+    )
+    assert rows(hr.concat([packed, lines, listed])) == chats * 3
+
+
+def test_parquets_json_type_is_parsed_where_the_datasets_library_would(tmp_path):
+    messages = pa.ExtensionArray.from_storage(pa.json_(), pa.array(['{"a": 1}', "[]"]))
+    table = pa.table({"m": pa.ListArray.from_arrays([0, 2], messages)})
+    pq.write_table(table, tmp_path / "a.parquet")
+    pq.write_table(table.replace_schema_metadata({"huggingface": "{}"}), tmp_path / "b.parquet")
+    assert rows(hr.open(tmp_path / "a.parquet")) == table.to_pylist()
+    assert rows(hr.open(tmp_path / "b.parquet")) == [{"m": [{"a": 1}, []]}]
+
+
+@pytest.mark.parametrize("mmap", [True, False])
+def test_a_stream_that_ends_before_its_file_is_an_error(tmp_path, mmap):
+    path = write_ipc(tmp_path / "a.arrow", pa.table({"x": range(20)}))
+    whole = path.read_bytes()
+    last = whole.rindex(b"\xff" * 4, 0, -8)
+    for content in (whole + whole, whole[:last] + bytes(8) + whole[last + 8 :]):
+        path.unlink()
+        path.write_bytes(content)
+        with pytest.raises(hr.DataError, match="before its file does"):
+            len(hr.open(path, mmap=mmap))

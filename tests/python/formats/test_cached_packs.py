@@ -220,3 +220,32 @@ def test_a_cast_rounds_floats_and_nothing_else(tmp_path):
         hr.convert(hr.open(path), tmp_path / "b.hrp", cast={"n": "int8"})
     assert "did you mean" in cli("cat", path, "--cast", "scor=float32").stderr
     assert "NAME=DTYPE" in cli("cat", path, "--cast", "score").stderr
+
+
+def test_a_json_file_with_one_key_in_common_or_the_same_rows_is_no_data(tmp_path):
+    write_lines(tmp_path / "data.jsonl", [{"id": 0, "text": "a"}])
+    write_lines(tmp_path / "data.json", [{"id": 0, "text": "a"}])
+    write_lines(tmp_path / "labels.json", [{"id": 0, "name": "cat"}])
+    with pytest.warns(UserWarning, match=r"(data|labels)\.json is skipped"):
+        assert len(hr.open(tmp_path)) == 1
+
+
+def test_a_folders_value_fills_every_line_that_has_none_at_any_depth(tmp_path):
+    (tmp_path / "x/k=1").mkdir(parents=True)
+    write_lines(tmp_path / "x/k=1/a.jsonl", [{"k": 9}, *[{"text": "a" * 1000}] * 9000, {"k": None}])
+    assert hr.open(tmp_path / "**/*.jsonl")["k"].tolist() == [9] + [1] * 9001
+
+
+def test_a_null_in_a_list_before_its_first_object_makes_it_json(tmp_path):
+    written = [{"x": [None]}, {"x": [{"c": 1}]}]
+    assert rows(hr.open(write_lines(tmp_path / "a.jsonl", written))) == written
+    apart = [write_lines(tmp_path / f"{i}.jsonl", [row]) for i, row in enumerate(written)]
+    assert rows(hr.open(apart)) == rows(hr.open(hr.convert(apart, tmp_path / "a.hrp"))) == written
+
+
+def test_cat_warns_when_a_field_that_it_printed_flat_turns_out_to_be_json(tmp_path):
+    paths = [
+        write_lines(tmp_path / f"{i}.jsonl", [{"m": {"a": a}}]) for i, a in enumerate([1, "b"])
+    ]
+    assert '"m" is one JSON value from here on' in cli("cat", *paths).stderr
+    assert cli("cat", *paths, "--as-json", "m").stderr == ""

@@ -136,3 +136,54 @@ def test_a_format_that_is_not_read_is_named_with_the_line_that_converts_it(
     (tmp_path / "index.json").write_text('{"shards": []}')
     with pytest.raises(hr.DataError, match=f"{line}.*data.hrp"):
         hr.open(tmp_path)
+
+
+def test_a_split_is_picked_from_every_path(tmp_path):
+    repository(
+        tmp_path, "a/train.jsonl", "a/test.jsonl", "b/train.jsonl", "b/test.jsonl", "c/x.json"
+    )
+    paths = [tmp_path / "a", tmp_path / "b/*.jsonl"]
+    assert names(paths, split="train") == ["a/train.jsonl", "b/train.jsonl"]
+    assert names(tmp_path / "c", split="train") == ["c/x.json"]
+    with pytest.raises(ValueError, match='none is "test"'):
+        hr.open([tmp_path / "a", tmp_path / "c"], split="test")
+
+
+def test_another_word_for_a_split_picks_only_the_files_that_have_it(tmp_path):
+    assert names(repository(tmp_path, "eval.jsonl", "test.jsonl"), split="eval") == ["eval.jsonl"]
+
+
+def test_pushed_shards_are_the_data_whatever_lies_in_other_folders(tmp_path):
+    shard = "data/train-00000-of-00001.parquet"
+    assert names(repository(tmp_path, shard, "raw/train.jsonl")) == [shard]
+
+
+def test_patterns_that_overlap_give_a_file_once_and_a_field_is_refused(tmp_path):
+    card = "---\nconfigs:\n- data_files: [a.*, '*.jsonl']\n"
+    assert names(repository(tmp_path, "a.jsonl", readme=card + "---")) == ["a.jsonl"]
+    with pytest.raises(hr.DataError, match='within the field "data"'):
+        hr.open(repository(tmp_path, readme=card + "  field: data\n---"))
+
+
+@pytest.mark.parametrize(
+    "configs", ["- {config_name: en, data_files: en.jsonl}", "- a: b: c"], ids=["sound", "broken"]
+)
+def test_no_readme_keeps_convert_from_merging_a_flat_folder(tmp_path, configs):
+    card = f"---\nconfigs:\n{configs}\n---"
+    folder = repository(tmp_path / "in", "en.jsonl", "fr.jsonl", readme=card)
+    with pytest.warns(UserWarning, match="all files of .* are merged"):
+        assert len(hr.open(hr.convert(folder, tmp_path / "a.hrp"))) == 2
+
+
+def test_records_named_bin_have_no_splits(tmp_path):
+    for name in ("train.bin", "test.bin"):
+        hr.convert([{"x": 1}], tmp_path / name, format="tfrecord")
+    assert len(hr.open(tmp_path)) == 2
+
+
+def test_what_holds_only_part_of_a_split_is_refused_or_warned_of(tmp_path):
+    repository(tmp_path, "a/partial-train/0000.parquet", "b.incomplete/a.parquet")
+    with pytest.warns(UserWarning, match="only the start of its split"):
+        hr.open(tmp_path / "a")
+    with pytest.raises(hr.DataError, match="did not finish"):
+        hr.open(tmp_path / "b.incomplete")

@@ -142,3 +142,8 @@ def test_documents_are_found_across_the_steps_of_the_pass_and_then_cached(tmp_pa
 def test_real_files_are_what_numpy_reads(name, dtype):
     path = corpus("tokens") / name
     np.testing.assert_array_equal(hr.open(path, dtype=dtype)[0]["tokens"], np.fromfile(path, dtype))
+
+
+@pytest.mark.parametrize("name", ["a.bin", "a.npy"])
+def test_verify_asks_for_the_dtype_too(tmp_path, name):
+    assert "--dtype" in cli("verify", raw(tmp_path / name, "u2")).stdout
