@@ -136,6 +136,8 @@ class JsonReader::Impl {
   void AddListOfStructs(Json list, const std::string& name) {
     std::vector<Leaf> leaves;
     FindLeaves(list, {name, {}, false}, leaves);
+    // Objects that hold only nulls would leave no trace in any column.
+    if (leaves.empty() && choice_.MayBecomeJson(field_)) throw NeedsJson(field_);
     for (const Leaf& leaf : leaves) {
       const auto is_within = [&](const Leaf& other) {
         return other.path.size() > leaf.path.size() &&

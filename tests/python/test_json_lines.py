@@ -134,6 +134,7 @@ def test_objects_and_lists_of_objects_become_dotted_columns(read_lines):
         ('{"a": "b", "c": [1, 2]}', '[{"a": "d", "c": [3, 4]}, {"a": "e", "c": [5, 6]}]'),
         ('{"base64": "AP8="}', '{"base64": "no"}'),
         ("[{}, {}]", "[]"),
+        ('[{"a": 1}]', '[{"a": null}, {"a": null}]'),
         ("{}", "null"),
         ("{}", "5"),
     ],
