@@ -33,6 +33,7 @@ class Output:
         self._store, self._folder = fsspec.url_to_fs(url, **options.get("storage_options") or {})
         if not self._is_local and any(character in self._folder for character in "*?["):
             raise ValueError(f"{url}: fsspec cannot move files to a URL that has *, ? or [ in it")
+        self._url = url.rstrip("/")
         self._job = uuid.uuid4().hex[:12]
         self._staging = f"{self._folder}/_staging-{self._job}"
         self._extension = _EXTENSIONS[format] + ".gz" * (options.get("compression") == "gzip")
@@ -62,7 +63,8 @@ class Output:
         path = f"{attempt}/part-{task:05}-{self._job}{self._extension}"
         if self._is_local:
             os.makedirs(attempt)
-        dest = path if self._is_local else self._store.unstrip_protocol(path)
+        # The store's own paths lack the URL's account or host.
+        dest = path if self._is_local else self._url + path.removeprefix(self._folder)
         convert(itertools.chain([first], rest), dest, **self._options)
         return attempt
 

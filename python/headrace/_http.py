@@ -4,27 +4,70 @@ Its own reads do not say which range or version came back, and take any failure 
 missing file, so a sidecar could be passed over in silence.
 """
 
+import asyncio
+import contextlib
+import email.utils
 import errno
 import os
+import time
 from typing import Any
 
+from headrace._retries import PassingError
+
 _ERRNOS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_STALL_SECONDS = 30
+
+# The servers that have answered. Failing to connect to another more likely means a wrong address.
+_reached: set[Any] = set()
+
+
+def _asked_pause(response: Any) -> float:
+    """Retry-After is a number of seconds, or a date."""
+    text = response.headers.get("Retry-After", "").strip()
+    with contextlib.suppress(ValueError):
+        if text.isdecimal():
+            return int(text)
+        return max(email.utils.parsedate_to_datetime(text).timestamp() - time.time(), 0.0)
+    return 0
+
+
+def _check_status(response: Any) -> None:
+    reason = f"the server says {response.status} {response.reason}"
+    if response.status in _PASSING_STATUSES:
+        raise PassingError(reason, _asked_pause(response))
+    if response.status not in (200, 206, 416):
+        raise OSError(_ERRNOS.get(response.status, errno.EIO), reason)
 
 
 def _get(client: Any, url: str, start: int, end: int, take: Any) -> Any:
     """What `take` makes of the response, whose body is fetched only if it asks."""
+    import aiohttp
     from fsspec.asyn import sync
+    from yarl import URL
+
+    server = URL(url).origin()
 
     async def get() -> Any:
-        options = dict(client.kwargs)
+        # A range is of the stored bytes, so a Content-Encoding must not be undone within it.
+        options = {**client.kwargs, "auto_decompress": False}
+        if "timeout" not in client.client_kwargs:
+            stall = aiohttp.ClientTimeout(sock_connect=_STALL_SECONDS, sock_read=_STALL_SECONDS)
+            options.setdefault("timeout", stall)
         wanted = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
         headers = {**options.pop("headers", {}), **wanted}
         session = await client.set_session()
-        async with session.get(client.encode_url(url), headers=headers, **options) as response:
-            if response.status not in (200, 206, 416):
-                number = _ERRNOS.get(response.status, errno.EIO)
-                raise OSError(number, f"the server says {response.status} {response.reason}")
-            return await take(response)
+        try:
+            async with session.get(client.encode_url(url), headers=headers, **options) as response:
+                _reached.add(server)
+                _check_status(response)
+                return await take(response)
+        except asyncio.TimeoutError as error:
+            raise PassingError("the server has stalled", number=errno.ETIMEDOUT) from error
+        except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError) as error:
+            if isinstance(error, aiohttp.ClientConnectorError) and server not in _reached:
+                raise
+            raise PassingError(f"{type(error).__name__}: {error}") from error
 
     return sync(client.loop, get)
 
@@ -60,7 +103,7 @@ def read(client: Any, url: str, size: int, version: str, start: int, end: int) -
             raise OSError(errno.ESPIPE, f"the server ignores requests for a range; {remedy}")
         sent = response.headers.get("Content-Range")
         if response.status != 200 and sent != f"bytes {start}-{end - 1}/{size}":
-            raise OSError(errno.EIO, f"asked for bytes {start}-{end - 1}, but got {sent!r}")
+            raise PassingError(f"asked for bytes {start}-{end - 1}, but got {sent!r}")
         return bytes(await response.read())
 
     return bytes(_get(client, url, start, end, take))

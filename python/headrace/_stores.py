@@ -12,9 +12,12 @@ import posixpath
 import re
 import threading
 import weakref
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from headrace import _http, _urls
+from headrace._hub import Hub
+from headrace._retries import PassingError, retrying
 
 MOST_IN_FLIGHT = 64
 
@@ -47,6 +50,7 @@ class Info(NamedTuple):
 # close connections that the two share.
 _clients: dict[int, Any] = {}
 _connecting: dict[int, threading.Lock] = {}  # by process, so that threads share one new client
+_hubs: dict[tuple[int, str], Hub] = {}  # by process and tag
 
 
 def _connect(url: str, options: dict[str, Any]) -> tuple[Any, str]:
@@ -86,13 +90,41 @@ def _version(details: dict[str, Any]) -> str:
     return next((str(details[key]) for key in _VERSION_KEYS if details.get(key)), "")
 
 
-def stat(url: str) -> Info:
+def _on_hub(url: str) -> tuple[Hub, str] | None:
+    """The Hub and the pinned path, if the URL is in one of its repositories."""
     client, path = _resolve(url)
-    try:
-        if _speaks(client, "http"):
-            return Info(url, 0, *_http.describe(client, path))
+    if not _speaks(client, "hf"):
+        return None
+    hub = _hubs.setdefault((os.getpid(), _urls.split_tag(url)[1]), Hub(client))
+    pinned = hub.pinned(path)
+    return None if pinned is None else (hub, pinned)
+
+
+@contextlib.contextmanager
+def _looking_up(url: str) -> Iterator[tuple[Any, str]]:
+    """As `_resolve`, with a client that remembers nothing that may have changed."""
+    if found := _on_hub(url):
+        hub, path = found
+        with hub.lock:
+            yield hub.client, path
+    else:
+        client, path = _resolve(url)
         client.invalidate_cache()
-        details = client.info(path)
+        yield client, path
+
+
+def _note_change() -> None:
+    for (process, _), hub in list(_hubs.items()):
+        if process == os.getpid():
+            hub.forget()
+
+
+def stat(url: str) -> Info:
+    try:
+        with _looking_up(url) as (client, path):
+            if _speaks(client, "http"):
+                return Info(url, 0, *retrying(lambda: _http.describe(client, path)))
+            details = client.info(path)
     except (FileNotFoundError, NotADirectoryError):
         return Info(url, errno.ENOENT)
     except PermissionError:
@@ -101,10 +133,10 @@ def stat(url: str) -> Info:
 
 
 def ls(url: str) -> list[Info]:
-    client, path = _resolve(url)
-    client.invalidate_cache()
+    with _looking_up(url) as (client, path):
+        listed = client.ls(path, detail=True)
     found = {}
-    for details in client.ls(path, detail=True):
+    for details in listed:
         parent, name = posixpath.split(details["name"].rstrip("/"))
         # A store may list the folder itself, and a web page links to anything.
         is_link = _speaks(client, "http") and re.search(r"[?#:]|^\.+$", name)
@@ -114,15 +146,18 @@ def ls(url: str) -> list[Info]:
 
 
 def glob(pattern: str) -> list[Info]:
-    client, path = _resolve(pattern)
-    client.invalidate_cache()
-    plain, tag = _urls.split_tag(pattern)
-    scheme = plain.rstrip("/").removesuffix(path.rstrip("/"))
-    if scheme == plain.rstrip("/"):
-        raise UnusableError(f"{plain}: this kind of URL cannot be a glob; list the files")
+    plain, tag = _urls.split_tag(pattern.rstrip("/"))
+    with _looking_up(pattern) as (client, path):
+        # The client's names lack the URL's account or host, so only their ends are taken.
+        fixed = re.split(r"[*?[]", path)[0].rpartition("/")[0]
+        end = path.removeprefix(fixed).rstrip("/")
+        if not plain.endswith(end):
+            raise UnusableError(f"{plain}: this kind of URL cannot be a glob; list the files")
+        matches = client.glob(path, detail=True)
+    urls = (plain.removesuffix(end) + name.removeprefix(fixed) for name in matches)
     return [
-        Info(_urls.with_tag(scheme + name, tag), 0, details["type"] == "directory")
-        for name, details in client.glob(path, detail=True).items()
+        Info(_urls.with_tag(url, tag), 0, details["type"] == "directory")
+        for url, details in zip(urls, matches.values(), strict=True)
     ]
 
 
@@ -136,16 +171,30 @@ def _s3_file(client: Any, path: str, version: str) -> Any:
     return file
 
 
+def _fetch(url: str, size: int, version: str, start: int, end: int) -> tuple[bytes, bool]:
+    client, path = _resolve(url)
+    is_of_version = True
+    if _speaks(client, "http"):
+        data = _http.read(client, path, size, version, start, end)
+    elif _speaks(client, "s3"):
+        data = _s3_file(client, path, version)._fetch_range(start, end)
+    elif found := _on_hub(url):
+        data = found[0].read(found[1], version, start, end)
+    else:
+        data, is_of_version = bytes(client.cat_file(path, start=start, end=end)), False
+    # Otherwise the core asks whether the object has changed.
+    if is_of_version and len(data) != end - start:
+        raise PassingError(f"asked for {end - start} bytes, but got {len(data)}")
+    return data, is_of_version
+
+
 def read(url: str, size: int, version: str, start: int, end: int) -> tuple[bytes, bool]:
     """Those bytes, and whether they are known to be of that version."""
-    client, path = _resolve(url)
     try:
-        if _speaks(client, "http"):
-            return _http.read(client, path, size, version, start, end), True
-        if _speaks(client, "s3"):
-            return _s3_file(client, path, version)._fetch_range(start, end), True
-        return bytes(client.cat_file(path, start=start, end=end)), False
+        return retrying(lambda: _fetch(url, size, version, start, end))
     except OSError as error:
+        if isinstance(error.__cause__, PassingError):  # asking would fail as slowly
+            raise
         now = Info(url, 0, False, size, version)
         with contextlib.suppress(Exception):
             now = stat(url)
@@ -158,6 +207,7 @@ def remove(url: str) -> None:
     client, path = _resolve(url)
     with contextlib.suppress(FileNotFoundError):
         client.rm_file(path)
+    _note_change()
 
 
 class _Upload:
@@ -232,6 +282,7 @@ def finish(url: str, number: int) -> None:
 def publish(url: str, number: int) -> None:
     _own(number).publish()
     del _uploads[number]
+    _note_change()
 
 
 def discard(url: str, number: int) -> None:

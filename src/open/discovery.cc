@@ -329,8 +329,11 @@ class Discoverer {
   void AddMatches(const fs::path& pattern) {
     const std::string& text = pattern.native();
     const size_t wildcard = text.find_first_of("*?[");
+    const bool is_literal = wildcard == std::string::npos ||
+                            (text.starts_with("http") && text[wildcard] == '?' &&
+                             text.find('=', wildcard) != std::string::npos);  // a query
     // Opening it says whether it is missing or forbidden.
-    if (IsUrl(pattern) && wildcard == std::string::npos) return found_.files.push_back(pattern);
+    if (IsUrl(pattern) && is_literal) return found_.files.push_back(pattern);
     std::vector<fs::path> matches = IsUrl(pattern) ? Glob(pattern) : GlobDeeply(text);
     if (matches.empty() && !IsUrl(pattern) && text.find("::") != std::string::npos)
       throw IoError({pattern}, ENOENT,

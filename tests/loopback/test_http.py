@@ -1,12 +1,16 @@
 """Reading over HTTP: how many requests it takes, and servers that misbehave."""
 
+import email.utils
 import json
 import os
+import random
 import signal
+import socket
 import subprocess
 import sys
 import time
 
+import aiohttp
 import numpy as np
 import pytest
 from web_server import WebServer
@@ -158,6 +162,7 @@ def test_a_server_that_gives_no_version_serves_no_stale_index(web):
 def test_a_fault_at_any_request_gives_the_right_rows_or_an_error(
     web, tmp_path, monkeypatch, extension, fault
 ):
+    monkeypatch.setenv("HEADRACE_RETRIES", "0")
     expected = publish(web, f"a{extension}", count=600).take(range(300))["tokens"].tolist()
 
     def read(attempt):
@@ -179,7 +184,8 @@ def test_a_fault_at_any_request_gives_the_right_rows_or_an_error(
     assert errors > 0
 
 
-def test_a_failed_request_is_not_skipped_as_damage(web):
+def test_a_failed_request_is_not_skipped_as_damage(web, monkeypatch):
+    monkeypatch.setenv("HEADRACE_RETRIES", "1")
     publish(web, "a.tfrecord", count=3000)
     dataset = hr.open(f"{web.url}/a.tfrecord", on_damage="skip")
     web.fault = lambda number: "short"
@@ -249,3 +255,64 @@ def test_each_format_opens_by_a_brace_pattern(web, extension):
     dataset = hr.open(f"{web.url}/a-{{0..2}}.{extension}", **options)
     assert rows(dataset[::-1]) == written[::-1]
     assert [row for split in dataset.splits(2) for row in rows(split)] == written
+
+
+FAULTS = ["drop", "cut", "short", "other range", "stall", (429,), (500,), (503,)]
+
+
+@pytest.mark.parametrize("extension", [".tfrecord", ".hrp"])
+def test_an_epoch_is_right_while_a_tenth_of_the_requests_fail_in_each_way(web, extension):
+    local = publish(web, f"a{extension}", count=2000, length=2000, shards=8)
+    # Half of the ways at a time, so that a request's 13 attempts hardly ever all fail.
+    for faults in (FAULTS[::2], FAULTS[1::2]):
+        for path in web.folder.iterdir():
+            os.utime(path)  # so that nothing that was fetched is used again
+        picks = random.Random(0)
+        web.reset()
+        web.fault = lambda number, picks=picks, ways=faults + [None] * 6: picks.choice(ways)
+        options = {"timeout": aiohttp.ClientTimeout(sock_read=0.5)}
+        remote = hr.open(f"{web.url}/a@8{extension}", storage_options=options)
+        epochs = (data.batches(100, shuffle=True) for data in (remote, local))
+        for found, expected in zip(*epochs, strict=True):
+            assert np.array_equal(found["tokens"].values, expected["tokens"].values)
+        assert len(web.requests) > 40
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_a_retry_waits_as_long_as_the_server_asks(web, as_date):
+    publish(web, "a.hrp")
+    ready = int(time.time()) + 2
+    asked = email.utils.formatdate(ready, usegmt=True) if as_date else "2"
+    web.fault = lambda number: (429, {"Retry-After": asked}) if time.time() < ready else None
+    assert len(hr.open(f"{web.url}/a.hrp")) == 300
+    waited = len(web.requests)
+    web.reset()
+    os.utime(web.folder / "a.hrp")
+    assert len(hr.open(f"{web.url}/a.hrp")) == 300
+    assert waited <= len(web.requests) + 1
+
+
+def test_retries_end_and_a_wrong_address_gets_none(web, monkeypatch):
+    monkeypatch.setenv("HEADRACE_RETRIES", "2")
+    web.fault = lambda number: "busy"
+    with pytest.raises(OSError, match="503 Service Unavailable, after 3 attempts"):
+        hr.open(f"{web.url}/a.hrp")
+    assert len(web.requests) == 3
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(OSError, match="onnect") as refused:
+            hr.open(f"http://127.0.0.1:{closed.getsockname()[1]}/a.hrp")
+    assert "attempts" not in str(refused.value)
+
+
+def test_an_object_with_a_content_encoding_is_read_as_it_is_stored(web):
+    expected = rows(publish(web, "a.tfrecord.gz", count=3000))
+    web.encoding = "gzip"
+    assert rows(hr.open(f"{web.url}/a.tfrecord.gz")) == expected
+
+
+def test_a_signature_that_is_refused_is_not_taken_for_a_glob(web):
+    publish(web, "a.hrp")
+    web.key = "signature=new"
+    with pytest.raises(PermissionError):
+        hr.open(f"{web.url}/a.hrp?signature=old")

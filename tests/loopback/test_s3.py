@@ -1,7 +1,10 @@
 """Reading and writing against moto's S3 server, and fsspec's own stores."""
 
+import contextlib
+import http.client
 import os
 import pickle
+import re
 import socket
 import subprocess
 import sys
@@ -15,9 +18,12 @@ import pyarrow
 import pytest
 import s3fs
 from aiobotocore.client import AioBaseClient
+from fsspec.implementations.memory import MemoryFileSystem
+from web_server import Handler, WebServer
 
 import every_format
 import headrace as hr
+from headrace._cluster_output import Output
 from headrace.compat import mxnet as mx
 from support import cli, rows, run_python, write
 
@@ -280,3 +286,63 @@ def test_each_format_opens_as_a_folder(tmp_path, s3, bucket, options, extension)
     how, written = every_format.write_shards(tmp_path / "data", extension)
     s3.put(str(tmp_path / "data"), f"{bucket}/data", recursive=True)
     assert rows(hr.open(f"{bucket}/data", storage_options=options, **how)) == written
+
+
+class AccountStore(MemoryFileSystem):
+    """As with abfss://container@account/path, the account is an option and no part of a path."""
+
+    protocol = "account"
+
+    def __init__(self, account):
+        super().__init__()
+
+    @classmethod
+    def _strip_protocol(cls, path):
+        return super()._strip_protocol(re.sub(r"^account://(\w+)(@\w+)?", r"/\1", path))
+
+    @staticmethod
+    def _get_kwargs_from_urls(path):
+        return {"account": path.split("/")[2].partition("@")[2]} if "@" in path else {}
+
+
+def test_globs_and_a_clusters_output_keep_the_account_of_a_url():
+    fsspec.register_implementation("account", AccountStore, clobber=True)
+    output = Output("account://box@mine/out", "pack", "append", {})
+    output.commit([output.write(task, [pyarrow.record_batch({"x": [task]})]) for task in (0, 1)])
+    assert hr.open("account://box@mine/out/part-*")["x"].tolist() == [0, 1]
+
+
+class FlakyProxy(Handler):
+    """Passes requests on to the server's `store`, and spoils the answers as told."""
+
+    def answer(self, fault):
+        if fault in ("drop", "stall") or isinstance(fault, tuple):
+            return super().answer(fault)
+        with contextlib.closing(http.client.HTTPConnection(self.server.store)) as store:
+            store.request(self.command, self.path, headers=dict(self.headers))
+            response = store.getresponse()
+            headers, body = dict(response.getheaders()), response.read()
+        if response.status == 206 and fault in ("cut", "short"):
+            body = body[:-1]
+            self.close_connection = True
+            if fault == "short":
+                headers["Content-Length"] = len(body)
+        return self.reply(response.status, headers, body)
+
+
+@pytest.mark.parametrize(
+    "fault", ["drop", "cut", "short", "stall", (429,), (500,), (503,)], ids=str
+)
+def test_an_epoch_is_right_while_a_tenth_of_the_requests_fail(
+    tmp_path, endpoint, bucket, options, fault
+):
+    written = [{"id": i, "blob": bytes([i]) * 20_000} for i in range(200)]
+    hr.convert(written, f"{bucket}/a.tfrecord", shards=8, storage_options=options)
+    with WebServer(tmp_path, FlakyProxy) as proxy:
+        proxy.store = endpoint.removeprefix("http://")
+        proxy.fault = lambda number: fault if number % 10 == 3 else None
+        flaky = options | {"endpoint_url": proxy.url, "config_kwargs": {"read_timeout": 0.7}}
+        loader = hr.open(f"{bucket}/a-*", storage_options=flaky).batches(10, shuffle=True)
+        found = [pair for batch in loader for pair in zip(batch["id"], batch["blob"], strict=True)]
+    assert sorted(found) == [(row["id"], row["blob"]) for row in written]
+    assert len(proxy.requests) > 30

@@ -32,8 +32,13 @@ class Handler(BaseHTTPRequestHandler):
         path = self.server.folder / unquote(url.path).lstrip("/")
         if fault == "drop":
             self.close_connection = True
+        elif fault == "stall":
+            time.sleep(1)
+            self.close_connection = True
         elif fault == "busy":
             self.reply(503)
+        elif isinstance(fault, tuple):  # a status and headers
+            self.reply(*fault)
         elif self.server.key not in (None, url.query, self.headers["Authorization"]):
             self.reply(403)
         elif path.is_dir() and not url.path.endswith("/"):
@@ -50,6 +55,8 @@ class Handler(BaseHTTPRequestHandler):
     def send_file(self, path, fault):
         status = path.stat()
         headers = {"ETag": f'"{status.st_mtime_ns}"'} if self.server.has_versions else {}
+        if self.server.encoding:
+            headers["Content-Encoding"] = self.server.encoding
         asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
         if not asked or fault == "ignore range":
             return self.reply(200, headers, path.read_bytes())
@@ -80,8 +87,8 @@ class Handler(BaseHTTPRequestHandler):
 class WebServer(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, folder, handler=Handler):
+        super().__init__(("127.0.0.1", 0), handler)
         self.folder = folder
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.delay = 0  # seconds before each answer
@@ -90,6 +97,7 @@ class WebServer(ThreadingHTTPServer):
         self.fault = lambda number: None  # what goes wrong with that request
         self.key = None  # a query or an Authorization header that requests need
         self.has_versions = True
+        self.encoding = None  # the Content-Encoding that the files are said to have
         self._lock = threading.Lock()
         self.reset()
 
