@@ -35,14 +35,14 @@ class JsonScanner {
     if (Mark(close)) return true;
     do {
       SkipSpace();
-      const char* start = rest_.data();
+      const auto* start = rest_.begin();
       if (is_object && !String()) return false;
-      const std::string_view key(start, rest_.data());
+      const std::string_view key(start, rest_.begin());
       if (is_object && !Mark(":")) return false;
       SkipSpace();
-      start = rest_.data();
+      start = rest_.begin();
       if (!Value(depth + 1)) return false;
-      if (visit != nullptr) (*visit)(key, {start, rest_.data()});
+      if (visit != nullptr) (*visit)(key, {start, rest_.begin()});
     } while (Mark(","));
     return Mark(close);
   }

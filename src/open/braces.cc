@@ -71,8 +71,9 @@ std::vector<std::string> ExpandBraces(const std::string& pattern) {
     while (start != std::string::npos && (items = AlternativesAt(text, start, end)).empty())
       start = text.find('{', start + 1);
     if (items.empty()) names.push_back(text);
-    for (auto item = items.rbegin(); item != items.rend(); ++item)
-      pending.push_back(text.substr(0, start) + *item + text.substr(end));
+    std::ranges::reverse(items);
+    for (const std::string& item : items)
+      pending.push_back(std::string(text).replace(start, end - start, item));
     CheckNameCount(names.size() + pending.size());
   }
   return names;

@@ -24,7 +24,8 @@ void CheckHash(ByteSpan bytes, uint64_t stored, std::string_view what) {
   // The key is the text "Riegeli/records\n" twice.
   alignas(32) static constexpr HHKey kKey = {0x2f696c6567656952, 0x0a7364726f636572,
                                              0x2f696c6567656952, 0x0a7364726f636572};
-  const uint64_t hash = HighwayHash64(kKey, AsText(bytes).data(), bytes.size());
+  const uint64_t hash =
+      HighwayHash64(kKey, reinterpret_cast<const char*>(bytes.data()), bytes.size());
   if (hash != stored) {
     throw DataError(fmt::format("{} hash is {:#018x}, expected {:#018x}; the file is damaged", what,
                                 hash, stored));

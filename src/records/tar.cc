@@ -48,8 +48,7 @@ std::optional<uint64_t> NumberIn(std::string_view field) {
     return value;
   }
   field = Trimmed(UpToNull(field));
-  const char* end = field.data() + field.size();
-  return field.empty() || std::from_chars(field.data(), end, value, 8).ptr == end
+  return field.empty() || std::from_chars(field.begin(), field.end(), value, 8).ptr == field.end()
              ? std::optional(value)
              : std::nullopt;
 }

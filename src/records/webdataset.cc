@@ -124,7 +124,8 @@ uint64_t GuessSample(const Source& file, uint64_t offset) {
     const ByteSpan bytes = file.View(*start, std::min(size, file.size() - *start), scratch);
     const uint64_t measured = MeasureSample(bytes, {*start});
     if (measured > bytes.size() && bytes.size() < size) break;
-    if (measured <= bytes.size() && (*start += measured) >= offset) return *start;
+    if (measured <= bytes.size()) *start += measured;
+    if (*start >= offset) return *start;
     size = std::max(measured, kStep);
   }
   return file.size();

@@ -102,8 +102,8 @@ std::string Unsqueezed(std::string_view input) {
   std::string file;
   for (size_t at = 0; at < input.size(); ++at) {
     file += input[at];
-    if (input[at] == '\0' && ++at < input.size())
-      file.append(static_cast<uint8_t>(input[at]), '\0');
+    if (input[at] == '\0' && at + 1 < input.size())
+      file.append(static_cast<uint8_t>(input[++at]), '\0');
   }
   return file;
 }

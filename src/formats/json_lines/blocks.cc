@@ -39,7 +39,7 @@ void JsonBlock::ForEachRow(const std::function<void(const Row&)>& visit) const {
     const std::string_view written = all.substr(start, end - start);
     if (const std::string_view content = ContentOf(written); !content.empty()) {
       visit({content,
-             line + LinesIn({written.data(), content.data()}),
+             line + LinesIn({written.begin(), content.begin()}),
              {offset + start, offset + std::min(end + 1, all.size())}});
     }
     line += ends ? LinesIn(written) : 1;
@@ -110,7 +110,7 @@ size_t BlockCutter::FindArrayEnds(JsonBlock& block, size_t start) {
     }
   }
   if (const std::string_view after = ContentOf(text.substr(start)); !after.empty()) {
-    ThrowAtLine(block.first_line + LinesIn({text.data(), after.data()}),
+    ThrowAtLine(block.first_line + LinesIn({text.begin(), after.begin()}),
                 "more follows the end of a JSON array; a file holds one array of objects, or an "
                 "object on each line");
   }

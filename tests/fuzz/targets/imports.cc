@@ -50,8 +50,7 @@ Strings Seeds() {
   WriteRecords("rows", SampleExamples(4));
   const Strings files = {
       Lines(Dataset::Open({"rows"})),
-      "\xef\xbb\xbf{\"a\":[1,2.5e3,-0.0],\"b\":{\"c\":\"\\u00e9\\n\"}}\r\n\n{\"a\":null,\"d\":[[1,"
-      "2]]}",
+      "\xef\xbb\xbf{\"a\":[1,2.5e3,-0.0],\"b\":{\"c\":\"\\u00e9\\n\"}}\r\n\n{\"d\":[[1,2]]}",
       R"({"a":[{"float":"nan"},NaN,-Infinity],"b":{"c":{"base64":"AP8="}},"d":[]})",
       R"( [{"m":[{"r":"u","c":"]}"},{"r":"a","t":[{"x":1}]}],"i":1},
            {"m":[{"c":[{"p":null}]}],"i":"b","n":[null,-0.5],"o":{}} ])",

@@ -42,8 +42,9 @@ Strings Seeds() {
                                      {"README", ""},
                                      {"a/2.seg.png", "\x89PNG"}});
   const std::string long_name = Archive({{std::string(120, 'k') + ".cls", "1"}, {"b.cls", "2"}});
+  const std::string joined = Archive({}) + long_name + plain;
   Strings seeds;
-  for (const std::string& file : {plain, long_name, Archive({}) + long_name + plain}) {
+  for (const std::string& file : {plain, long_name, joined}) {
     for (unsigned mode = 0; mode < kModes; ++mode)
       seeds.push_back(Seed({mode, static_cast<unsigned>(seeds.size())}, {Squeezed(file)}));
   }
