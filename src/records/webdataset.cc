@@ -80,12 +80,14 @@ uint64_t MeasureSample(ByteSpan bytes, Place place) {
       if (zeros_end == bytes.size() && !has_all && zeros_end - at <= kMostPadding)
         return AskFor(zeros_end + tar::kPaddedSize, bytes, place);
       CheckPadding(zeros_end - at, place.offset + zeros_end, zeros_end == bytes.size());
-      if (key || zeros_end == bytes.size()) return key ? zeros_end : 0;
-      at = zeros_end;
+      if (zeros_end == bytes.size()) return key ? zeros_end : 0;
     }
+    const bool has_ended = std::exchange(at, zeros_end) < zeros_end;
     uint64_t needed = 0;
     const std::optional<tar::Member> member = tar::ReadMember(bytes, at, needed);
     if (!member) return AskFor(needed, bytes, place);
+    // Zeros that no header follows are damage, which may have begun within this sample.
+    if (key && has_ended) return at;
     if (const std::optional<MemberName> name = NameOf(*member)) {
       if (key && *key != name->key) return at;
       key = name->key;

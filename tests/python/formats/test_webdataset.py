@@ -183,6 +183,15 @@ def test_a_cut_or_a_bad_header_is_an_error_and_skipping_keeps_only_whole_samples
         assert len(kept) >= (2 if len(content) > len(whole) - 20 else 0)
 
 
+def test_zeros_that_pass_for_an_end_but_run_into_data_cost_the_sample_they_began_in(opened):
+    written = [(f"{i:02}.bin", bytes([i + 1]) * 1536) for i in range(20)]
+    whole = archive(written)
+    damaged = whole[:19_000] + bytes(30_720 - 19_000) + b"x" * 512 + whole[30_720 + 512 :]
+    kept = opened(damaged, on_damage="skip")
+    assert len(kept) > 10
+    assert {(f"{row['__key__']}.bin", row["bin"]) for row in kept} <= set(written)
+
+
 def test_a_sidecar_shows_changed_data_and_repair_keeps_the_other_samples(tmp_path):
     written = samples(5)
     path = tmp_path / "a.tar"
