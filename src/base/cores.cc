@@ -2,12 +2,7 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <climits>
-#include <cstdint>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
-#include <string>
 #include <string_view>
 #include <thread>
 
@@ -20,37 +15,6 @@ unsigned AllowedCores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return std::thread::hardware_concurrency();
   return static_cast<unsigned>(CPU_COUNT(&cores));
-}
-
-// Returns the CPU time that one cgroup allows, in cores, rounded up.
-unsigned QuotaOf(const std::filesystem::path& group) {
-  int64_t quota = 0;  // "max" and -1 mean that there is none
-  int64_t period = 0;
-  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? static_cast<unsigned>((quota + period - 1) / period) : UINT_MAX;
-}
-
-// Returns the least quota of the process's cgroups and their parents. Within a container, only the
-// root of the listed path may exist.
-unsigned LeastQuota() {
-  unsigned least = UINT_MAX;
-  std::ifstream listing("/proc/self/cgroup");
-  for (std::string line; std::getline(listing, line);) {
-    // A line is ID:CONTROLLERS:PATH. Version 2 names no controllers.
-    const size_t first = line.find(':');
-    const size_t second = line.find(':', first + 1);
-    const std::string controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && (',' + controllers + ',').find(",cpu,") == std::string::npos)
-      continue;
-    std::filesystem::path group = std::filesystem::path("/sys/fs/cgroup") / controllers;
-    least = std::min(least, QuotaOf(group));
-    for (const auto& part : std::filesystem::path(line.substr(second + 1)).relative_path())
-      least = std::min(least, QuotaOf(group /= part));
-  }
-  return least;
 }
 
 // Returns the number that the variable starts with, or 0.
@@ -74,8 +38,7 @@ unsigned LocalRanks() {
 }  // namespace
 
 unsigned DefaultThreads() {
-  static const unsigned kQuota = LeastQuota();
-  const unsigned cores = std::min(AllowedCores(), kQuota);
+  const unsigned cores = AllowedCores();
   // srun may have bound each task to its share already. Its count of tasks is like "8(x2),4".
   const unsigned tasks = NumberIn("SLURM_STEP_TASKS_PER_NODE");
   const unsigned on_node = NumberIn("SLURM_CPUS_ON_NODE");
