@@ -5,8 +5,26 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-BUNDLED = ["libfmt", "libhwy", "libisal", "libjpeg", "libpng16", "libsimdjson", "libwebp"]
-LINKED_IN = ["libcli11", "libsnappy", "libzstd", "nanobind", "robin-map", "zlib"]
+BUNDLED = [
+    "libfmt",
+    "libhwy",
+    "libisal",
+    "libjpeg",
+    "libpng16",
+    "libsimdjson",
+    "libwebp",
+    "libyaml",
+]
+LINKED_IN = [
+    "libbrotli",
+    "libhighwayhash",
+    "libcli11",
+    "libsnappy",
+    "libzstd",
+    "nanobind",
+    "robin-map",
+    "zlib",
+]
 
 
 @pytest.fixture
