@@ -47,6 +47,7 @@ class Dataset(Rows[dict[str, Any]]):
     _noun = "row"
     _schema: dict[str, Feature] | None = None
     _has_warned_of_epochs = False
+    _has_read_a_row = False  # by its number, which takes every pass over the files
 
     def __init__(self, core: _core.Dataset, /) -> None:
         super().__init__(core)
@@ -70,7 +71,9 @@ class Dataset(Rows[dict[str, Any]]):
 
     def __len__(self) -> int:
         rows = len(self._core)
-        self._warn_of_pass()
+        # Reading one row comes here too, and listing the warnings visits every source.
+        if not self._has_read_a_row:
+            self._warn_of_pass()
         return rows
 
     def _warn_of_pass(self) -> None:
@@ -106,7 +109,13 @@ class Dataset(Rows[dict[str, Any]]):
     @overload
     def __getitem__(self, index: str) -> Any: ...
     def __getitem__(self, index: SupportsIndex | slice | str) -> Any:
-        return self._core.column(index) if isinstance(index, str) else super().__getitem__(index)
+        if isinstance(index, str):
+            return self._core.column(index)
+        item = super().__getitem__(index)
+        if not self._has_read_a_row and isinstance(item, dict):
+            self._has_read_a_row = True
+            self._warn_of_pass()
+        return item
 
     def __contains__(self, value: object) -> bool:
         """Whether a column has that name; or for anything but a `str`, whether a row equals it."""

@@ -4,9 +4,7 @@ Its own reads do not say which range or version came back, and take any failure 
 missing file, so a sidecar could be passed over in silence.
 """
 
-import asyncio
 import contextlib
-import email.utils
 import errno
 import os
 import time
@@ -24,6 +22,8 @@ _reached: set[Any] = set()
 
 def _asked_pause(response: Any) -> float:
     """Retry-After is a number of seconds, or a date."""
+    import email.utils  # slow to import, and opening Parquet loads this module too
+
     text = response.headers.get("Retry-After", "").strip()
     with contextlib.suppress(ValueError):
         if text.isdecimal():
@@ -42,6 +42,8 @@ def _check_status(response: Any) -> None:
 
 def _get(client: Any, url: str, start: int, end: int, take: Any) -> Any:
     """What `take` makes of the response, whose body is fetched only if it asks."""
+    import asyncio
+
     import aiohttp
     from fsspec.asyn import sync
     from yarl import URL
