@@ -113,7 +113,7 @@ test-peers: peer-programs $(VENV)/.peers $(VENV)/.frameworks $(MXNET_VENV)/.read
 	tools/loopback-only $(BIN)/pytest -q tests/trainers
 
 test-loopback: build $(VENV)/.loopback
-	@tools/apt-install iproute2 util-linux default-jre-headless procps
+	@tools/apt-install iproute2 util-linux default-jre-headless libfuse2 procps
 	for file in tests/loopback/test_*.py; do tools/loopback-only $(BIN)/pytest -q $$file || exit; done
 
 bench: peer-programs $(VENV)/.peers $(VENV)/.bench

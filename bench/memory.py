@@ -13,11 +13,10 @@ import workloads
 from measure import Table
 
 
-def peak_private_bytes(arguments: list[str], cache: Path) -> int:
-    """Runs the command line, sampling its anonymous memory: mapped files are not private."""
-    command = [sys.executable, "-m", "headrace", *arguments]
+def peak_private_bytes(command: list[str], **variables: str) -> int:
+    """Runs the command, sampling its anonymous memory: mapped files are not private."""
     peak = 0
-    with subprocess.Popen(command, env=os.environ | {"HEADRACE_CACHE": str(cache)}) as process:
+    with subprocess.Popen(command, env=os.environ | variables) as process:
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
             if found := re.search(r"RssAnon:\s*(\d+) kB", status):
@@ -37,7 +36,8 @@ def run(folder: Path) -> Iterator[Table]:
                 scratch = Path(name)
                 pack = scratch / "out.hrp"
                 arguments = ["convert", str(source), "-o", str(pack), "--threads", str(threads)]
-                peak = peak_private_bytes(arguments, scratch)
+                command = [sys.executable, "-m", "headrace", *arguments]
+                peak = peak_private_bytes(command, HEADRACE_CACHE=name)
                 sizes = [source.stat().st_size, pack.stat().st_size, peak]
                 cells = [f"{size / 1e6:,.0f} MB" for size in sizes]
                 table.append([f"{workload.name} x{scale}", str(threads), *cells])

@@ -25,6 +25,8 @@ SUITES = (
     "resume",
     "ray_data",
     "scaling",
+    "cluster",
+    "remote",
     "damage",
 )
 

@@ -5,8 +5,8 @@ find_package(GTest REQUIRED)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/base/*.cc src/codec/*.cc src/codec/encodings/*.cc)
 add_library(headrace_kernels STATIC EXCLUDE_FROM_ALL ${kernel_sources}
-  src/column/cast.cc src/column/types.cc src/image/filter.cc src/image/kernels.cc src/io/source.cc
-  src/payload/varints.cc)
+  src/column/cast.cc src/column/types.cc src/image/filter.cc src/image/kernels.cc src/io/limits.cc
+  src/io/source.cc src/payload/varints.cc)
 target_include_directories(headrace_kernels PUBLIC include)
 target_link_libraries(headrace_kernels PUBLIC headrace_internal ${HEADRACE_LIBRARIES})
 # The linker drops the functions that no test calls, and with them their need of the other sources.

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 LAYERS = [
     ("base",),
     ("io",),
-    ("column",),
+    ("column", "streams"),
     ("arrow", "codec", "image", "varlen"),
     ("cuda",),
     ("array_files", "pack", "records"),

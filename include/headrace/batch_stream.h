@@ -9,6 +9,9 @@
 
 namespace headrace {
 
+// How many bytes of batches a stream holds ahead of its consumer, unless it is told otherwise.
+inline constexpr uint64_t kDefaultPrefetchBytes = 1'000'000'000;
+
 // Batches in a fixed order, prepared ahead on threads that stop when this is destroyed. One thread
 // at a time may use it.
 class BatchStream {

@@ -31,6 +31,8 @@ struct LoaderOptions {
   // If set, shuffles blocks of this many consecutive rows, which allows large reads. 0 chooses the
   // size from the row count.
   std::optional<uint64_t> block_size{};
+  // How much memory the batches that are prepared ahead may take. Two always are.
+  uint64_t prefetch_bytes = kDefaultPrefetchBytes;
 };
 
 // A loader's position in training. It is the same on all ranks, and fits any world size.
@@ -52,6 +54,8 @@ struct LoaderState {
 struct UncountedPass {
   BatchStream batches;
   std::function<void()> count;
+  uint64_t queue_bytes =
+      0;  // the part of LoaderOptions::prefetch_bytes that is left for that queue
 };
 
 // Cuts a data set into batches. The order of rows is a pure function of their count, the seed and
@@ -77,8 +81,10 @@ class Loader {
   // given every step, the next call gives the next epoch. The stream may outlive the loader.
   [[nodiscard]] BatchStream Iterate();
   // Streams steps skip, skip + stride, ... of the pass that Iterate() would make, and leaves it to
-  // the caller to count them as taken.
-  [[nodiscard]] UncountedPass IterateUncounted(uint64_t skip = 0, uint64_t stride = 1);
+  // the caller to count them as taken. The `stride` consumers of a pass share its prefetch_bytes.
+  // With `leaves_room`, most of those are left for the consumer's queue.
+  [[nodiscard]] UncountedPass IterateUncounted(uint64_t skip = 0, uint64_t stride = 1,
+                                               bool leaves_room = false);
 
   [[nodiscard]] uint64_t epoch() const;
   // Moves to the start of `epoch`. If that is already the current epoch, a state just loaded is

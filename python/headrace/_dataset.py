@@ -438,6 +438,7 @@ class Dataset(Rows[dict[str, Any]]):
         remainder: Literal["keep", "drop", "pad"] = "keep",
         transform: Transform | None = None,
         block_size: int | None = None,
+        prefetch_bytes: int = _core.DEFAULT_PREFETCH_BYTES,
     ) -> Loader:
         """Cuts the rows into batches of `batch_size` for each of `world_size` ranks.
 
@@ -454,6 +455,8 @@ class Dataset(Rows[dict[str, Any]]):
             transform: Called on each batch, ahead of time and on several threads at once. The
                 loader gives what it returns, in order.
             block_size: The rows in a block. By default it follows from the row count.
+            prefetch_bytes: How much memory the batches that are prepared ahead may take, with what
+                `transform` makes of them. It is 1 GB by default, and two batches always fit.
         """
         if remainder not in _core.Remainder.__members__:
             raise ValueError(f'remainder must be "keep", "drop" or "pad", got {remainder!r}')
@@ -475,6 +478,7 @@ class Dataset(Rows[dict[str, Any]]):
             whole_number("world_size", world_size, least=1),
             _core.Remainder[remainder],
             block_size,
+            whole_number("prefetch_bytes", prefetch_bytes),
         )
         return Loader(core, transform, self._core.warnings()[: self._warnings_given])
 

@@ -8,6 +8,7 @@ import contextlib
 import errno
 import os
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from headrace._retries import PassingError
@@ -15,6 +16,7 @@ from headrace._retries import PassingError
 _ERRNOS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _STALL_SECONDS = 30
+_LONGEST_LISTING_SECONDS = 120
 
 # The servers that have answered. Failing to connect to another more likely means a wrong address.
 _reached: set[Any] = set()
@@ -32,46 +34,69 @@ def _asked_pause(response: Any) -> float:
     return 0
 
 
-def _check_status(response: Any) -> None:
-    reason = f"the server says {response.status} {response.reason}"
+def _check_status(response: Any, phrase: str) -> None:
+    reason = f"the server says {response.status} {phrase}"
     if response.status in _PASSING_STATUSES:
         raise PassingError(reason, _asked_pause(response))
     if response.status not in (200, 206, 416):
         raise OSError(_ERRNOS.get(response.status, errno.EIO), reason)
 
 
-def _get(client: Any, url: str, start: int, end: int, take: Any) -> Any:
-    """What `take` makes of the response, whose body is fetched only if it asks."""
+@contextlib.contextmanager
+def _sorting_failures(url: str) -> Iterator[None]:
+    """Turns those of aiohttp's errors that are worth a retry into PassingError."""
     import asyncio
 
     import aiohttp
-    from fsspec.asyn import sync
     from yarl import URL
 
     server = URL(url).origin()
+    try:
+        yield
+    except asyncio.TimeoutError as error:
+        raise PassingError("the server has stalled", number=errno.ETIMEDOUT) from error
+    except aiohttp.ClientResponseError as error:
+        _check_status(error, error.message)
+        raise
+    except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError) as error:
+        if isinstance(error, aiohttp.ClientConnectorError) and server not in _reached:
+            raise
+        raise PassingError(f"{type(error).__name__}: {error}") from error
+    _reached.add(server)
+
+
+def _with_timeout(client: Any) -> dict[str, Any]:
+    """The options of a request."""
+    import aiohttp
+
+    if "timeout" in client.client_kwargs:
+        return dict(client.kwargs)
+    stall = aiohttp.ClientTimeout(sock_connect=_STALL_SECONDS, sock_read=_STALL_SECONDS)
+    return {"timeout": stall, **client.kwargs}
+
+
+def _get(client: Any, url: str, start: int, end: int, take: Any) -> Any:
+    """What `take` makes of the response, whose body is fetched only if it asks."""
+    from fsspec.asyn import sync
 
     async def get() -> Any:
         # A range is of the stored bytes, so a Content-Encoding must not be undone within it.
-        options = {**client.kwargs, "auto_decompress": False}
-        if "timeout" not in client.client_kwargs:
-            stall = aiohttp.ClientTimeout(sock_connect=_STALL_SECONDS, sock_read=_STALL_SECONDS)
-            options.setdefault("timeout", stall)
+        options = {**_with_timeout(client), "auto_decompress": False}
         wanted = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
         headers = {**options.pop("headers", {}), **wanted}
         session = await client.set_session()
-        try:
-            async with session.get(client.encode_url(url), headers=headers, **options) as response:
-                _reached.add(server)
-                _check_status(response)
-                return await take(response)
-        except asyncio.TimeoutError as error:
-            raise PassingError("the server has stalled", number=errno.ETIMEDOUT) from error
-        except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError) as error:
-            if isinstance(error, aiohttp.ClientConnectorError) and server not in _reached:
-                raise
-            raise PassingError(f"{type(error).__name__}: {error}") from error
+        async with session.get(client.encode_url(url), headers=headers, **options) as response:
+            _check_status(response, response.reason)
+            return await take(response)
 
-    return sync(client.loop, get)
+    with _sorting_failures(url):
+        return sync(client.loop, get)
+
+
+def links(client: Any, url: str) -> list[dict[str, Any]]:
+    """fsspec's details of what a folder's page links to."""
+    with _sorting_failures(url):
+        return list(client.ls(url, detail=True, timeout=_LONGEST_LISTING_SECONDS))
 
 
 def _size_and_version(response: Any) -> tuple[int, str]:

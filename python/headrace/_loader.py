@@ -45,7 +45,7 @@ class Loader:
 
     def _iterate(self, skip: int = 0, stride: int = 1) -> Iterator[Any]:
         """Only the steps number skip, skip + stride, ... of the next pass."""
-        stream = self._core.iterate(skip, stride)
+        stream = self._core.iterate(skip, stride, self._transform is not None)
         self._warn(stacklevel=4)
         if self._transform is None:
             return _counted(stream)

@@ -26,5 +26,8 @@ def results_of(
 
     # The first batch runs alone, since a tokenizer changes its own settings in its first call, and
     # fails if another thread is using it then.
-    yield apply(Batch(loader.read(0)))
-    yield from transformed(loader.iterate(1, 1), apply, loader.threads)
+    first = apply(Batch(loader.read(0)))
+    size = first[0].nbytes
+    yield first
+    del first
+    yield from transformed(loader.iterate(1, 1, True), apply, loader.threads, size)

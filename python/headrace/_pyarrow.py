@@ -112,10 +112,9 @@ def read_ipc(read_at: Callable[[int, int], bytes], size: int) -> Iterator[_Batch
         yield [(own, own.get_total_buffer_size(), own.get_total_buffer_size() / size)]
 
 
-def map_ipc(path: bytes) -> Iterator[_Batches]:
-    """Batches whose buffers lie in a mapping of the file, or none at all if it is compressed."""
-    with pa.memory_map(path) as file:
-        mapping = file.read_buffer()
+def find_ipc_batches(address: int, size: int) -> Iterator[_Batches]:
+    """Batches whose buffers lie in the core's mapping of a file, or none if it is compressed."""
+    mapping = pa.foreign_buffer(address, size)
     schema, batches = _open_ipc(pa.BufferReader(mapping))
     batches = (batch for batch in batches if batch.num_rows)
     first = list(itertools.islice(batches, 1))

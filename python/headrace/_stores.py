@@ -6,6 +6,7 @@ rest: which ranges to read, the cache, and the order in which a set of files is 
 
 import contextlib
 import errno
+import fnmatch
 import functools
 import os
 import posixpath
@@ -23,9 +24,9 @@ MOST_IN_FLIGHT = 64
 
 # What the stores call it, best first.
 _VERSION_KEYS = (
+    "generation",
     "ETag",
     "etag",
-    "generation",
     "blob_id",
     "sha",
     "mtime",
@@ -134,7 +135,10 @@ def stat(url: str) -> Info:
 
 def ls(url: str) -> list[Info]:
     with _looking_up(url) as (client, path):
-        listed = client.ls(path, detail=True)
+        if _speaks(client, "http"):
+            listed = retrying(lambda: _http.links(client, path))
+        else:
+            listed = client.ls(path, detail=True)
     found = {}
     for details in listed:
         parent, name = posixpath.split(details["name"].rstrip("/"))
@@ -145,6 +149,21 @@ def ls(url: str) -> list[Info]:
     return list(found.values())
 
 
+def _glob_pages(folder: str, parts: list[str]) -> Iterator[Info]:
+    """fsspec's own glob would leave out a folder whose page could not be fetched."""
+    first, *rest = parts
+    for entry in ls(folder):
+        if first == "**":
+            yield from _glob_pages(entry.url + "/", parts) if entry.is_folder else ()
+        elif fnmatch.fnmatchcase(posixpath.basename(entry.url), first):
+            if not rest:
+                yield entry
+            elif entry.is_folder:
+                yield from _glob_pages(entry.url + "/", rest)
+    if first == "**":
+        yield from _glob_pages(folder, rest or ["*"])
+
+
 def glob(pattern: str) -> list[Info]:
     plain, tag = _urls.split_tag(pattern.rstrip("/"))
     with _looking_up(pattern) as (client, path):
@@ -153,6 +172,9 @@ def glob(pattern: str) -> list[Info]:
         end = path.removeprefix(fixed).rstrip("/")
         if not plain.endswith(end):
             raise UnusableError(f"{plain}: this kind of URL cannot be a glob; list the files")
+        if _speaks(client, "http"):
+            top = pattern.rstrip("/").removesuffix(end) + "/"
+            return list(_glob_pages(top, end.strip("/").split("/")))
         matches = client.glob(path, detail=True)
     urls = (plain.removesuffix(end) + name.removeprefix(fixed) for name in matches)
     return [
@@ -178,6 +200,10 @@ def _fetch(url: str, size: int, version: str, start: int, end: int) -> tuple[byt
         data = _http.read(client, path, size, version, start, end)
     elif _speaks(client, "s3"):
         data = _s3_file(client, path, version)._fetch_range(start, end)
+    elif _speaks(client, "gs") and version.isdecimal() and not re.search("[#?]", path):
+        # gcsfs takes this for a generation. Once that is gone, the request fails.
+        client, path = _resolve(f"{url}#{version}")
+        data = bytes(client.cat_file(path, start=start, end=end))
     elif found := _on_hub(url):
         data = found[0].read(found[1], version, start, end)
     else:

@@ -13,6 +13,7 @@ from typing import Any
 from headrace import _core
 from headrace._batch import Batch
 from headrace._errors import DataError
+from headrace._sizes import size_of
 
 
 class _Pool:
@@ -71,17 +72,30 @@ def _end_pools() -> None:
 
 
 def transformed(
-    stream: _core.Stream, transform: Callable[[Batch], Any], threads: int
+    stream: _core.Stream,
+    transform: Callable[[Batch], Any],
+    threads: int,
+    known_size: int | None = None,
 ) -> Iterator[Any]:
+    """The results in order. `known_size` is the bytes of one that the caller has already made."""
     process = os.getpid()
-    pool = _Pool(transform, threads)
+    room = _core.ReadAhead(stream.queue_bytes, 2, 2 * threads + 1)
+    if known_size is not None:
+        room.note(known_size)
+
+    def measured(batch: Batch) -> Any:
+        result = transform(batch)
+        room.note(size_of(batch) + (0 if result is batch else size_of(result)))
+        return result
+
+    pool = _Pool(measured, threads)
     ahead: collections.deque[Future[Any]] = collections.deque()
     has_ended = False
     try:
         while True:
             if os.getpid() != process:
                 raise ValueError("this pass began before a fork; start a new one in the child")
-            while not has_ended and len(ahead) <= 2 * threads:
+            while not has_ended and len(ahead) < room.depth:
                 try:
                     core = stream.next()
                 except (OSError, DataError) as fault:  # it waits for its turn

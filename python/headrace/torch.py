@@ -9,7 +9,7 @@ import torch
 from torch.utils.data import IterableDataset, SequentialSampler, get_worker_info
 
 import headrace as hr
-from headrace import _accelerate, _lightning
+from headrace import _accelerate, _core, _lightning
 from headrace._arguments import flag, function_argument
 from headrace._causal_lm import causal_lm
 from headrace._place import PlaceFinder
@@ -46,6 +46,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
             it returns become tensors.
         pin_memory: Copies tensors to page-locked memory, ahead of the consumer.
         block_size: As for `Dataset.batches`.
+        prefetch_bytes: As for `Dataset.batches`. The workers of a `DataLoader` share it.
     """
 
     # `accelerate.skip_first_batches` copies this to a DataLoader, which refuses its default.
@@ -66,6 +67,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         transform: Callable[[hr.Batch], Any] | None = None,
         pin_memory: bool = False,
         block_size: int | None = None,
+        prefetch_bytes: int = _core.DEFAULT_PREFETCH_BYTES,
     ) -> None:
         if not isinstance(dataset, hr.Dataset):
             raise TypeError(f"expected a headrace.Dataset, got {type(dataset).__name__}")
@@ -89,6 +91,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
             world_size=1 if world_size is None else world_size,
             remainder=remainder or "keep",
             block_size=block_size,
+            prefetch_bytes=prefetch_bytes,
         )
         self._dataset, self._batch_size, self._seed = dataset, int(batch_size), int(seed)
         self._remainder, self._transform, self._pins = remainder, transform, pin_memory

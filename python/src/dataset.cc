@@ -13,6 +13,7 @@
 #include "python/src/object_store.h"
 #include "python/src/stream.h"
 #include "report/report.h"
+#include "table/batches.h"
 #include "table/table.h"
 #include "views/view.h"
 
@@ -158,6 +159,7 @@ Batch Refilled(const Dataset& dataset, const Batch& empty, uint64_t row) {
 void BindDataset(nb::module_& module) {
   nb::class_<Batch>(module, "Batch")
       .def_ro("num_rows", &Batch::num_rows)
+      .def_prop_ro("nbytes", [](const Batch& batch) { return SizeInMemory(batch); })
       .def("columns", ColumnsOf)
       .def("rows", RowDicts)
       .def("first_column", [](const Batch& batch) { return RowsOf(batch.columns.at(0)); })
@@ -171,7 +173,8 @@ void BindDataset(nb::module_& module) {
 
   nb::class_<Stream>(module, "Stream")
       .def("next", &Stream::Next, WithoutGil())
-      .def("count", &Stream::Count);
+      .def("count", &Stream::Count)
+      .def_prop_ro("queue_bytes", &Stream::queue_bytes);
 
   nb::class_<Dataset>(module, "Dataset")
       .def("__len__", &Dataset::size, WithoutGil())

@@ -8,6 +8,7 @@
 #include "python/src/bindings.h"
 #include "python/src/object_store.h"
 #include "python/src/stream.h"
+#include "table/read_ahead.h"
 
 namespace headrace::python {
 
@@ -27,23 +28,30 @@ void BindLoader(nb::module_& module) {
       .def_rw("rows", &LoaderState::rows)
       .def_rw("fingerprint", &LoaderState::fingerprint);
 
+  module.attr("DEFAULT_PREFETCH_BYTES") = kDefaultPrefetchBytes;
+  nb::class_<ReadAhead>(module, "ReadAhead")
+      .def(nb::init<uint64_t, size_t, size_t>())
+      .def_prop_ro("depth", &ReadAhead::depth)
+      .def("note", &ReadAhead::Note);
+
   nb::class_<Loader>(module, "Loader")
       .def("__init__",
            [](Loader* loader, const Dataset& dataset, uint64_t batch_size, bool shuffle,
               uint64_t seed, uint64_t epoch, uint64_t rank, uint64_t world_size,
-              Remainder remainder, std::optional<uint64_t> block_size) {
+              Remainder remainder, std::optional<uint64_t> block_size, uint64_t prefetch_bytes) {
              const ReleaseGil release;
              new (loader) Loader(dataset, {batch_size, shuffle, seed, epoch, rank, world_size,
-                                           remainder, block_size});
+                                           remainder, block_size, prefetch_bytes});
            })
       .def("for_rank", &Loader::ForRank)
       .def("__len__", &Loader::size, WithoutGil())
       .def("read", &Loader::operator[], WithoutGil())
       .def(
           "iterate",
-          [](Loader& loader, uint64_t skip, uint64_t stride) {
-            UncountedPass pass = loader.IterateUncounted(skip, stride);
-            return std::make_unique<Stream>(std::move(pass.batches), std::move(pass.count));
+          [](Loader& loader, uint64_t skip, uint64_t stride, bool leaves_room) {
+            UncountedPass pass = loader.IterateUncounted(skip, stride, leaves_room);
+            return std::make_unique<Stream>(std::move(pass.batches), std::move(pass.count),
+                                            pass.queue_bytes);
           },
           WithoutGil())
       .def_prop_rw("epoch", &Loader::epoch, &Loader::SetEpoch)

@@ -85,9 +85,9 @@ class FsspecStore final : public ObjectStore {
   std::vector<ObjectInfo> List(std::string folder) override { return Find("ls", folder); }
   std::vector<ObjectInfo> Glob(std::string pattern) override { return Find("glob", pattern); }
 
-  std::vector<Buffer> Read(std::vector<ObjectRange> ranges) override {
+  std::vector<FetchedBytes> Read(std::vector<ObjectRange> ranges) override {
     struct Reply {
-      Buffer bytes;
+      FetchedBytes bytes = FetchedBytes();
       bool is_of_version = false;
     };
     std::vector<Call> calls;
@@ -98,12 +98,11 @@ class FsspecStore final : public ObjectStore {
                        }});
     }
     std::vector<Reply> replies = CallAll(std::move(calls), [](nb::handle result) {
-      Reply reply{{}, nb::cast<bool>(result[1])};
-      reply.bytes.Append(FromBytes(nb::cast<nb::bytes>(result[0])));
-      return reply;
+      return Reply{FetchedBytes(FromBytes(nb::cast<nb::bytes>(result[0]))),
+                   nb::cast<bool>(result[1])};
     });
     std::map<std::string, const ObjectInfo*> unsure;
-    std::vector<Buffer> buffers;
+    std::vector<FetchedBytes> buffers;
     for (size_t i = 0; i < replies.size(); ++i) {
       if (!replies[i].is_of_version) unsure[ranges[i].object.url] = &ranges[i].object;
       buffers.push_back(std::move(replies[i].bytes));

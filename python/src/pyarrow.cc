@@ -151,9 +151,9 @@ class PyArrow final : public ArrowLibrary {
     });
   }
 
-  [[nodiscard]] LentBatches MapIpc(const FileSource& file) const override {
-    return BatchesOf(nullptr, "Arrow", [path = file.path()](const nb::callable& /*read_at*/) {
-      return Adapter("map_ipc")(ToBytes(AsBytes(path.native())));
+  [[nodiscard]] LentBatches FindIpcBatches(std::shared_ptr<const Source> file) const override {
+    return BatchesOf(file, "Arrow", [file](const nb::callable& /*read_at*/) {
+      return Adapter("find_ipc_batches")(reinterpret_cast<uintptr_t>(file->memory()), file->size());
     });
   }
 

@@ -11,8 +11,8 @@ namespace headrace::python {
 class Stream {
  public:
   explicit Stream(
-      BatchStream batches, std::function<void()> count = [] {})
-      : batches_(std::move(batches)), count_(std::move(count)) {}
+      BatchStream batches, std::function<void()> count = [] {}, uint64_t queue_bytes = 0)
+      : batches_(std::move(batches)), count_(std::move(count)), queue_bytes_(queue_bytes) {}
 
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -30,11 +30,13 @@ class Stream {
 
   // Counts one result of Next() as taken: see UncountedPass.
   void Count() const { count_(); }
+  [[nodiscard]] uint64_t queue_bytes() const { return queue_bytes_; }
 
  private:
   std::mutex mutex_;
   BatchStream batches_;
   std::function<void()> count_;
+  uint64_t queue_bytes_;
 };
 
 }  // namespace headrace::python

@@ -9,8 +9,8 @@
 #include "base/threads.h"
 #include "column/types.h"
 #include "headrace/error.h"
-#include "io/compress.h"
-#include "io/decompress.h"
+#include "streams/compress.h"
+#include "streams/decompress.h"
 
 namespace headrace::nd4j {
 namespace {

@@ -52,8 +52,11 @@ template <class T>
 class Pipeline {
  public:
   // At most `depth` tasks are running or waiting to be taken. A depth of 1 starts no thread.
-  Pipeline(TaskSource<T> source, unsigned threads, size_t depth)
-      : state_(new State(std::move(source), depth)), consumer_works_(threads > 1 || depth == 1) {
+  // `allowed` may lower that number, to no less than 1, while the pipeline runs.
+  Pipeline(TaskSource<T> source, unsigned threads, size_t depth,
+           std::function<size_t()> allowed = {})
+      : state_(new State(std::move(source), depth, std::move(allowed))),
+        consumer_works_(threads > 1 || depth == 1) {
     const size_t workers = std::min<size_t>(std::max(threads, 2U), depth) - 1;
     for (size_t i = 0; i < workers; ++i) state_->workers.emplace_back(&State::Work, state_.get());
   }
@@ -101,10 +104,13 @@ class Pipeline {
   };
 
   struct State {
-    State(TaskSource<T> tasks, size_t depth) : source(std::move(tasks)), slots(depth) {}
+    State(TaskSource<T> tasks, size_t depth, std::function<size_t()> limit)
+        : source(std::move(tasks)), allowed(std::move(limit)), slots(depth) {}
 
     [[nodiscard]] bool CanStart() const {
-      return !in_source && !exhausted && started - taken < slots.size();
+      const uint64_t under_way = started - taken;
+      return !in_source && !exhausted && under_way < slots.size() &&
+             (!allowed || under_way < allowed());
     }
 
     // Runs the next task, and returns the slot that has its result.
@@ -144,6 +150,7 @@ class Pipeline {
     }
 
     TaskSource<T> source;
+    std::function<size_t()> allowed;
     std::vector<Slot> slots;
     std::vector<std::thread> workers;
     std::mutex mutex;

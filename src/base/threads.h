@@ -1,13 +1,9 @@
-// The default thread count, and the interruption of long work.
+// The interruption of long work.
 #pragma once
 
 #include <atomic>
 
 namespace headrace {
-
-// Returns the number of cores that this process may use, divided among the training ranks on this
-// machine.
-unsigned DefaultThreads();
 
 // Throws if the calling thread's work is no longer wanted. Long work calls this between steps.
 void CheckInterrupt();

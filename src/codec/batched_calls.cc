@@ -10,6 +10,7 @@
 #include "column/types.h"
 #include "headrace/cascaded.h"
 #include "headrace/error.h"
+#include "io/limits.h"
 
 namespace headrace {
 namespace {

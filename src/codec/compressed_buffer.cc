@@ -14,6 +14,7 @@
 #include "codec/cascaded.h"
 #include "codec/chunked_array.h"
 #include "column/types.h"
+#include "io/limits.h"
 
 namespace headrace {
 namespace {

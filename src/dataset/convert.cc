@@ -1,7 +1,7 @@
 #include "headrace/convert.h"
 
 #include "dataset/formats.h"
-#include "io/compress.h"
+#include "streams/compress.h"
 #include "views/metered.h"
 #include "views/row_views.h"
 

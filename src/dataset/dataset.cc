@@ -19,7 +19,8 @@ namespace headrace {
 struct Dataset::Readers : Lazy<BatchReader> {};
 
 Dataset Dataset::Open(const std::vector<std::filesystem::path>& paths, const OpenOptions& options) {
-  return Dataset(OpenTable({Discover(paths, options), options}));
+  Opening opening(Discover(paths, options), options);
+  return Dataset(OpenTable(std::move(opening)));
 }
 
 Dataset::Dataset(TablePtr table)

@@ -16,10 +16,10 @@
 #include "formats/parquet/format.h"
 #include "formats/records/format.h"
 #include "formats/tokens/format.h"
-#include "io/compress.h"
 #include "io/paths.h"
 #include "open/foreign.h"
 #include "records/detect_compression.h"
+#include "streams/compress.h"
 #include "views/view.h"
 
 namespace headrace {
@@ -78,7 +78,8 @@ Detected DetectCompressed(const std::shared_ptr<const FileSource>& file, Compres
 
 // Throws DataError for a file that is surely of some other kind.
 Detected Detect(const std::shared_ptr<const FileSource>& file) {
-  const ByteSpan head = file->Head();
+  const Buffer stored = file->Head();
+  const ByteSpan head = stored.bytes();
   const auto recognizes = [&](const Format& each) { return each.recognizes(*file, head); };
   if (const Format* format = FirstFormat(recognizes)) return {format};
   if (head.empty()) return {};
@@ -114,7 +115,7 @@ const Format& TokensUnlessOther(const Opening& opening) {
   for (const auto& file : opening.files) {
     const Format* named = FormatByName(file->path());
     if (named == nullptr || named == &kNpyFormat || named == &kTokensFormat ||
-        !named->recognizes(*file, file->Head()))
+        !named->recognizes(*file, file->Head().bytes()))
       continue;
     throw UsageError(fmt::format("dtype and eos are for files of raw tokens, but {} is {}",
                                  Printable(file->name()), named->name));
@@ -128,6 +129,9 @@ const Format& DetectAll(Opening& opening) {
   const Format* found = nullptr;
   const Source* first = nullptr;
   for (const auto& file : opening.files) {
+    // A few bytes mostly show that a file is like the first, which spares opening it again.
+    if (found != nullptr && found->recognizes(*file, file->Head(FileSource::kMagicSize).bytes()))
+      continue;
     const auto [format, error] = Detect(file);
     if (format == &kWebDatasetFormat) RefuseMisnamedTar(*file);
     if (error && !opening.options.skip_damage) throw DataError(*error);

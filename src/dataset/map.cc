@@ -145,15 +145,20 @@ Dataset Dataset::Map(const std::function<Batch(const Batch&)>& function,
                      const std::filesystem::path& destination, uint64_t batch_size) const {
   if (batch_size == 0) throw UsageError("batch_size must be at least 1, got 0");
   const BatchReader reader(table_, PrefetchDepth(*table_));
+  const std::shared_ptr<ReadAhead> ahead = ReadAheadFor(*table_);
   const auto map_batch = [&](uint64_t number) {
     const uint64_t first = number * batch_size;
     std::vector<uint64_t> rows = RowsOf({first, first + std::min(batch_size, size() - first)});
     Batch batch = reader.Read(rows);
     batch.step = {0, number, std::move(rows)};
-    return MappedBatch{function(batch), batch.num_rows};
+    MappedBatch mapped{function(batch), batch.num_rows};
+    ahead->Note(SizeInMemory(batch) + SizeInMemory(mapped.result));
+    return mapped;
   };
-  auto results =
-      InParallel(NumberedTasks(CeilDiv(size(), batch_size), map_batch), table_->threads());
+  const unsigned threads = table_->threads();
+  Pipeline<MappedBatch> results(NumberedTasks(CeilDiv(size(), batch_size), map_batch), threads,
+                                threads > 1 ? PrefetchDepth(*table_) : 1,
+                                [&] { return ahead->depth(); });
   return Dataset(WriteMapped(*table_, destination, [&] { return results.Next(); }));
 }
 

@@ -21,7 +21,7 @@ std::vector<fs::path> WriteSideIndexes(const std::vector<fs::path>& data, IndexK
   for (const auto& file : opening.files) sizes.push_back(file->size());
   std::vector<fs::path> paths;
   ForEachFile(
-      sizes, opening.threads(),
+      RowsOf({0, sizes.size()}), sizes, opening.threads(),
       [&](uint64_t i) {
         return DetectCompression(opening.files[i], format.compressions) != Compression::kNone;
       },

@@ -76,8 +76,8 @@ Verdict Verify(const std::vector<std::filesystem::path>& paths, const OpenOption
     return VerifyFile(one, std::move(own), progress);
   };
   Survey survey;
-  ForEachFile(sizes, Opening({}, {.threads = options.threads}).threads(), is_compressed, verify,
-              [&](uint64_t /*i*/, const FileVerdict& part) {
+  ForEachFile(RowsOf({0, sizes.size()}), sizes, Opening({}, {.threads = options.threads}).threads(),
+              is_compressed, verify, [&](uint64_t /*i*/, const FileVerdict& part) {
                 add(part);
                 survey.Append(part.survey);
               });

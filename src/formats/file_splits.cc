@@ -1,11 +1,15 @@
 #include "formats/file_splits.h"
 
+#include <array>
+
 #include "views/row_views.h"
 
 namespace headrace {
 
-Tables SplitAtFiles(const FileTable& table, uint64_t count, const OpenPart& open) {
+Tables SplitAtFiles(const FileTable& table, uint64_t count, const OpenPart& open,
+                    SplitFingerprint fingerprint) {
   const Partition rows = table.RowsByFile();
+  const uint64_t of_whole = fingerprint == SplitFingerprint::kOfSlice ? table.fingerprint() : 0;
   Tables splits;
   Range open_files;
   TablePtr opened;  // neighbouring splits often have the same files
@@ -21,8 +25,12 @@ Tables SplitAtFiles(const FileTable& table, uint64_t count, const OpenPart& open
       opened = open(std::move(part), files, rows[files.end - 1].end - rows[files.begin].begin);
       open_files = files;
     }
-    splits.push_back(
-        SliceRows(opened, own.size() > 0 ? own.begin - rows[files.begin].begin : 0, own.size(), 1));
+    const uint64_t start = own.size() > 0 ? own.begin - rows[files.begin].begin : 0;
+    const std::array<uint64_t, 3> slice = {own.begin, own.size(), 1};
+    splits.push_back(fingerprint == SplitFingerprint::kOfOwnFiles
+                         ? SliceRows(opened, start, own.size(), 1)
+                         : PieceOfRows(opened, {start, start + own.size()},
+                                       FingerprintOfView(of_whole, ViewKind::kSlice, slice)));
   }
   return splits;
 }

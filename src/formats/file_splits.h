@@ -12,8 +12,16 @@ namespace headrace {
 // table's schema.
 using OpenPart = std::function<TablePtr(Opening part, Range files, uint64_t rows)>;
 
+// What a split's fingerprint follows from. Saved states hold it, so a format must keep to its
+// choice.
+enum class SplitFingerprint : uint8_t {
+  kOfOwnFiles,
+  kOfSlice,  // that of the same rows as a slice of the whole table
+};
+
 // Implements Table::Split() for a table that has RowsByFile().
-Tables SplitAtFiles(const FileTable& table, uint64_t count, const OpenPart& open);
+Tables SplitAtFiles(const FileTable& table, uint64_t count, const OpenPart& open,
+                    SplitFingerprint fingerprint = SplitFingerprint::kOfOwnFiles);
 
 // Implements SplitJobs::list, for jobs that are each an opening of one file and no more.
 std::vector<std::string> JobForEachFile(const Opening& opening, uint64_t splits, uint64_t cores);

@@ -6,9 +6,9 @@
 
 #include "formats/verdict.h"
 #include "headrace/convert_options.h"
-#include "io/decompress.h"
 #include "io/outputs.h"
 #include "records/framing.h"
+#include "streams/decompress.h"
 #include "table/file_table.h"
 
 namespace headrace {

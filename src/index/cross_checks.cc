@@ -10,7 +10,7 @@ namespace {
 
 void CheckSidecar(const RecordFile& file, const Sidecar& sidecar, const FileIndex::Notes& found) {
   sidecar.CheckSize();
-  const FileIndex::Notes indexed = FileIndex(sidecar.pack(), file).notes;
+  const FileIndex::Notes indexed = FileIndex(sidecar.pack(), {&file, 1}).notes;
   if (found.content.value != indexed.content.value || found.offsets.hash != indexed.offsets.hash)
     throw sidecar.Mismatch("the records are not those that it lists");
 }

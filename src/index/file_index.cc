@@ -37,10 +37,26 @@ FileIndex::Notes FileIndex::Notes::Read(const RecordFile& file, ByteCursor& in) 
   return notes;
 }
 
-FileIndex::FileIndex(PackFile stored, const RecordFile& file) : pack(std::move(stored)) {
-  ByteCursor in(AsBytes(pack.footer.metadata["notes"]));
-  notes = Notes::Read(file, in);
-  pack.footer.metadata.clear();
+FileIndex::FileIndex(PackFile stored, Bundle files) : pack(std::move(stored)) {
+  PackMetadata metadata = std::exchange(pack.footer.metadata, {});
+  ByteCursor in(AsBytes(metadata["notes"]));
+  notes = Notes::Read(files[0], in);
+  if (files.size() == 1) {
+    members = {{pack.rows, notes.damage.size()}};
+    return;
+  }
+  ByteCursor listed(AsBytes(metadata[std::string(kMembersKey)]));
+  uint64_t rows = pack.rows;
+  std::span<Damage> damage = notes.damage;
+  for (const RecordFile& file : files) {
+    const Member member{listed.VarintUpTo(rows, "a record count"),
+                        listed.VarintUpTo(damage.size(), "a damage count")};
+    for (Damage& own : damage.first(member.damage)) own.file = file.name();
+    damage = damage.subspan(member.damage);
+    rows -= member.rows;
+    members.push_back(member);
+  }
+  if (rows > 0) throw DataError("the index has records of no file");
 }
 
 }  // namespace headrace

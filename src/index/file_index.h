@@ -1,4 +1,4 @@
-// The index of one record file: where each record lies, and what they hold. It is stored as a pack
+// The index of a bundle of record files: where each record lies, and what they hold. It is a pack
 // with a row for each record, so it is small, checksummed, written in bounded memory and read only
 // where needed. It lives in the cache, or on request in a sidecar beside the data.
 #pragma once
@@ -33,11 +33,20 @@ struct FileIndex {
     ListHash content{};  // the hash of the records' checksums, in order
   };
 
+  // The metadata of an index of several files: for each, the counts of its records and its damage.
+  static constexpr std::string_view kMembersKey = "members";
+
   // Reads the notes from the pack's metadata. Throws DataError if they are damaged.
-  FileIndex(PackFile stored, const RecordFile& file);
+  FileIndex(PackFile stored, Bundle files);
 
   PackFile pack;
   Notes notes;
+  // For each file, how many of the rows and how much of the notes' damage are its own.
+  struct Member {
+    uint64_t rows;
+    uint64_t damage;
+  };
+  std::vector<Member> members;
 };
 
 }  // namespace headrace

@@ -1,6 +1,10 @@
 #include "index/index_cache.h"
 
+#include <algorithm>
+
+#include "base/progress.h"
 #include "base/text.h"
+#include "index/bundles.h"
 #include "index/cross_checks.h"
 #include "index/index_writer.h"
 #include "index/sidecar.h"
@@ -17,80 +21,119 @@ namespace fs = std::filesystem;
 // Raise this whenever the same file would be indexed or surveyed differently.
 constexpr int kCacheVersion = 3;
 
-// Named by the file's path, so that a new version of the file replaces the old one's index.
-std::optional<fs::path> CachePath(const RecordFile& file) {
-  const bool has_own_name = !file.extent && !file.name().starts_with("/proc/self/fd/");
-  const std::optional<fs::path> folder = has_own_name ? CacheFolder() : std::nullopt;
-  if (!folder) return std::nullopt;
+// A cached index also says that the files were compared with those beside them.
+std::string CacheKey(Bundle files) {
   uint64_t hash = 0;
-  const std::string path = RealPath(file.source->path());
-  for (const char c : WithoutTags(path)) hash = Mix(hash + static_cast<uint8_t>(c));
-  return *folder / fmt::format("{:016x}.hri", hash);
-}
-
-// A cached index also says that the file was compared with those beside it.
-std::string CacheKey(const RecordFile& file) {
-  std::string key = fmt::format("version {}, {}", kCacheVersion, file.framing->name);
-  const auto sidecar =
-      file.HasSidecar() ? FileSource::Open(SidecarPath(file.source->path())) : nullptr;
-  for (const auto& source : {file.source, FindMxnetIndex(file), sidecar}) {
-    if (!source) continue;
-    const FileVersion& version = source->version();
-    key += fmt::format(", {} {} {} {}", version.size, version.inode, version.modified_ns,
-                       version.changed_ns);
+  for (const RecordFile& file : files) {
+    // A file that has a sidecar shares no index.
+    const auto sidecar = files.size() == 1 && file.HasSidecar()
+                             ? FileSource::Open(SidecarPath(file.source->path()))
+                             : nullptr;
+    for (const auto& source : {file.source, FindMxnetIndex(file), sidecar}) {
+      const FileVersion version = source ? source->version() : FileVersion();
+      hash = HashBytes(std::as_bytes(std::span(&version, 1)), hash);
+    }
   }
-  return key;
+  return fmt::format("version {}, {}, {:016x}", kCacheVersion, files[0].framing->name, hash);
 }
 
 FileIndex ReadSidecar(const RecordFile& file) {
   const Sidecar sidecar(*file.source, file.framing->name);
   sidecar.CheckSize();
   try {
-    return {sidecar.pack(), file};
+    return {sidecar.pack(), {&file, 1}};
   } catch (const DataError& error) {
     throw sidecar.Mismatch(error.problem());
   }
 }
 
-std::optional<FileIndex> ReadCached(const RecordFile& file) {
-  const std::optional<fs::path> path = CachePath(file);
+std::optional<FileIndex> ReadCached(Bundle files) {
+  const std::optional<fs::path> path = IndexCachePath(files);
   if (!path || !PathExists(*path)) return std::nullopt;
   try {
     PackFile pack(PreferMapped(FileSource::Open(*path)));
-    if (pack.footer.metadata["key"] != CacheKey(file)) return std::nullopt;
-    FileIndex index(std::move(pack), file);
-    if (!file.skip_damage && !index.notes.damage.empty()) return std::nullopt;
+    if (pack.footer.metadata["key"] != CacheKey(files)) return std::nullopt;
+    FileIndex index(std::move(pack), files);
+    if (!files[0].skip_damage && !index.notes.damage.empty()) return std::nullopt;
     return index;
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-}  // namespace
+FileIndex BuildInMemory(Bundle files, unsigned threads, ProgressMeter& progress);
 
-std::optional<FileIndex> FindIndex(const RecordFile& file) {
-  // Skipping damage needs a pass of its own, since the sidecar was made before the damage.
-  return !file.skip_damage && file.HasSidecar() ? ReadSidecar(file) : ReadCached(file);
+void WriteIndexOf(Bundle files, const IndexJob& job, const std::function<Sink&()>& start) {
+  if (files.size() == 1) return WriteIndex(files[0], job, start);
+  const auto index_of = [&](const RecordFile& file) {
+    return BuildInMemory({&file, 1}, 1, job.progress);
+  };
+  WriteJoinedIndex(files, job, index_of, start());
 }
 
-FileIndex BuildIndex(const RecordFile& file, unsigned threads, ProgressMeter& progress) {
-  if (const std::optional<fs::path> path = CachePath(file)) {
+FileIndex BuildInMemory(Bundle files, unsigned threads, ProgressMeter& progress) {
+  std::optional<MemorySink> sink;
+  WriteIndexOf(files, {threads, {}, progress}, [&]() -> Sink& { return sink.emplace(); });
+  return {PackFile(std::make_shared<MemorySource>("the index of " + files[0].name(),
+                                                  std::move(sink->buffer))),
+          files};
+}
+
+FileIndex BuildIndex(Bundle files, unsigned threads, ProgressMeter& progress) {
+  if (const std::optional<fs::path> path = IndexCachePath(files)) {
     TrimCache();
     try {
+      PackMetadata label = {{"key", CacheKey(files)}};
+      if (files.size() > 1) label.emplace(kBundledPathsKey, BundledPaths(files));
       std::optional<FileSink> sink;
-      WriteIndex(file, {threads, {{"key", CacheKey(file)}}, progress},
-                 [&]() -> Sink& { return sink.emplace(*path, FileSinkOptions{.sync = false}); });
+      WriteIndexOf(files, {threads, std::move(label), progress},
+                   [&]() -> Sink& { return sink.emplace(*path, FileSinkOptions{.sync = false}); });
       sink->Commit();
-      if (std::optional<FileIndex> index = ReadCached(file)) return std::move(*index);
+      if (std::optional<FileIndex> index = ReadCached(files)) return std::move(*index);
     } catch (const IoError& error) {
-      if (error.location().file == file.name()) throw;  // else the cache is read-only or full
+      // Any other failure shows that the cache is read-only or full.
+      if (std::ranges::count(files, error.location().file, &RecordFile::name) > 0) throw;
     }
   }
-  std::optional<MemorySink> sink;
-  WriteIndex(file, {threads, {}, progress}, [&]() -> Sink& { return sink.emplace(); });
-  return {PackFile(std::make_shared<MemorySource>("the index of " + file.name(),
-                                                  std::move(sink->buffer))),
-          file};
+  return BuildInMemory(files, threads, progress);
+}
+
+}  // namespace
+
+std::optional<FileIndex> FindIndex(Bundle files) {
+  // Skipping damage needs a pass of its own, since the sidecar was made before the damage.
+  const bool reads_sidecar = files.size() == 1 && !files[0].skip_damage && files[0].HasSidecar();
+  return reads_sidecar ? ReadSidecar(files[0]) : ReadCached(files);
+}
+
+std::optional<FileIndex> FindOrBuildIndex(Bundle files, unsigned threads,
+                                          PathLock::IfTaken if_taken, ProgressMeter& progress) {
+  std::optional<FileIndex> index = FindIndex(files);
+  if (const auto path = index ? std::nullopt : IndexCachePath(files)) {
+    std::optional<PathLock> lock;
+    try {
+      lock.emplace(*path, if_taken);
+    } catch (const IoError&) {
+      return BuildInMemory(files, threads, progress);  // the cache is read-only
+    }
+    if (lock->gave_up()) return std::nullopt;
+    index = ReadCached(files);
+    if (!index) return BuildIndex(files, threads, progress);
+  }
+  if (!index) return BuildInMemory(files, threads, progress);
+  for (const RecordFile& file : files) progress.Skip(file.size());
+  return index;
+}
+
+FileIndex RenewIndex(const RecordFile& file, unsigned threads, ProgressMeter& progress) {
+  // A smaller file is quickly read again, and may be one of very many.
+  constexpr uint64_t kWorthCaching = 4 << 20;
+  const std::optional<fs::path> path = IndexCachePath({&file, 1});
+  const bool is_cached = path && (file.size() >= kWorthCaching || PathExists(*path));
+  FileIndex index = is_cached ? BuildIndex({&file, 1}, threads, progress)
+                              : BuildInMemory({&file, 1}, threads, progress);
+  if (!index.notes.damage.empty()) RemoveBundlesWith(file);
+  return index;
 }
 
 void WriteSidecarIndex(const RecordFile& file, unsigned threads, ProgressMeter& progress) {
@@ -101,8 +144,9 @@ void WriteSidecarIndex(const RecordFile& file, unsigned threads, ProgressMeter& 
   outputs->Commit();
 }
 
-void RemoveCachedIndex(const RecordFile& file) {
-  if (const std::optional<fs::path> path = CachePath(file)) TryRemove(*path);
+void RemoveCachedIndexes(const RecordFile& file) {
+  if (const std::optional<fs::path> path = IndexCachePath({&file, 1})) TryRemove(*path);
+  RemoveBundlesWith(file);
 }
 
 }  // namespace headrace

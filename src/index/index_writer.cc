@@ -5,11 +5,12 @@
 
 #include "base/pipeline.h"
 #include "base/progress.h"
+#include "base/row_steps.h"
 #include "index/cross_checks.h"
-#include "index/file_index.h"
 #include "index/intact_records.h"
 #include "index/surveyed_records.h"
 #include "io/read_plan.h"
+#include "pack/reader.h"
 #include "pack/writer.h"
 
 namespace headrace {
@@ -86,13 +87,29 @@ class IndexWriter {
     SurveyByRanges(file_, job_.threads, [&](SurveyedRecords records) { Add(std::move(records)); });
   }
 
-  void Finish(std::vector<Damage> damage) {
-    if (group_.num_rows > 0) WriteGroup();
+  // Follows the last record of the file.
+  void EndFile(std::vector<Damage> damage) {
     if (!file_.extent) notes_.survey.images.EndFile();
     notes_.damage = std::move(damage);
+  }
+
+  // Adds the finished index of a file with the same framing and compression.
+  void AddIndex(FileIndex index) {
+    notes_.survey.Append(index.notes.survey);
+    notes_.content.Append(index.notes.content);
+    std::ranges::move(index.notes.damage, std::back_inserter(notes_.damage));
+    const PackSet entries({std::move(index.pack)}, *schema_);
+    PackCursor cursor(entries);
+    for (RowSteps steps({0, entries.rows()}); steps.Next();) {
+      cursor.Read(steps.rows(), group_.columns);
+      CountRows(steps.rows().size());
+    }
+  }
+
+  void Finish(PackMetadata metadata) {
+    if (group_.num_rows > 0) WriteGroup();
     Buffer notes;
     notes_.AppendTo(file_, notes);
-    PackMetadata metadata = job_.label;
     metadata["notes"] = AsText(notes.bytes());
     writer_.Finish(std::move(metadata));
   }
@@ -115,7 +132,11 @@ class IndexWriter {
     group_.columns[FileIndex::kOffset]->values.Append(std::as_bytes(std::span(next.offsets)));
     group_.columns[FileIndex::kSize]->values.Append(std::as_bytes(std::span(next.sizes)));
     group_.columns[FileIndex::kCheck]->values.Append(std::as_bytes(std::span(next.checks)));
-    group_.num_rows += next.offsets.size();
+    CountRows(next.offsets.size());
+  }
+
+  void CountRows(uint64_t added) {
+    group_.num_rows += added;
     if (group_.num_rows >= kGroupRows || group_.columns.back()->values.size() >= kGroupSeekBytes)
       WriteGroup();
   }
@@ -172,7 +193,24 @@ void WriteIndex(const RecordFile& file, const IndexJob& job, const std::function
     if (damage.empty()) damage.push_back(file.MismatchAsDamage(error));
     std::ranges::stable_sort(damage, {}, &Damage::offset);
   }
-  writer->Finish(std::move(damage));
+  writer->EndFile(std::move(damage));
+  writer->Finish(job.label);
+}
+
+void WriteJoinedIndex(Bundle files, const IndexJob& job,
+                      const std::function<FileIndex(const RecordFile&)>& index_of, Sink& sink) {
+  IndexWriter writer(files[0], job, sink);
+  Buffer members;
+  const auto index_file = [&](uint64_t i) { return index_of(files[i]); };
+  auto indexes = InParallel(NumberedTasks(files.size(), index_file), job.threads);
+  while (std::optional<FileIndex> index = indexes.Next()) {
+    AppendVarint(index->pack.rows, members);
+    AppendVarint(index->notes.damage.size(), members);
+    writer.AddIndex(std::move(*index));
+  }
+  PackMetadata metadata = job.label;
+  metadata.emplace(FileIndex::kMembersKey, AsText(members.bytes()));
+  writer.Finish(std::move(metadata));
 }
 
 }  // namespace headrace

@@ -1,8 +1,7 @@
-// The pass that indexes a record file.
+// The pass that indexes a record file, and the joining of indexes.
 #pragma once
 
-#include "index/record_file.h"
-#include "pack/format.h"
+#include "index/file_index.h"
 
 namespace headrace {
 
@@ -17,5 +16,9 @@ struct IndexJob {
 // Reads the file through, checks every record, and writes the pack that FileIndex describes to the
 // sink that `start` gives. It may start again.
 void WriteIndex(const RecordFile& file, const IndexJob& job, const std::function<Sink&()>& start);
+
+// Writes one index of all `files`, from what `index_of` gives for each on one of the job's threads.
+void WriteJoinedIndex(Bundle files, const IndexJob& job,
+                      const std::function<FileIndex(const RecordFile&)>& index_of, Sink& sink);
 
 }  // namespace headrace

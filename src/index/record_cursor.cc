@@ -96,7 +96,7 @@ void RecordCursor::PlanRuns() {
 const RecordBlock* RecordCursor::Next() {
   if (is_remote_ && next_ == rows_.size()) fetched_ = {};
   if (next_ == rows_.size()) return nullptr;
-  if (next_ == 0) FetchAhead();
+  next_ == 0 ? FetchAhead() : CheckInterrupt();
   const size_t first = next_;
   PlanRuns();
   ReadRuns();
@@ -135,14 +135,15 @@ void RecordCursor::CheckBlock(size_t first) {
     block_.Unwrap(records_.framing());
     for (size_t i = 0; i < block_.checks.size(); ++i) {
       if (block_.checks[i] == checks()[first + i]) continue;
-      const Source& index = *index_->entries->files()[index_->rows.Find(rows_[first + i])].source;
+      const size_t bundle = index_->rows_by_bundle.Find(rows_[first + i]);
+      const Source& index = *index_->entries->files()[bundle].source;
       throw DataError(block_.Locate(i), "the record has changed since the file was indexed in " +
                                             Printable(index.name()));
     }
   } catch (const DataError& error) {
     // So that opening the file again looks at it afresh.
     for (const RecordFile& file : records_.files()) {
-      if (file.name() == error.location().file) RemoveCachedIndex(file);
+      if (file.name() == error.location().file) RemoveCachedIndexes(file);
     }
     throw;
   }

@@ -71,7 +71,7 @@ void BlockReader::ReportTo(ProgressMeter& meter) {
   for (const RecordFile& file : files_) total += file.source->size();
   // Where in a compressed file an extent ends is not known.
   const bool are_whole =
-      std::ranges::none_of(files_, [](auto& file) { return file.extent.has_value(); });
+      std::ranges::none_of(files_, [](auto& file) { return file.extent != nullptr; });
   meter.Expect(ProgressUnit::kBytes, are_whole ? std::optional(total) : std::nullopt);
   meter_ = &meter;
 }

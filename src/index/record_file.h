@@ -10,9 +10,9 @@
 #include "base/fingerprint.h"
 #include "base/partition.h"
 #include "base/pool.h"
-#include "io/decompress.h"
 #include "io/file_source.h"
 #include "records/scanner.h"
+#include "streams/decompress.h"
 
 namespace headrace {
 
@@ -50,6 +50,9 @@ struct RecordFile {
   [[nodiscard]] bool has_mxnet_index() const { return framing->text_index == TextIndex::kMxnet; }
   [[nodiscard]] uint64_t first_record() const { return extent ? extent->records.begin : 0; }
 
+  // How many stored bytes a pass reads.
+  [[nodiscard]] uint64_t size() const { return extent ? extent->bytes.size() : source->size(); }
+
   [[nodiscard]] bool HasSidecar() const;
   // Whether anything would show a changed byte within a record.
   [[nodiscard]] bool IsGuarded() const { return framing->has_checksums || HasSidecar(); }
@@ -68,9 +71,12 @@ struct RecordFile {
   const Framing* framing;
   Compression compression = Compression::kNone;
   bool skip_damage = false;
-  std::optional<Extent> extent{};  // if only a part is meant
+  std::shared_ptr<const Extent> extent{};  // if only a part is meant
   std::optional<uint64_t> declared_records{};
 };
+
+// Neighbouring files that have one index between them. Mostly it is a single file.
+using Bundle = std::span<const RecordFile>;
 
 // Reads files one after another into blocks, which are not yet unwrapped. For one thread at a time.
 class BlockReader {

@@ -5,24 +5,27 @@
 
 #include "base/lazy.h"
 #include "index/file_index.h"
-#include "io/seeking_reader.h"
 #include "pack/reader.h"
+#include "streams/seeking_reader.h"
 
 namespace headrace {
 
 // The indexes of all the files of a data set, as one.
 struct RecordIndex {
-  // Finds or builds each file's index, unless `found` already holds them all.
-  RecordIndex(std::span<const RecordFile> files, unsigned threads,
-              std::vector<FileIndex> found = {});
+  // Finds or builds each bundle's index, unless `found` already holds them all.
+  RecordIndex(std::span<const Bundle> bundles, unsigned threads, std::vector<FileIndex> found = {});
 
   Partition rows;  // by file
+  Partition rows_by_bundle;
   Survey survey;
   ListHash content;
   std::vector<Damage> damage;
   std::unique_ptr<PackSet> entries;
   std::unique_ptr<PackSet> seeks;  // if any file is compressed
   Lazy<RecordIndex> repaired;      // replaces this one once it has proved damaged
+
+ private:
+  void Add(Bundle files, FileIndex& index);
 };
 
 // Record files, and their index once something has needed it. Safe on many threads.
@@ -46,8 +49,11 @@ class RecordSet {
                                           const std::string& cache_file) const;
 
  private:
+  [[nodiscard]] std::span<const Bundle> bundles() const;
+
   std::vector<RecordFile> files_;
   unsigned threads_;
+  Lazy<std::vector<Bundle>> bundles_;
   Lazy<RecordIndex> index_;
   mutable PassedBytes passed_bytes_;
 };

@@ -24,6 +24,7 @@ struct CacheKind {
 constexpr std::array kCacheKinds = {
     CacheKind{"0000000000000000", ".rows", "packs"},
     CacheKind{"0000000000000000", ".hri", "indexes"},
+    CacheKind{"0000000000000000", ".bundle", "indexes"},
     CacheKind{"0000000000000000", ".lengths", "results of other passes"},
     CacheKind{"0000000000000000-0000000000000000", ".copy", "copies of remote indexes"},
 };

@@ -69,6 +69,7 @@ FileSink::FileSink(const fs::path& path, FileSinkOptions options)
   path_ = RealPath(path);  // so that a link is written through, not replaced
   descriptor_ = OpenUnnamed(path_.parent_path());
   if (!descriptor_) {
+    RequireRenames(path_);
     temporary_ = HiddenBeside(path_, "new");
     descriptor_ = Descriptor(open(temporary_.c_str(), kWriteFlags | O_CREAT | O_EXCL, kMode));
     Check(static_cast<bool>(descriptor_));

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,10 +10,12 @@
 
 #include "base/fingerprint.h"
 #include "base/text.h"
+#include "base/threads.h"
 #include "headrace/error.h"
 #include "io/cache_folder.h"
 #include "io/file_sink.h"
 #include "io/hash_sample.h"
+#include "io/limits.h"
 #include "io/mapped_source.h"
 #include "io/paths.h"
 #include "io/remote_object.h"
@@ -22,10 +23,13 @@
 namespace headrace {
 namespace {
 
-// A file below this size is copied instead of mapped: a process has only some 65,000 mappings.
+// A file below this size is copied, which spares a mapping, while the copies fit their budget.
 constexpr uint64_t kSmallestMapping = 32 << 10;
+constexpr uint64_t kMostCopied = 256 << 20;
 
 std::atomic<uint64_t> descriptors_held = 0;
+std::atomic<uint64_t> mappings_held = 0;
+std::atomic<uint64_t> copied_bytes_held = 0;
 
 // The budget for AddressForKernel()'s optional mappings. The machine's memory is divided into this
 // many shares, and each mapping takes at least one. That bounds the number of mappings and their
@@ -38,21 +42,20 @@ uint64_t MappingShares(uint64_t size) {
   return CeilDiv(size, memory / kMappingShares);
 }
 
-// Returns whether address space is capped, as by `ulimit -v`. A mapping may then take room that
-// allocations need.
-bool IsAddressSpaceLimited() {
-  rlimit limit{};
-  return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+// Returns `source`, which adds `amount` to `held` for as long as it lives.
+std::shared_ptr<const Source> Charged(const std::shared_ptr<const Source>& source,
+                                      std::atomic<uint64_t>& held, uint64_t amount) {
+  if (!source) return nullptr;
+  held += amount;
+  return {source.get(), [source, &held, amount](const Source*) { held -= amount; }};
 }
 
 int64_t Nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
 
-std::pair<Descriptor, FileVersion> OpenRegular(const std::filesystem::path& path,
-                                               const std::string& name) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  Descriptor descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+// Throws IoError if `file` failed to open, and UsageError unless it is a regular file.
+FileStatus StatusOf(const Descriptor& file, const std::string& name) {
   struct stat status{};
-  if (!descriptor || fstat(descriptor.get(), &status) != 0) {
+  if (!file || fstat(file.get(), &status) != 0) {
     const int errnum = errno;
     throw IoError({name}, errnum);
   }
@@ -60,15 +63,15 @@ std::pair<Descriptor, FileVersion> OpenRegular(const std::filesystem::path& path
   if (!S_ISREG(status.st_mode)) {
     throw UsageError(Printable(name) + " is a pipe or a device; save its data to a file first");
   }
-  return {std::move(descriptor),
-          FileVersion{static_cast<uint64_t>(status.st_size), status.st_ino,
-                      Nanoseconds(status.st_mtim), Nanoseconds(status.st_ctim)}};
+  return {static_cast<uint64_t>(status.st_size), status.st_ino, Nanoseconds(status.st_mtim),
+          Nanoseconds(status.st_ctim)};
 }
 
-std::shared_ptr<const FileSource> OpenLocal(const std::string& name,
-                                            const std::filesystem::path& path, bool may_map) {
-  auto [descriptor, version] = OpenRegular(path, name);
-  return std::make_shared<FileSource>(name, path, std::move(descriptor), version, may_map);
+std::pair<Descriptor, FileStatus> OpenRegular(const std::string& path, const std::string& name) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  Descriptor descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const FileStatus status = StatusOf(descriptor, name);
+  return {std::move(descriptor), status};
 }
 
 // Copies this version of a remote file to the cache folder, unless it is already there. Returns the
@@ -83,8 +86,11 @@ std::optional<std::filesystem::path> CopyToCache(const FileSource& file) {
   if (PathExists(path) && SizeOrZero(path) == file.size()) return path;
   TrimCache();
   try {
-    for (const std::filesystem::path& other : ListFolder(*folder)) {
-      if (other.filename().native().starts_with(stem) && other != path) TryRemove(other);
+    // Small copies of other versions are left to age, or many shards would each list the folder.
+    if (file.size() >= kSmallestMapping) {
+      for (const std::filesystem::path& other : ListFolder(*folder)) {
+        if (other.filename().native().starts_with(stem) && other != path) TryRemove(other);
+      }
     }
     FileSink copy(path);
     Buffer scratch;
@@ -116,35 +122,39 @@ std::vector<std::shared_ptr<const FileSource>> FileSource::OpenAll(
   const std::vector<ObjectInfo> objects =
       urls.empty() ? std::vector<ObjectInfo>() : StoreFor(urls[0]).Stat(urls);
   std::vector<std::shared_ptr<const FileSource>> files;
+  files.reserve(paths.size());
   size_t next = 0;
   for (const std::filesystem::path& path : paths) {
+    if (!files.empty()) CheckInterrupt();
     files.push_back(IsUrl(path) ? std::make_shared<FileSource>(objects.at(next++), may_map)
-                                : OpenLocal(path, path, may_map));
+                                : std::make_shared<FileSource>(path.native(), path, may_map));
   }
   return files;
 }
 
-FileSource::FileSource(std::string name, const std::filesystem::path& path, Descriptor descriptor,
-                       FileVersion version, bool may_map)
-    : Source(std::move(name), version.size),
-      path_(AbsolutePath(path)),
-      version_(version),
-      may_map_(may_map) {
-  if (descriptors_held < DescriptorLimit() / 4) {
-    descriptor_ = std::move(descriptor);
-    ++descriptors_held;
-  }
+FileSource::FileSource(const std::string& name, const std::filesystem::path& path, bool may_map)
+    : FileSource(name, path, OpenRegular(path.native(), name), may_map) {}
+
+FileSource::FileSource(std::string name, const std::filesystem::path& path,
+                       std::pair<Descriptor, FileStatus> opened, bool may_map)
+    : Source(std::move(name), opened.second.size), status_(opened.second), may_map_(may_map) {
+  if (!path.is_absolute() || path.native() != this->name()) path_ = AbsolutePath(path);
+  const bool keeps_descriptor = descriptors_held < DescriptorLimit() / 4;
+  // CheckSame() needs the ends as they are now.
+  if (!keeps_descriptor || !may_map) ends_.Get([&] { return ReadEnds(opened.first); });
+  if (!keeps_descriptor) return;
+  descriptor_ = std::move(opened.first);
+  ++descriptors_held;
 }
 
 FileSource::FileSource(const ObjectInfo& object, bool may_map)
     : Source(object.url, object.size),
-      path_(object.url),
-      version_{object.size},
-      object_(std::make_unique<RemoteObject>(object)),
-      may_map_(may_map) {
+      status_{object.size},
+      may_map_(may_map),
+      object_(std::make_unique<RemoteObject>(object)) {
   if (object.errnum != 0) throw IoError({name()}, object.errnum);
   if (object.is_folder) throw IoError({name()}, EISDIR);
-  version_.modified_ns = static_cast<int64_t>(
+  status_.modified_ns = static_cast<int64_t>(
       object.version.empty() ? HashSample(*this) : HashBytes(AsBytes(object.version)));
 }
 
@@ -152,30 +162,76 @@ FileSource::~FileSource() {
   if (descriptor_) --descriptors_held;
 }
 
+FileVersion FileSource::version() const {
+  return {status_.size, status_.modified_ns, status_.changed_ns, object_ ? 0 : ends().hash};
+}
+
+FileSource::Ends FileSource::ReadEnds(const Descriptor& file) const {
+  constexpr uint64_t kEndSize = 4096;
+  std::array<std::byte, 2 * kEndSize> room;
+  const std::span bytes = std::span(room).first(std::min<uint64_t>(size(), room.size()));
+  if (size() <= room.size()) {
+    ReadFrom(file, 0, bytes);
+  } else {
+    ReadFrom(file, 0, bytes.first(kEndSize));
+    ReadFrom(file, size() - kEndSize, bytes.last(kEndSize));
+  }
+  Ends read{HashBytes(bytes), {}};
+  std::copy_n(bytes.begin(), std::min(size(), kMagicSize), read.magic.begin());
+  return read;
+}
+
+const FileSource::Ends& FileSource::ends() const {
+  return ends_.Get([&] { return ReadEnds(descriptor_); });
+}
+
+// Touching a file, linking it or appending to it changes its status, and Mountpoint may give an
+// unchanged file a new inode. In those cases the content decides.
+void FileSource::CheckSame(const Descriptor& file, const FileStatus& now) const {
+  if (now == status_) return;
+  const uint64_t seen = HashBytes(std::as_bytes(std::span(&now, 1)));
+  if (seen == accepted_) return;
+  const bool has_inode = now.inode == status_.inode;
+  const bool has_all_else =
+      FileStatus{now.size, status_.inode, now.modified_ns, now.changed_ns} == status_;
+  if (!has_inode && !has_all_else) ThrowReplaced(name());
+  if (ReadEnds(file).hash != ends().hash) {
+    if (!has_inode) ThrowReplaced(name());
+    throw DataError({name()}, "the file was rewritten while it was open; open it again");
+  }
+  accepted_ = seen;
+}
+
 Descriptor FileSource::Reopen() const {
-  auto [descriptor, version] = OpenRegular(path_, name());
-  if (version.inode != version_.inode) ThrowReplaced(name());
+  auto [descriptor, status] = OpenRegular(path_text(), name());
+  CheckSame(descriptor, status);
   return std::move(descriptor);
 }
 
 void FileSource::CheckInPlace() const {
   if (!object_) return (void)Reopen();
-  if (Open(path_)->version() != version_) ThrowReplaced(name());
+  if (Open(path())->version() != version()) ThrowReplaced(name());
 }
 
 std::shared_ptr<const Source> FileSource::OpenIndex(const std::filesystem::path& path) const {
   const std::shared_ptr<const FileSource> index = Open(path, may_map_);
   const std::optional<std::filesystem::path> copy =
       index->object_ ? CopyToCache(*index) : std::nullopt;
-  return PreferMapped(copy ? OpenLocal(index->name(), *copy, may_map_) : index);
+  return PreferMapped(copy ? std::make_shared<FileSource>(index->name(), *copy, may_map_) : index);
 }
 
 void FileSource::Fetch(uint64_t offset, std::span<std::byte> out) const {
   if (object_) return object_->Read(offset, out);
   const Descriptor reopened = ReopenIfClosed();
-  const int number = (reopened ? reopened : descriptor_).get();
+  const Descriptor& file = reopened ? reopened : descriptor_;
+  ReadFrom(file, offset, out);
+  // A write changes the status before the bytes, so this check must follow the read.
+  if (!may_map_) CheckSame(file, StatusOf(file, name()));
+}
+
+void FileSource::ReadFrom(const Descriptor& file, uint64_t offset, std::span<std::byte> out) const {
   while (!out.empty()) {
-    const ssize_t got = pread(number, out.data(), out.size(), static_cast<off_t>(offset));
+    const ssize_t got = pread(file.get(), out.data(), out.size(), static_cast<off_t>(offset));
     if (got < 0) {
       const int errnum = errno;
       if (errnum == EINTR) continue;
@@ -190,13 +246,15 @@ void FileSource::Fetch(uint64_t offset, std::span<std::byte> out) const {
   }
 }
 
-ByteSpan FileSource::Head() const {
-  const auto read = [&] {
-    Buffer bytes;
-    View(0, std::min(size(), kHeadSize), bytes);
-    return bytes;
-  };
-  return head_.Get(read).bytes();
+Buffer FileSource::Head(uint64_t most) const {
+  most = std::min(size(), most);
+  Buffer head;
+  if (const Ends* kept = ends_.peek(); kept != nullptr && most > 0 && most <= kMagicSize) {
+    head.Append(std::span(kept->magic).first(most));
+  } else {
+    View(0, most, head);
+  }
+  return head;
 }
 
 void FileSource::Announce(Range bytes) const {
@@ -207,15 +265,18 @@ void FileSource::Announce(Range bytes) const {
 
 std::shared_ptr<const Source> FileSource::Map(std::shared_ptr<const FileSource> self) const {
   if (object_ || !may_map_) return nullptr;
-  if (size() < kSmallestMapping) {
+  if (size() < kSmallestMapping && copied_bytes_held + size() <= kMostCopied) {
     Buffer bytes;
     View(0, size(), bytes);
-    return std::make_shared<MemorySource>(name(), std::move(bytes));
+    return Charged(std::make_shared<MemorySource>(name(), std::move(bytes)), copied_bytes_held,
+                   size());
   }
+  if (mappings_held >= MappingLimit() / 2) return nullptr;
   // A mapping survives the removal of its file, but positioned reads do so only if the file stays
   // open. So Unmapped() gets the file only if it holds a descriptor.
-  if (!descriptor_) return MappedSource::Of(name(), Reopen().get(), size());
-  return MappedSource::Of(name(), descriptor_.get(), size(), std::move(self));
+  return Charged(descriptor_ ? MappedSource::Of(name(), descriptor_.get(), size(), std::move(self))
+                             : MappedSource::Of(name(), Reopen().get(), size()),
+                 mappings_held, 1);
 }
 
 const std::byte* FileSource::AddressForKernel() const {
@@ -223,13 +284,10 @@ const std::byte* FileSource::AddressForKernel() const {
     const uint64_t shares = MappingShares(size());
     const bool fits = size() >= kSmallestMapping &&
                       mapping_shares_held + shares <= kMappingShares && !IsAddressSpaceLimited();
-    std::shared_ptr<const Source> mapping = fits ? Map() : nullptr;
-    if (!mapping) return mapping;
+    const std::shared_ptr<const Source> mapping = fits ? Map() : nullptr;
     // Without MADV_RANDOM, each page fault would read megabytes around it.
-    madvise(const_cast<std::byte*>(mapping->memory()), size(), MADV_RANDOM);
-    mapping_shares_held += shares;
-    return std::shared_ptr<const Source>(
-        mapping.get(), [mapping, shares](const Source*) { mapping_shares_held -= shares; });
+    if (mapping) madvise(const_cast<std::byte*>(mapping->memory()), size(), MADV_RANDOM);
+    return Charged(mapping, mapping_shares_held, shares);
   });
   return mapped ? mapped->memory() : nullptr;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -11,14 +13,26 @@
 
 namespace headrace {
 
-// Tells one version of a file from another without reading it.
+// Tells one version of a file from another. It leaves out the inode's number, which gcsfuse and
+// Mountpoint do not keep from one mount to the next.
 struct FileVersion {
   uint64_t size = 0;
-  uint64_t inode = 0;
   int64_t modified_ns = 0;  // for an object, a hash of the store's version
   int64_t changed_ns = 0;
+  // A hash of the first and last 4 kB of a local file, since times can be coarse, or be set back.
+  uint64_t ends = 0;
 
   bool operator==(const FileVersion&) const = default;
+};
+
+// What the system says of an open file.
+struct FileStatus {
+  uint64_t size = 0;
+  uint64_t inode = 0;
+  int64_t modified_ns = 0;
+  int64_t changed_ns = 0;
+
+  bool operator==(const FileStatus&) const = default;
 };
 
 class RemoteObject;
@@ -26,7 +40,8 @@ struct ObjectInfo;
 
 // A regular file or an object in a store, read with positioned reads, so a file that shrinks gives
 // an error and not SIGBUS. All FileSources together hold a quarter of the process's descriptors at
-// most; the rest open their file for each read.
+// most; the rest open their file for each read. Those, and the ones that may not be mapped, also
+// throw DataError if the file has been replaced or rewritten.
 class FileSource final : public Source {
  public:
   // Open() and OpenAll() throw IoError, or UsageError for a pipe or a device. OpenAll() asks a
@@ -36,23 +51,25 @@ class FileSource final : public Source {
   static std::vector<std::shared_ptr<const FileSource>> OpenAll(
       std::span<const std::filesystem::path> paths, bool may_map = true);
 
-  FileSource(std::string name, const std::filesystem::path& path, Descriptor descriptor,
-             FileVersion version, bool may_map);
+  FileSource(const std::string& name, const std::filesystem::path& path, bool may_map);
   FileSource(const ObjectInfo& object, bool may_map);
   ~FileSource() override;
 
   // Returns the absolute path, which survives a change of directory.
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  [[nodiscard]] const FileVersion& version() const { return version_; }
+  [[nodiscard]] std::filesystem::path path() const { return path_text(); }
+  [[nodiscard]] const std::string& path_text() const { return path_.empty() ? name() : path_; }
+  [[nodiscard]] FileVersion version() const;
   [[nodiscard]] const RemoteObject* object() const override { return object_.get(); }
 
-  // Head() returns up to this many of the file's first bytes, for format detection. They are read
-  // once.
+  // Returns up to `most` of the file's first bytes, for format detection. A file that has no
+  // descriptor keeps the first kMagicSize of them, and so need not be opened again for those.
   static constexpr uint64_t kHeadSize = 512;
-  [[nodiscard]] ByteSpan Head() const;
+  static constexpr uint64_t kMagicSize = 16;
+  [[nodiscard]] Buffer Head(uint64_t most = kHeadSize) const;
 
   // Returns a source of the same bytes that has memory(), or null if the file is remote, or may not
-  // or cannot be mapped. Given `self`, the mapping keeps it for Unmapped().
+  // or cannot be mapped. These sources take half of the process's mappings at most. Given `self`,
+  // the mapping keeps it for Unmapped().
   [[nodiscard]] std::shared_ptr<const Source> Map(
       std::shared_ptr<const FileSource> self = nullptr) const;
 
@@ -71,16 +88,30 @@ class FileSource final : public Source {
   void CheckInPlace() const;
 
  private:
+  struct Ends {
+    uint64_t hash;
+    std::array<std::byte, kMagicSize> magic;
+  };
+
+  FileSource(std::string name, const std::filesystem::path& path,
+             std::pair<Descriptor, FileStatus> opened, bool may_map);
+
   void Fetch(uint64_t offset, std::span<std::byte> out) const override;
+  void ReadFrom(const Descriptor& file, uint64_t offset, std::span<std::byte> out) const;
+  [[nodiscard]] Ends ReadEnds(const Descriptor& file) const;
+  [[nodiscard]] const Ends& ends() const;
+  // Throws DataError unless `file`, whose status is `now`, holds the bytes that were opened.
+  void CheckSame(const Descriptor& file, const FileStatus& now) const;
   [[nodiscard]] Descriptor Reopen() const;
   [[nodiscard]] Descriptor ReopenIfClosed() const { return descriptor_ ? Descriptor() : Reopen(); }
 
-  std::filesystem::path path_;
-  FileVersion version_;
+  std::string path_;  // empty if it is the name
+  FileStatus status_;
   Descriptor descriptor_;
-  std::unique_ptr<RemoteObject> object_;
   bool may_map_;
-  Lazy<Buffer> head_;
+  std::unique_ptr<RemoteObject> object_;
+  Lazy<Ends> ends_;
+  mutable std::atomic<uint64_t> accepted_ = 0;  // a hash of the last status that passed CheckSame()
   Lazy<std::shared_ptr<const Source>> for_kernel_;
 };
 

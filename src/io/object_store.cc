@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "headrace/error.h"
+#include "io/mapped_file.h"
 
 namespace headrace {
 namespace {
@@ -31,6 +32,15 @@ std::string WithoutTags(std::string text) {
       text.erase(at -= kTagSize, kTagSize);
   }
   return text;
+}
+
+FetchedBytes::FetchedBytes(ByteSpan bytes) : size_(bytes.size()) {
+  constexpr size_t kSmallestMapped = 64 << 10;
+  if (bytes.empty()) return;
+  data_ = size_ >= kSmallestMapped
+              ? MapRam(size_)
+              : Mapping(new std::byte[size_], [](const std::byte* data) { delete[] data; });
+  std::memcpy(data_.get(), bytes.data(), size_);
 }
 
 void SetObjectStore(ObjectStore* store) { the_store = store; }

@@ -33,6 +33,20 @@ struct ObjectRange {
   Range bytes;
 };
 
+// A copy of bytes that a store has sent. A large one has pages of its own, which go back to the
+// system with it. The allocator would keep them, in the arena of each thread that has made
+// requests.
+class FetchedBytes {
+ public:
+  explicit FetchedBytes(ByteSpan bytes = {});
+
+  [[nodiscard]] ByteSpan bytes() const { return {data_.get(), size_}; }
+
+ private:
+  std::shared_ptr<std::byte> data_;
+  size_t size_;
+};
+
 // An object that is being written. Destroying it before Publish() leaves nothing.
 class Upload : public Sink {
  public:
@@ -55,7 +69,7 @@ class ObjectStore {
   virtual std::vector<ObjectInfo> Glob(std::string pattern) = 0;
 
   // Reads each range. Fails with ESTALE if an object no longer matches its ObjectInfo.
-  virtual std::vector<Buffer> Read(std::vector<ObjectRange> ranges) = 0;
+  virtual std::vector<FetchedBytes> Read(std::vector<ObjectRange> ranges) = 0;
 
   virtual std::unique_ptr<Upload> Create(std::string url) = 0;
   // Removes the object. Ctrl-C does not stop this.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "headrace/error.h"
+#include "io/limits.h"
 #include "io/path_lock.h"
 #include "io/paths.h"
 #include "io/replacement.h"

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <chrono>
+#include <set>
 #include <thread>
 
 #include "base/threads.h"
@@ -14,6 +15,8 @@
 
 namespace headrace {
 namespace {
+
+thread_local std::set<std::filesystem::path> markers_held;
 
 bool IsAt(const Descriptor& file, const std::filesystem::path& path) {
   struct stat held{};
@@ -27,6 +30,7 @@ bool IsAt(const Descriptor& file, const std::filesystem::path& path) {
 PathLock::PathLock(const std::filesystem::path& path, IfTaken if_taken) : marker_(RealPath(path)) {
   if (IsUrl(path)) return;
   marker_.replace_filename("." + marker_.filename().native() + ".lock");
+  if (markers_held.contains(marker_)) return;
   // Each holder removes the marker file as it leaves, so a lock counts only if the locked file is
   // still the one at that path.
   do {
@@ -43,10 +47,12 @@ PathLock::PathLock(const std::filesystem::path& path, IfTaken if_taken) : marker
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
   } while (!IsAt(descriptor_, marker_));
+  markers_held.insert(marker_);
 }
 
 PathLock::~PathLock() {
   if (!descriptor_ || gave_up_) return;
+  markers_held.erase(marker_);
   unlink(marker_.c_str());
   flock(descriptor_.get(), LOCK_UN);  // closing would not do if a forked child has the descriptor
 }

@@ -8,7 +8,7 @@ namespace headrace {
 
 // Lets one thread of one process at a time make the file at a path; the others wait. The lock is
 // released when its process ends, even by a crash. On a file system with no locks, and for a URL,
-// nobody waits.
+// nobody waits. Nor does a signal handler whose own thread has the lock.
 class PathLock {
  public:
   enum class IfTaken : uint8_t { kWait, kGiveUp };

@@ -1,8 +1,8 @@
 #include "io/paths.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <ctime>
+#include <functional>
 #include <memory>
 
 #include "base/text.h"
@@ -27,6 +28,26 @@ thread_local std::map<std::string, ObjectInfo>* known = nullptr;
 
 std::vector<fs::path> Sorted(std::vector<fs::path> paths) {
   std::ranges::sort(paths, {}, &fs::path::native);
+  return paths;
+}
+
+// Lists the entries that `accepts` is true of, in byte order.
+std::vector<fs::path> ListLocal(const fs::path& folder, bool (*accepts)(const dirent& entry)) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  std::vector<std::string> names;
+  while (listing) {
+    errno = 0;
+    const dirent* entry = readdir(listing.get());
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != ".." && accepts(*entry)) names.emplace_back(name);
+  }
+  if (const int errnum = errno; errnum != 0) throw IoError({folder}, errnum);
+  std::ranges::sort(names);
+  const std::string prefix = folder / "";
+  std::vector<fs::path> paths;
+  paths.reserve(names.size());
+  for (const std::string& name : names) paths.emplace_back(prefix + name);
   return paths;
 }
 
@@ -49,7 +70,7 @@ ObjectInfo Describe(const fs::path& url) {
 
 // Splits a web address into its path and its query. The query is no part of the file's name, and
 // the file's side files may need it too.
-std::pair<fs::path, std::string> SplitQuery(const fs::path& path) {
+std::pair<std::string, std::string> SplitQuery(const fs::path& path) {
   const std::string& text = path.native();
   const bool may_have_one = text.starts_with("http") && IsUrl(path);
   const size_t end = may_have_one ? std::min(text.find('?'), text.size()) : text.size();
@@ -162,14 +183,15 @@ fs::path PathInside(const fs::path& folder, std::string_view name) {
 
 std::vector<fs::path> ListFolder(const fs::path& folder) {
   if (IsUrl(folder)) return Sorted(Remember(StoreFor(folder).List(folder)));
-  std::error_code error;
-  std::vector<fs::path> paths;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    paths.push_back(entry->path());
-  }
-  if (error) throw IoError({folder.string()}, error.value());
-  return Sorted(std::move(paths));
+  return ListLocal(folder, [](const dirent& /*entry*/) { return true; });
+}
+
+std::vector<fs::path> ListSubfolders(const fs::path& folder) {
+  const auto may_be_folder = [](const dirent& entry) { return entry.d_type != DT_REG; };
+  std::vector<fs::path> paths =
+      IsUrl(folder) ? ListFolder(folder) : ListLocal(folder, may_be_folder);
+  std::erase_if(paths, std::not_fn(IsFolder));
+  return paths;
 }
 
 std::vector<fs::path> Glob(const std::string& pattern) {
@@ -192,7 +214,7 @@ bool HasGzipName(const fs::path& path) {
 }
 
 std::string DataExtension(const fs::path& path) {
-  const fs::path name = LowerCase(SplitQuery(path).first.filename().native());
+  const fs::path name = LowerCase(fs::path(SplitQuery(path).first).filename().native());
   const fs::path last = name.extension();
   return last == ".gz" || last == ".zst" || last == ".zstd" ? name.stem().extension() : last;
 }
@@ -224,17 +246,17 @@ std::optional<ShardName> ParseShardName(const fs::path& path) {
 
 fs::path SidecarPath(const fs::path& data) {
   const auto [path, query] = SplitQuery(data);
-  return path.native() + ".hri" + query;
+  return path + ".hri" + query;
 }
 
 fs::path IdxPath(const fs::path& data) {
-  auto [path, query] = SplitQuery(data);
-  return path.replace_extension(".idx").native() + query;
+  const auto [path, query] = SplitQuery(data);
+  return fs::path(path).replace_extension(".idx").native() + query;
 }
 
 fs::path DaliIndexPath(const fs::path& data) {
   const auto [path, query] = SplitQuery(data);
-  return path.native() + ".idx" + query;
+  return path + ".idx" + query;
 }
 
 void TryRemove(const fs::path& path) {
@@ -248,11 +270,6 @@ void SyncFolder(const fs::path& folder) {
   if (opened ? fsync(opened.get()) == 0 || errno == EINVAL : errno == EACCES) return;
   const int errnum = errno;
   throw IoError({folder}, errnum);
-}
-
-uint64_t DescriptorLimit() {
-  rlimit limit{};
-  return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
 }
 
 }  // namespace headrace

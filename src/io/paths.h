@@ -53,6 +53,8 @@ std::filesystem::path PathInside(const std::filesystem::path& folder, std::strin
 
 // Returns the folder's entries, in byte order. Throws IoError.
 std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder);
+// Returns those of the entries that are folders, without asking about each file. Throws IoError.
+std::vector<std::filesystem::path> ListSubfolders(const std::filesystem::path& folder);
 
 // Returns the paths that match a shell pattern, in byte order.
 std::vector<std::filesystem::path> Glob(const std::string& pattern);
@@ -87,8 +89,5 @@ std::filesystem::path DaliIndexPath(const std::filesystem::path& data);
 void TryRemove(const std::filesystem::path& path);
 // Waits until a local folder's entries are on the disk. Throws IoError.
 void SyncFolder(const std::filesystem::path& folder);
-
-// Returns how many files the process may have open.
-uint64_t DescriptorLimit();
 
 }  // namespace headrace

@@ -26,7 +26,7 @@ struct RemoteObject::FetchedRange {
 
   Part part;
   uint64_t streak = 0;  // the length of the run of adjacent fetches that ends with this one
-  Buffer bytes;
+  FetchedBytes bytes;
   std::shared_future<bool> arrived;  // false if the request failed
 };
 
@@ -115,8 +115,8 @@ class Cache {
       const Range bytes{rest.bytes.begin,
                         rest.bytes.begin + std::min(rest.bytes.size(), kLargestRequest)};
       streak += bytes.size();
-      const auto piece =
-          std::make_shared<FetchedRange>(FetchedRange{{rest.object, bytes}, streak, {}, arrived});
+      const auto piece = std::make_shared<FetchedRange>(
+          FetchedRange{{rest.object, bytes}, streak, FetchedBytes(), arrived});
       places_[piece->key()] = by_use_.insert(by_use_.end(), piece);
       size_ += piece->cost();
       missing.push_back(piece);
@@ -148,7 +148,7 @@ void Request(const FetchedRanges& pieces) {
   std::vector<ObjectRange> ranges;
   for (const auto& piece : pieces)
     ranges.push_back({piece->part.object->info(), piece->part.bytes});
-  std::vector<Buffer> replies;
+  std::vector<FetchedBytes> replies;
   try {
     replies = StoreFor(ranges[0].object.url).Read(ranges);
   } catch (const IoError& error) {
@@ -157,10 +157,10 @@ void Request(const FetchedRanges& pieces) {
   }
   for (size_t i = 0; i < pieces.size(); ++i) {
     const auto& [object, bytes] = ranges[i];
-    if (replies.at(i).size() != bytes.size()) {
+    if (replies.at(i).bytes().size() != bytes.size()) {
       throw IoError({object.url, bytes.begin}, EIO,
                     fmt::format("asked for {}, but got {}", Counted(bytes.size(), "byte"),
-                                replies[i].size()));
+                                replies[i].bytes().size()));
     }
     pieces[i]->bytes = std::move(replies[i]);
   }

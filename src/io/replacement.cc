@@ -1,5 +1,6 @@
 #include "io/replacement.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 
 #include "base/text.h"
 #include "headrace/error.h"
+#include "io/descriptor.h"
 #include "io/object_store.h"
 #include "io/paths.h"
 
@@ -29,6 +31,23 @@ fs::path HiddenBeside(const fs::path& path, std::string_view ending) {
   std::string name = path.filename();
   if (name.size() > 200) name = "headrace";  // a name has at most 255 bytes
   return path.parent_path() / fmt::format(".{}.{:08x}{:08x}.{}", name, random(), random(), ending);
+}
+
+void RequireRenames(const fs::path& path) {
+  const fs::path probe = HiddenBeside(path, "new");
+  const fs::path moved = HiddenBeside(path, "new");
+  {
+    const Descriptor file(open(probe.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!file) Fail(path);
+    fsync(file.get());  // Mountpoint finishes an empty file only some time after it is closed
+  }
+  const int errnum = std::rename(probe.c_str(), moved.c_str()) == 0 ? 0 : errno;
+  TryRemove(errnum == 0 ? moved : probe);
+  if (errnum == 0) return;
+  if (errnum != ENOSYS && errnum != EOPNOTSUPP && errnum != EPERM) throw IoError({path}, errnum);
+  throw IoError({path}, errnum,
+                "files cannot be renamed here, as under Mountpoint for S3, so no output could "
+                "appear whole; write to the bucket's URL (s3://...), or to another folder");
 }
 
 Replacement::~Replacement() {

@@ -11,6 +11,10 @@ namespace headrace {
 // ".NAME.RANDOM.`ending`".
 std::filesystem::path HiddenBeside(const std::filesystem::path& path, std::string_view ending);
 
+// Tries a rename beside `path` on an empty file, and throws an IoError that says where to write
+// instead if the file system has none.
+void RequireRenames(const std::filesystem::path& path);
+
 // A transaction that removes and replaces files. Unless Keep() is called, the destructor undoes the
 // steps, last first, so that going back passes through the same states. Undoing stops at a step
 // that cannot be undone, such as the removal of an object from a store. Methods throw IoError.

@@ -8,6 +8,7 @@
 #include "io/file_sink.h"
 #include "io/mapped_source.h"
 #include "io/object_store.h"
+#include "io/replacement.h"
 
 namespace headrace {
 
@@ -18,6 +19,8 @@ ScratchFile::ScratchFile(const std::filesystem::path& beside) : name_(beside) {
   std::error_code error;
   if (!has_folder) name_ = std::filesystem::temp_directory_path(error);
   if (error) throw IoError({"the temporary folder"}, error.value());
+  // The output that goes there needs renames, and making this file may take long.
+  if (has_folder) RequireRenames(beside);
   std::string pattern = (has_folder ? folder : std::filesystem::path(name_)) / ".headrace-XXXXXX";
   descriptor_ = Descriptor(mkostemp(pattern.data(), O_CLOEXEC));
   if (!descriptor_ || unlink(pattern.c_str()) != 0) Fail();

@@ -10,8 +10,8 @@
 namespace headrace {
 namespace {
 
-// Decoded. One round is dealt out while the next is read.
-constexpr uint64_t kRoundBytes = 96 << 20;
+// One round is dealt out while the next is read, and steps of the one before may be under way.
+constexpr uint64_t kRoundsHeld = 3;
 constexpr uint64_t kBookkeeping = 32;  // for each row
 
 // Consecutive steps.
@@ -30,9 +30,10 @@ struct LaneRows {
 
 class Lanes {
  public:
-  Lanes(TablePtr table, const Schedule& schedule)
+  Lanes(TablePtr table, const Schedule& schedule, uint64_t bytes)
       : table_(std::move(table)),
         schedule_(schedule),
+        round_bytes_(bytes / kRoundsHeld),
         // This rank's positions fall in every so-manyth lane.
         spacing_(std::gcd(kLanes, schedule.options().world_size)),
         direct_(table_, 0, schedule.options().epoch),
@@ -66,7 +67,7 @@ class Lanes {
   [[nodiscard]] uint64_t StepsInNextRound() const {
     if (last_steps_ == 0 || rows_read_ == 0) return 1;
     const uint64_t row_size = bytes_read_ / rows_read_ + kBookkeeping;
-    return std::clamp<uint64_t>(kRoundBytes / row_size / schedule_.options().batch_size, 1,
+    return std::clamp<uint64_t>(round_bytes_ / row_size / schedule_.options().batch_size, 1,
                                 8 * last_steps_);
   }
 
@@ -102,7 +103,7 @@ class Lanes {
       } catch (const Error&) {
         return piece;
       }
-      for (const auto& column : piece.batch->columns) bytes_read_ += SizeInMemory(*column);
+      bytes_read_ += SizeInMemory(*piece.batch);
       rows_read_ += piece.batch->num_rows;
       return piece;
     };
@@ -127,6 +128,7 @@ class Lanes {
 
   TablePtr table_;
   Schedule schedule_;
+  uint64_t round_bytes_;  // decoded
   uint64_t spacing_;
   BatchReader direct_;
   BatchPool batches_;
@@ -149,9 +151,10 @@ class Lanes {
 
 }  // namespace
 
-TaskSource<Batch> ReadByLanes(TablePtr table, const Schedule& schedule) {
-  return
-      [lanes = std::make_shared<Lanes>(std::move(table), schedule)] { return lanes->NextStep(); };
+TaskSource<Batch> ReadByLanes(TablePtr table, const Schedule& schedule, uint64_t bytes) {
+  return [lanes = std::make_shared<Lanes>(std::move(table), schedule, bytes)] {
+    return lanes->NextStep();
+  };
 }
 
 }  // namespace headrace

@@ -92,15 +92,18 @@ BatchStream Loader::Iterate() {
   });
 }
 
-UncountedPass Loader::IterateUncounted(uint64_t skip, uint64_t stride) {
+UncountedPass Loader::IterateUncounted(uint64_t skip, uint64_t stride, bool leaves_room) {
   if (stride == 0) throw UsageError("stride must be at least 1");
   ResumeState from = impl_->resume_state.Update([](ResumeState& now) { now.StartPass(); });
   from.options = Placed(from.options);
   if (!impl_->NoteEpoch(from.options.epoch)) impl_->has_second_epoch = true;
-  const auto pass =
-      std::make_shared<Pass>(impl_->table(), from, skip, stride,
-                             std::shared_ptr<SharedResumeState>(impl_, &impl_->resume_state));
-  return {BatchStream([pass] { return pass->Next(); }), [pass] { pass->Count(); }};
+  // Threads can share the reading of a batch, but not the work that a queue does on one.
+  const uint64_t bytes = from.options.prefetch_bytes / stride;
+  const uint64_t queue_bytes = leaves_room ? bytes / 4 * 3 : 0;
+  const auto pass = std::make_shared<Pass>(
+      impl_->table(), from, skip, stride, Pass::Room{bytes - queue_bytes, leaves_room ? 1U : 2U},
+      std::shared_ptr<SharedResumeState>(impl_, &impl_->resume_state));
+  return {BatchStream([pass] { return pass->Next(); }), [pass] { pass->Count(); }, queue_bytes};
 }
 
 uint64_t Loader::epoch() const { return impl_->resume_state.Now().epoch(); }
@@ -176,8 +179,8 @@ std::string Loader::Serialize() const {
   for (const uint64_t number : std::initializer_list<uint64_t>{
            options.batch_size, options.shuffle, options.seed, options.epoch, options.rank,
            options.world_size, static_cast<uint64_t>(options.remainder),
-           options.block_size.has_value(), options.block_size.value_or(0), now.position,
-           now.resumes || now.passes > 0, now.all_taken, impl_->first_epoch.load()}) {
+           options.block_size.has_value(), options.block_size.value_or(0), options.prefetch_bytes,
+           now.position, now.resumes || now.passes > 0, now.all_taken, impl_->first_epoch.load()}) {
     AppendVarint(number, out);
   }
   AppendChecksum(0, 0, out);
@@ -197,6 +200,7 @@ Loader Loader::Deserialize(std::string_view serialized) {
                         static_cast<Remainder>(in.VarintUpTo(2, "a remainder"))};
   const bool in_blocks = number() != 0;
   if (const uint64_t block_size = number(); in_blocks) options.block_size = block_size;
+  options.prefetch_bytes = number();
   Loader loader(dataset, options);
   const ResumeState saved{options, number(), number() != 0, number() != 0};
   if (saved.position > 0 && saved.position > dataset.size())

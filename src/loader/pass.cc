@@ -7,22 +7,32 @@
 namespace headrace {
 namespace {
 
-BatchStream ReadSchedule(const TablePtr& table, const Schedule& schedule) {
+BatchStream ReadSchedule(const TablePtr& table, const Schedule& schedule, Pass::Room room) {
   const LoaderOptions& options = schedule.options();
-  if (options.block_size && !table->traits().device)
-    return Prefetch(ReadByLanes(table, schedule), *table);
+  if (options.block_size && !table->traits().device) {
+    const uint64_t for_lanes = std::min(room.bytes / 2, kMostLaneBytes);
+    return Prefetch(ReadByLanes(table, schedule, for_lanes), *table,
+                    ReadAheadFor(*table, room.bytes - for_lanes, room.least_batches));
+  }
   const uint64_t run =
       options.shuffle ? 1 : CeilDiv(table->RunRows(), options.batch_size * options.world_size);
   // More than can be under way: the consumer holds some while it asks for the next.
   const auto reader =
       std::make_shared<BatchReader>(table, (PrefetchDepth(*table) + 1) * run + 1, options.epoch);
-  const auto read = [reader, schedule](uint64_t index) { return reader->Serve(schedule[index]); };
-  return Prefetch(NumberedTasks(schedule.size(), read), *table, run);
+  const auto ahead = ReadAheadFor(*table, room.bytes, room.least_batches);
+  const auto read = [reader, schedule, ahead, threads = run == 1 ? table->threads() : 1,
+                     row_size = FixedRowSize(*table->schema())](uint64_t index) {
+    Step step = schedule[index];
+    const unsigned sharing = ahead->ThreadsForEach(threads, row_size * step.indices.size());
+    return reader->Serve(std::move(step), sharing);
+  };
+  return Prefetch(NumberedTasks(schedule.size(), read), *table, ahead, run);
 }
 
 // One rank that reads a whole epoch in order needs no row count. This gives that pass if it spares
 // the wait for an index.
-std::optional<BatchStream> ReadUnindexed(const Table& table, const LoaderOptions& options) {
+std::optional<BatchStream> ReadUnindexed(const Table& table, const LoaderOptions& options,
+                                         Pass::Room room) {
   if (options.shuffle || options.world_size > 1 || options.remainder == Remainder::kPad) return {};
   const TaskSource<Batch> stream = table.records().Stream({.rows = options.batch_size});
   if (!stream) return {};
@@ -38,7 +48,10 @@ std::optional<BatchStream> ReadUnindexed(const Table& table, const LoaderOptions
     };
   };
   const uint64_t fewest = options.remainder == Remainder::kDrop ? options.batch_size : 0;
-  return BatchStream([batches = std::make_shared<BatchStream>(Prefetch(numbered, table)), fewest] {
+  // A batch that is being made also holds its records as they are stored.
+  const auto batches = std::make_shared<BatchStream>(
+      Prefetch(numbered, table, ReadAheadFor(table, room.bytes / 2, room.least_batches)));
+  return BatchStream([batches, fewest] {
     std::optional<Batch> batch = batches->Next();
     return batch && batch->num_rows < fewest ? batches->Next() : batch;
   });
@@ -46,14 +59,14 @@ std::optional<BatchStream> ReadUnindexed(const Table& table, const LoaderOptions
 
 }  // namespace
 
-Pass::Pass(TablePtr table, const ResumeState& from, uint64_t skip, uint64_t stride,
+Pass::Pass(TablePtr table, const ResumeState& from, uint64_t skip, uint64_t stride, Room room,
            std::shared_ptr<SharedResumeState> resume_state)
     : table_(std::move(table)), resume_state_(std::move(resume_state)), jumps_(from.jumps) {
   if (from.position == 0 && skip == 0 && stride == 1)
-    batches_ = ReadUnindexed(*table_, from.options);
+    batches_ = ReadUnindexed(*table_, from.options, room);
   if (!batches_) {
     schedule_.emplace(from.options, table_->rows(), from.position, skip, stride);
-    batches_ = ReadSchedule(table_, *schedule_);
+    batches_ = ReadSchedule(table_, *schedule_, room);
   }
   Report([](ResumeState& now) { ++now.passes; });
 }

@@ -12,7 +12,13 @@ namespace headrace {
 // One pass over an epoch, prepared ahead. See UncountedPass.
 class Pass {
  public:
-  Pass(TablePtr table, const ResumeState& from, uint64_t skip, uint64_t stride,
+  // What may be prepared ahead: so many bytes, or else so many batches.
+  struct Room {
+    uint64_t bytes;
+    size_t least_batches;
+  };
+
+  Pass(TablePtr table, const ResumeState& from, uint64_t skip, uint64_t stride, Room room,
        std::shared_ptr<SharedResumeState> resume_state);
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;

@@ -63,6 +63,7 @@ fs::path DescribedFolder(const fs::path& folder) {
   fs::path at = folder;
   for (int depth = 0; depth < 4; ++depth) {
     if (PathExists(at / "dataset_info.json") || PathExists(at / "dataset_dict.json")) return at;
+    if (ListSubfolders(at).empty()) break;
     std::vector<fs::path> inside = ListFolder(at);
     std::erase_if(inside, [](const fs::path& path) {
       return path.filename().native().starts_with('.') || path.extension() == ".lock";
@@ -109,9 +110,9 @@ void WarnOfGaps(std::span<const fs::path> files, std::vector<std::string>& warni
   for (const fs::path& file : files) {
     const std::optional<ShardName> shard = ParseShardName(file);
     if (!shard) continue;
-    const std::string name = file.filename();
-    const fs::path pattern =
-        file.parent_path() / (shard->before + '*' + name.substr(name.rfind("-of-")));
+    const std::string_view path = file.native();
+    const std::string pattern = fmt::format("{}{}*{}", path.substr(0, path.rfind('/') + 1),
+                                            shard->before, path.substr(path.rfind("-of-")));
     sets[{pattern, shard->count}].insert(shard->number);
   }
   std::set<std::string> stems;
@@ -237,7 +238,7 @@ class Discoverer {
     std::vector<NamedSplit> splits = SavedSplits(folder);
     if (!splits.empty()) return AddSplit(std::move(splits), folder);
 
-    const bool is_flat = std::ranges::none_of(ListFolder(folder), IsPlainFolder);
+    const bool is_flat = std::ranges::none_of(ListSubfolders(folder), IsPlainFolder);
     if (is_flat && several_ == SeveralSplits::kMergeInOneFolder && options_.split.empty() &&
         options_.config.empty())
       return AddMerged(folder);
@@ -253,7 +254,7 @@ class Discoverer {
     splits = SplitsOfFiles(files, folder);
     if (splits.size() > (options_.split.empty() ? 1 : 0))
       return AddSplit(std::move(splits), folder);
-    found_.files.insert(found_.files.end(), files.begin(), files.end());
+    std::ranges::move(files, std::back_inserter(found_.files));
   }
 
   // Adds all files of a flat folder, and warns if opening it would give only some.
@@ -293,9 +294,13 @@ class Discoverer {
                        " is a TFDS folder, which must be opened by its own name");
     std::vector<fs::path> paths = ListFolder(folder);
     DropSideFiles(paths, found_.warnings);
-    if (std::ranges::any_of(paths, IsFolder) && HoldsImageFiles(folder, 0)) {
+    const std::vector<fs::path> subfolders = ListSubfolders(folder);
+    const auto is_folder = [&](const fs::path& path) {
+      return std::ranges::binary_search(subfolders, path.native(), {}, &fs::path::native);
+    };
+    if (std::ranges::any_of(paths, is_folder) && HoldsImageFiles(folder, 0)) {
       std::erase_if(paths, IsLabelFile);
-      if (const auto stray = std::ranges::find_if_not(paths, IsFolder); stray != paths.end()) {
+      if (const auto stray = std::ranges::find_if_not(paths, is_folder); stray != paths.end()) {
         throw UsageError(
             Printable(stray->native()) +
             " lies beside folders of images; open it by name, or move it to read those");
@@ -303,14 +308,14 @@ class Discoverer {
       found_.folders.push_back(AbsolutePath(folder));
       return;
     }
-    for (const fs::path& path : paths) {
+    for (fs::path& path : paths) {
       // It is as likely to be another split as more of this one.
-      if (IsPlainFolder(path)) {
+      if (is_folder(path) && IsPlainFolder(path)) {
         throw UsageError(fmt::format(
             "{} holds the folder {}; open that, or list the folders to read, or use a glob",
             Printable(folder.native()), Quoted(path.filename().native())));
       }
-      IsFolder(path) ? ListData(path, files) : files.push_back(path);
+      is_folder(path) ? ListData(path, files) : files.push_back(std::move(path));
     }
   }
 
@@ -342,19 +347,21 @@ class Discoverer {
     was_expanded_ = true;
     tops_.emplace_back(text.substr(0, text.rfind('/', wildcard) + 1));
     if (!std::ranges::all_of(matches, IsSideFile)) DropSideFiles(matches, found_.warnings);
-    for (const fs::path& match : matches)
-      IsFolder(match) ? AddFolder(match) : found_.files.push_back(match);
+    for (fs::path& match : matches)
+      IsFolder(match) ? AddFolder(match) : found_.files.push_back(std::move(match));
   }
 
   // Returns for each file the folders below the highest one that the caller named, or that all
   // share.
-  [[nodiscard]] std::vector<fs::path> FoldersOfFiles() const {
+  [[nodiscard]] std::vector<std::string_view> FoldersOfFiles() const {
     std::vector<fs::path> named = tops_;
-    named.insert(named.end(), found_.files.begin(), found_.files.end());
+    named.push_back(CommonFolder(found_.files));
     const size_t shared = CommonFolder(named).native().size();
-    std::vector<fs::path> below;
-    for (const fs::path& file : found_.files)
-      below.push_back(fs::path(file.native().substr(shared)).parent_path());
+    std::vector<std::string_view> below;
+    for (const fs::path& file : found_.files) {
+      const std::string_view rest = std::string_view(file.native()).substr(shared);
+      below.push_back(rest.substr(0, rest.rfind('/') + 1));
+    }
     return below;
   }
 

@@ -28,10 +28,10 @@ bool IsInteger(const std::string& text) {
 
 }  // namespace
 
-std::vector<FolderColumn> FindFolderColumns(const std::vector<std::filesystem::path>& below) {
+std::vector<FolderColumn> FindFolderColumns(std::span<const std::string_view> below) {
   std::vector<FolderColumn> columns;
   for (size_t file = 0; file < below.size(); ++file) {
-    for (const std::filesystem::path& part : below[file]) {
+    for (const std::filesystem::path& part : std::filesystem::path(below[file])) {
       const std::string_view text = part.native();
       const size_t equals = text.find('=');
       if (equals == 0 || equals == std::string_view::npos) continue;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
+#include <string_view>
 #include <vector>
 
 #include "open/manifest.h"
@@ -9,6 +11,6 @@
 namespace headrace {
 
 // `below` has, for each file, the folders that lead to it from the one that the caller named.
-std::vector<FolderColumn> FindFolderColumns(const std::vector<std::filesystem::path>& below);
+std::vector<FolderColumn> FindFolderColumns(std::span<const std::string_view> below);
 
 }  // namespace headrace

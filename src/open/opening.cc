@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "base/fingerprint.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "column/serialize.h"
 #include "headrace/error.h"
+#include "io/limits.h"
 #include "io/outputs.h"
 #include "io/paths.h"
 #include "io/read_plan.h"
@@ -21,33 +21,28 @@ std::vector<std::shared_ptr<const FileSource>> OpenFiles(
   std::vector<std::shared_ptr<const FileSource>> files = FileSource::OpenAll(paths, may_map);
   // What tells their format, and a pack's footer.
   constexpr uint64_t kEnd = 16 << 10;
+  // What is fetched of all files must fit the cache of remote ranges.
+  const uint64_t start = files.size() < 10'000 ? kEnd / 4 : FileSource::kHeadSize;
   ReadPlan ends;
   for (const auto& file : files) {
-    ends.Add(*file, {0, kEnd / 4});
-    if (file->path().extension() == ".hrp")
+    ends.Add(*file, {0, start});
+    if (file->name().ends_with(".hrp"))
       ends.Add(*file, {file->size() - std::min(file->size(), kEnd), file->size()});
   }
   ends.Fetch();
-  for (const auto& file : files) {
-    RefuseUnfinished(*file);
+  for (size_t i = 0; i < files.size(); ++i) {
+    RefuseUnfinished(*files[i]);
     // A writer replaces the first shard before any other. If it is still there, all are its own.
-    const std::optional<ShardName> shard = ParseShardName(file->path());
-    if (shard && shard->number == 0) file->CheckInPlace();
+    const std::optional<ShardName> shard = ParseShardName(paths[i]);
+    if (shard && shard->number == 0) files[i]->CheckInPlace();
   }
   return files;
 }
 
-// What every machine that mounts a file sees of its version. A time can be set back, so both ends
-// of the content count too; a store's own version needs no such help.
+// The part of a file's version that its links, owner and permissions do not change.
 std::string Stamp(const FileSource& file) {
-  uint64_t hash = 0;
-  if (file.object() == nullptr) {
-    const uint64_t size = std::min<uint64_t>(file.size(), 4096);
-    Buffer scratch;
-    for (const uint64_t offset : {uint64_t{0}, file.size() - size})
-      hash = HashBytes(file.View(offset, size, scratch), hash);
-  }
-  return fmt::format("{} {} {:x}", file.size(), file.version().modified_ns, hash);
+  const FileVersion version = file.version();
+  return fmt::format("{} {} {:x}", version.size, version.modified_ns, version.ends);
 }
 
 }  // namespace
@@ -111,7 +106,7 @@ void Opening::AppendTo(Buffer& out) const {
     for (const auto& item : items) append(item);
   };
   const auto append_text = [&](const std::string& text) { AppendText(text, out); };
-  append_list(files, [&](const auto& file) { append_text(file->path()); });
+  append_list(files, [&](const auto& file) { append_text(file->path_text()); });
   append_list(folders, append_text);
   append_list(manifest.records, [&](uint64_t count) { AppendVarint(count, out); });
   for (const bool flag : {options.columns.has_value(), options.schema.has_value(),

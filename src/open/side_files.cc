@@ -7,10 +7,10 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "headrace/error.h"
-#include "io/decompress.h"
 #include "io/file_source.h"
 #include "io/paths.h"
 #include "io/text_lines.h"
+#include "streams/decompress.h"
 
 namespace headrace {
 namespace {
@@ -62,7 +62,7 @@ std::optional<std::set<std::string>> FirstKeys(const fs::path& path) {
   const auto file = FileSource::Open(path);
   Buffer head;
   try {
-    head = ReadStart(file, CompressionByMagic(file->Head()), kHeadSize);
+    head = ReadStart(file, CompressionByMagic(file->Head().bytes()), kHeadSize);
   } catch (const DataError& error) {
     throw error.Within({path});
   }
@@ -170,25 +170,23 @@ void DropSideFiles(std::vector<fs::path>& paths, std::vector<std::string>& warni
                     extensions.contains(std::string(companion.beside));
            });
   };
-  std::vector<fs::path> data;
+  const auto is_json_if_kept = [&](auto& path) { return is_dropped(path) || HasJsonName(path); };
   std::vector<fs::path> candidates;
-  for (const fs::path& path : paths) {
-    if (!is_dropped(path)) data.push_back(path);
-    if (MayHoldJsonRows(path)) candidates.push_back(path);
-  }
-  if (!candidates.empty() && std::ranges::all_of(data, HasJsonName)) {
-    const std::set<fs::path> rows = FindJsonRows(candidates, data);
+  std::ranges::copy_if(paths, std::back_inserter(candidates), MayHoldJsonRows);
+  std::set<fs::path> rows;
+  if (!candidates.empty() && std::ranges::all_of(paths, is_json_if_kept)) {
+    std::vector<fs::path> data;
+    std::ranges::remove_copy_if(paths, std::back_inserter(data), is_dropped);
+    rows = FindJsonRows(candidates, data);
     for (const fs::path& path : candidates) {
       if (rows.contains(path)) continue;
       warnings.push_back(
           Printable(path.native()) +
           " is skipped, since it does not seem to hold further rows like those beside it");
     }
-    std::erase_if(paths,
-                  [&](const fs::path& path) { return is_dropped(path) && !rows.contains(path); });
-  } else {
-    paths = std::move(data);
   }
+  std::erase_if(paths,
+                [&](const fs::path& path) { return is_dropped(path) && !rows.contains(path); });
   DropUnshuffled(paths, warnings);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/expansion.h"
 #include "base/text.h"
+#include "base/threads.h"
 #include "column/builder.h"
 
 namespace headrace {
@@ -127,6 +128,7 @@ void PackCursor::Read(std::span<const uint64_t> rows,
       }
     }
     rows = rows.subspan(block.size());
+    if (!rows.empty()) CheckInterrupt();
   }
 }
 

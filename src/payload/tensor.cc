@@ -6,8 +6,8 @@
 #include "base/expansion.h"
 #include "base/text.h"
 #include "headrace/error.h"
-#include "io/decompress.h"
 #include "payload/wire.h"
+#include "streams/decompress.h"
 
 namespace headrace {
 namespace {

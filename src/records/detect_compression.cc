@@ -50,7 +50,8 @@ bool HasChainOfBlocks(const Source& file, Compression snappy) {
 Compression DetectCompression(const std::shared_ptr<const FileSource>& file,
                               Compressions possible) {
   if (possible == Compressions::kNone) return Compression::kNone;
-  const ByteSpan head = file->Head();
+  const Buffer magic = file->Head(FileSource::kMagicSize);
+  const ByteSpan head = magic.bytes();
   if (head.size() < 2 || tfrecord::StartsWithHeader(head)) return Compression::kNone;
   if (CompressionByMagic(head) == Compression::kGzip) return Compression::kGzip;
   if (possible == Compressions::kGzip) return Compression::kNone;

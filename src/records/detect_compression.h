@@ -1,8 +1,8 @@
 #pragma once
 
-#include "io/decompress.h"
 #include "io/file_source.h"
 #include "records/framing.h"
+#include "streams/decompress.h"
 
 namespace headrace {
 

@@ -5,10 +5,10 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "headrace/error.h"
-#include "io/compress.h"
 #include "io/outputs.h"
 #include "records/recordio.h"
 #include "records/tfrecord.h"
+#include "streams/compress.h"
 
 namespace headrace {
 

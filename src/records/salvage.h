@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "io/lookahead.h"
 #include "records/scanner.h"
+#include "streams/lookahead.h"
 
 namespace headrace {
 

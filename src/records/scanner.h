@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "io/stream.h"
 #include "records/block.h"
+#include "streams/stream.h"
 
 namespace headrace {
 

@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "base/row_steps.h"
 #include "column/builder.h"
+#include "column/interleave.h"
 #include "column/types.h"
 #include "cuda/gather.h"
 
@@ -33,7 +34,33 @@ unsigned ThreadsFor(const Table& table) {
   return std::min(table.threads(), table.traits().device ? 4U : UINT_MAX);
 }
 
+uint64_t RowsAtOnce(const Schema& schema) {
+  constexpr uint64_t kMostRows = 16 << 10;
+  constexpr uint64_t kMostBytes = 64 << 20;
+  return std::min(CeilDiv(kMostBytes, FixedRowSize(schema)), kMostRows);
+}
+
+// Follows the adding of so many rows to a batch that is read in parts. Once an eighth of its rows
+// are there, this makes room for the rest, which growing step by step would copy twice over.
+void MakeRoom(Batch& batch, size_t added) {
+  const size_t eighth = CeilDiv(batch.num_rows, 8);
+  for (const auto& column : batch.columns) {
+    if (column->rows < eighth || column->rows - added >= eighth || column->rows == batch.num_rows)
+      return;
+    const size_t size = column->values.size();
+    column->values.Resize(CeilDiv(size + size / 8, column->rows) * batch.num_rows);
+    column->values.Resize(size);
+  }
+}
+
 }  // namespace
+
+uint64_t SizeInMemory(const Batch& batch) {
+  uint64_t size = 0;
+  for (const auto& column : batch.columns) size += column ? SizeInMemory(*column) : 0;
+  for (const auto& column : batch.device_columns) size += column->values.bytes.size;
+  return size;
+}
 
 uint64_t FixedRowSize(const Schema& schema) {
   uint64_t size = 1;
@@ -65,27 +92,61 @@ Batch BatchPool::Lease(size_t rows) const {
 
 BatchReader::BatchReader(TablePtr table, size_t batches, uint64_t epoch)
     : table_(std::move(table)),
+      rows_at_once_(RowsAtOnce(*table_->schema())),
       readers_(table_->threads() + 1,
                [table = table_.get(), epoch] { return table->NewReader(epoch); }),
       batches_(table_->schema(), batches) {}
 
-Batch BatchReader::Read(std::span<const uint64_t> rows) const {
+Batch BatchReader::Read(std::span<const uint64_t> rows, unsigned threads) const {
   Batch batch = batches_.Lease(rows.size());
-  readers_.Lease()->Read(rows, batch.columns);
+  threads > 1 && rows.size() > 1 ? ReadInPieces(rows, threads, batch) : ReadInTurn(rows, batch);
   return batch;
 }
 
-Batch BatchReader::Serve(std::span<const uint64_t> rows) const {
+void BatchReader::ReadInTurn(std::span<const uint64_t> rows, Batch& batch) const {
+  const std::shared_ptr<TableReader> reader = readers_.Lease();
+  for (; rows.size() > rows_at_once_; rows = rows.subspan(rows_at_once_)) {
+    reader->Read(rows.first(rows_at_once_), batch.columns);
+    MakeRoom(batch, rows_at_once_);
+    CheckInterrupt();
+  }
+  reader->Read(rows, batch.columns);
+}
+
+void BatchReader::ReadInPieces(std::span<const uint64_t> rows, unsigned threads,
+                               Batch& batch) const {
+  // Two pieces a thread are under way, which is then a quarter of the batch.
+  const uint64_t piece_rows =
+      std::max(CeilDiv(rows.size(), 8 * uint64_t{threads}), table_->RunRows());
+  const uint64_t count = CeilDiv(rows.size(), piece_rows);
+  const BatchPool& pool =
+      pieces_.Get([&] { return BatchPool(table_->schema(), PrefetchDepth(*table_)); });
+  const auto read = [&](uint64_t number) {
+    const std::span<const uint64_t> rest = rows.subspan(number * piece_rows);
+    Batch piece = pool.Lease(std::min(rest.size(), piece_rows));
+    ReadInTurn(rest.first(piece.num_rows), piece);
+    return piece;
+  };
+  auto pieces = InParallel(NumberedTasks(count, read),
+                           static_cast<unsigned>(std::min<uint64_t>(threads, count)));
+  while (const std::optional<Batch> piece = pieces.Next()) {
+    for (size_t i = 0; i < batch.columns.size(); ++i)
+      AppendRows(*piece->columns[i], {0, piece->num_rows}, *batch.columns[i]);
+    MakeRoom(batch, piece->num_rows);
+  }
+}
+
+Batch BatchReader::Serve(std::span<const uint64_t> rows, unsigned threads) const {
   const std::optional<int> device = table_->traits().device;
-  if (!device) return Read(rows);
+  if (!device) return Read(rows, threads);
   const cuda::OnDevice on(*device);
   cuda::Gather gather;
   RequireOnDevice(readers_.Lease()->on_device()).Gather(rows, gather);
   return {table_->schema(), {}, rows.size(), {}, gather.Run()};
 }
 
-Batch BatchReader::Serve(Step step) const {
-  Batch batch = Serve(step.indices);
+Batch BatchReader::Serve(Step step, unsigned threads) const {
+  Batch batch = Serve(step.indices, threads);
   batch.step = std::move(step);
   return batch;
 }
@@ -115,7 +176,7 @@ TaskSource<Batch> ReadInOrder(const Table& table, uint64_t bytes, uint64_t most_
 
 BatchStream ScanRows(const Table& table) {
   constexpr uint64_t kBatchBytes = 2 << 20;
-  return Prefetch(ReadInOrder(table, kBatchBytes), table);
+  return Prefetch(ReadInOrder(table, kBatchBytes), table, ReadAheadFor(table));
 }
 
 std::vector<ColumnSummary> SummarizeRows(const Table& table) {
@@ -134,13 +195,18 @@ std::vector<ColumnSummary> SummarizeRows(const Table& table) {
 
 size_t PrefetchDepth(const Table& table) { return 2 * size_t{ThreadsFor(table)} + 2; }
 
-BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run) {
+std::shared_ptr<ReadAhead> ReadAheadFor(const Table& table, uint64_t bytes, size_t least) {
+  return std::make_shared<ReadAhead>(bytes, least, PrefetchDepth(table));
+}
+
+BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table,
+                     const std::shared_ptr<ReadAhead>& ahead, size_t run) {
   // A fault comes after the batches before it.
   struct Run {
     std::deque<Batch> batches;
     DeferredError fault;
   };
-  const auto next_run = [tasks = std::move(tasks), run]() -> Task<Run> {
+  const auto next_run = [tasks = std::move(tasks), ahead, run]() -> Task<Run> {
     std::vector<Task<Batch>> steps;
     while (steps.size() < run) {
       Task<Batch> step = tasks();
@@ -148,11 +214,14 @@ BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run) {
       steps.push_back(std::move(step));
     }
     if (steps.empty()) return {};
-    return [steps = std::move(steps)] {
+    return [steps = std::move(steps), ahead] {
       Run done;
       done.fault.Capture<Error>([&] {
         for (const Task<Batch>& step : steps) done.batches.push_back(step());
       });
+      uint64_t size = 0;
+      for (const Batch& batch : done.batches) size += SizeInMemory(batch);
+      ahead->Note(size);
       return done;
     };
   };
@@ -161,7 +230,8 @@ BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run) {
     std::optional<Run> current;
   };
   const auto state = std::make_shared<State>();
-  state->runs.emplace(next_run, ThreadsFor(table), PrefetchDepth(table));
+  state->runs.emplace(next_run, ThreadsFor(table), PrefetchDepth(table),
+                      [ahead] { return ahead->depth(); });
   return BatchStream([state]() -> std::optional<Batch> {
     std::optional<Run>& current = state->current;
     while (!current || current->batches.empty()) {

@@ -3,14 +3,19 @@
 
 #include <deque>
 
+#include "base/lazy.h"
 #include "base/pool.h"
 #include "headrace/batch_stream.h"
+#include "table/read_ahead.h"
 #include "table/table.h"
 
 namespace headrace {
 
 // The bytes that a row takes in a batch, apart from its lists and strings; at least 1.
 uint64_t FixedRowSize(const Schema& schema);
+
+// The bytes that a batch's columns take, on the host or on a GPU.
+uint64_t SizeInMemory(const Batch& batch);
 
 // Hands out empty batches. A column's memory is used again once its last holder lets it go, which
 // spares the page faults of fresh memory. Safe on many threads.
@@ -31,17 +36,22 @@ class BatchReader {
  public:
   BatchReader(TablePtr table, size_t batches, uint64_t epoch = 0);
 
-  // Reads `rows`, which are in range, into host memory.
-  [[nodiscard]] Batch Read(std::span<const uint64_t> rows) const;
+  // Reads `rows`, which are in range, into host memory. Several `threads` each read pieces of them.
+  [[nodiscard]] Batch Read(std::span<const uint64_t> rows, unsigned threads = 1) const;
   // Reads the rows onto the table's GPU if it has one, and else into host memory.
-  [[nodiscard]] Batch Serve(std::span<const uint64_t> rows) const;
-  [[nodiscard]] Batch Serve(Step step) const;
+  [[nodiscard]] Batch Serve(std::span<const uint64_t> rows, unsigned threads = 1) const;
+  [[nodiscard]] Batch Serve(Step step, unsigned threads = 1) const;
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes) const;
 
  private:
+  void ReadInTurn(std::span<const uint64_t> rows, Batch& batch) const;
+  void ReadInPieces(std::span<const uint64_t> rows, unsigned threads, Batch& batch) const;
+
   TablePtr table_;
+  uint64_t rows_at_once_;  // between two checks for an interrupt
   Pool<TableReader> readers_;
   BatchPool batches_;
+  Lazy<BatchPool> pieces_;
 };
 
 // Reads all rows of epoch 0 in order, in batches whose fixed part and whose measured part each take
@@ -60,10 +70,16 @@ std::vector<ColumnSummary> SummarizeRows(const Table& table);
 inline unsigned ConvertingThreads(unsigned threads) { return std::min(threads, 4U); }
 inline unsigned WritingThreads(const Table& table) { return ConvertingThreads(table.threads()); }
 
-// How many batches a pipeline on this table should have under way.
+// The most batches that a pipeline on this table should have under way.
 size_t PrefetchDepth(const Table& table);
 
-// Runs the tasks ahead of the stream's consumer, each thread taking `run` of them at a time.
-BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table, size_t run = 1);
+// Returns what keeps the table's batches ahead of a consumer to `bytes`, or to `least` batches.
+std::shared_ptr<ReadAhead> ReadAheadFor(const Table& table, uint64_t bytes = kDefaultPrefetchBytes,
+                                        size_t least = 2);
+
+// Runs the tasks ahead of the stream's consumer as far as `ahead` allows, each thread taking `run`
+// of them at a time.
+BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table,
+                     const std::shared_ptr<ReadAhead>& ahead, size_t run = 1);
 
 }  // namespace headrace

@@ -105,7 +105,8 @@ class PixelRowReader final : public TableReader {
         epoch_(epoch),
         layout_(base_schema_[field]),
         source_(std::make_shared<Column>(base_schema_[field].type)),
-        transformer_(options) {}
+        transformer_(options),
+        file_bytes_(std::clamp<uint64_t>(kFileMegabytes / base.threads(), 1, 32) << 20) {}
 
   void Read(std::span<const uint64_t> rows,
             std::span<const std::shared_ptr<Column>> columns) override {
@@ -118,6 +119,8 @@ class PixelRowReader final : public TableReader {
       const std::span<const uint64_t> some = rows.first(std::min(rows.size(), RowsAtOnce()));
       source_->Clear();
       base_->Read(some, read);
+      files_at_once_ = std::clamp<uint64_t>(
+          file_bytes_ / CeilDiv(source_->values.size() + 1, some.size()), 1, kMostFiles);
       for (size_t i = 0; i < some.size(); ++i) AppendRow(some[i], i, *columns[field_], boxes);
       rows = rows.subspan(some.size());
     }
@@ -138,11 +141,15 @@ class PixelRowReader final : public TableReader {
   Location Locate(uint64_t row) override { return base_->Locate(row); }
 
  private:
+  // All threads together hold about so much of the images' files.
+  static constexpr uint64_t kFileMegabytes = 128;
+  static constexpr uint64_t kMostFiles = 256;
+
   // Large pixels are read a few rows at a time, so that they are still in the CPU's cache when they
   // are resized. Files are read together, which lets a disk or a store fetch them at once.
   [[nodiscard]] size_t RowsAtOnce() const {
     constexpr uint64_t kCacheBytes = 256 << 10;
-    if (layout_.is_encoded()) return 256;
+    if (layout_.is_encoded()) return files_at_once_;
     return source_->offsets.empty() ? CeilDiv(kCacheBytes, FixedRowSize(base_schema_)) : 4;
   }
 
@@ -216,6 +223,8 @@ class PixelRowReader final : public TableReader {
   ImageColumn layout_;
   std::shared_ptr<Column> source_;
   ImageTransformer transformer_;
+  uint64_t file_bytes_;         // this thread's share of kFileMegabytes
+  uint64_t files_at_once_ = 8;  // until their size is known
 };
 
 // Calls `visit` with each of the options that is one number, in the order of a recipe.

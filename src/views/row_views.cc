@@ -104,6 +104,7 @@ class RowView final : public View, RecordAccess {
   }
 
   [[nodiscard]] uint64_t fingerprint() const override {
+    if (map_.kind == ViewKind::kPiece) return map_.numbers->back();
     return fingerprint_.Get(
         [&] { return FingerprintOfView(base()->fingerprint(), map_.kind, *map_.numbers); });
   }
@@ -143,6 +144,14 @@ TablePtr SliceRows(TablePtr base, uint64_t start, uint64_t count, int64_t step) 
                   {count, base_row, ViewKind::kSlice, SharedNumbers({start, count, stride})});
 }
 
+TablePtr PieceOfRows(TablePtr base, Range rows, uint64_t fingerprint) {
+  if (rows.size() > 0) CheckRows(std::array{rows.begin, rows.end - 1}, base->rows());
+  if (rows.begin > rows.end) ThrowUnfitParts();
+  const auto base_row = [=](uint64_t row, uint64_t /*epoch*/) { return rows.begin + row; };
+  return PickRows(std::move(base), {rows.size(), base_row, ViewKind::kPiece,
+                                    SharedNumbers({rows.begin, rows.end, fingerprint})});
+}
+
 TablePtr SelectRows(TablePtr base, std::vector<uint64_t> rows, std::string warning) {
   CheckRows(rows, base->rows());
   const auto list = SharedNumbers(std::move(rows));
@@ -172,6 +181,11 @@ TablePtr RestoreSlice(const SavedView& saved) {
   saved.Expect(3);
   const std::vector<uint64_t>& numbers = saved.numbers;
   return SliceRows(saved.bases[0], numbers[0], numbers[1], static_cast<int64_t>(numbers[2]));
+}
+
+TablePtr RestorePiece(const SavedView& saved) {
+  saved.Expect(3);
+  return PieceOfRows(saved.bases[0], {saved.numbers[0], saved.numbers[1]}, saved.numbers[2]);
 }
 
 TablePtr RestoreSelect(const SavedView& saved) {

@@ -19,6 +19,9 @@ TablePtr PickRows(TablePtr base, RowMap map);
 
 // Returns the rows start, start + step, and so on. Throws IndexError.
 TablePtr SliceRows(TablePtr base, uint64_t start, uint64_t count, int64_t step);
+// Returns the `rows` of a table over some of a data set's files, with the given `fingerprint`.
+// Throws IndexError.
+TablePtr PieceOfRows(TablePtr base, Range rows, uint64_t fingerprint);
 // Returns the listed rows, which may repeat, and gives the view `warning` if there is one. Throws
 // IndexError.
 TablePtr SelectRows(TablePtr base, std::vector<uint64_t> rows, std::string warning = {});
@@ -32,6 +35,7 @@ Tables EvenSlices(const TablePtr& table, uint64_t count);
 void CheckRows(std::span<const uint64_t> rows, uint64_t count);
 
 TablePtr RestoreSlice(const SavedView& saved);
+TablePtr RestorePiece(const SavedView& saved);
 TablePtr RestoreSelect(const SavedView& saved);
 TablePtr RestoreShuffle(const SavedView& saved);
 

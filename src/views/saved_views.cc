@@ -29,6 +29,7 @@ constexpr std::array kViews = {
     ViewRow{ViewKind::kPacked, RestorePacked},   ViewRow{ViewKind::kSteps, RestoreSteps},
     ViewRow{ViewKind::kSample, RestoreSample},   ViewRow{ViewKind::kConcat, RestoreConcat},
     ViewRow{ViewKind::kRenamed, RestoreRenamed}, ViewRow{ViewKind::kJoined, RestoreJoined},
+    ViewRow{ViewKind::kPiece, RestorePiece},
 };
 
 }  // namespace

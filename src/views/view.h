@@ -22,6 +22,7 @@ enum class ViewKind : uint8_t {
   kConcat,
   kRenamed,
   kJoined,
+  kPiece,
 };
 
 // No view may make so many rows.

@@ -316,3 +316,18 @@ def test_a_signature_that_is_refused_is_not_taken_for_a_glob(web):
     web.key = "signature=new"
     with pytest.raises(PermissionError):
         hr.open(f"{web.url}/a.hrp?signature=old")
+
+
+def test_a_listing_is_repeated_and_a_glob_never_loses_a_folder(web, monkeypatch):
+    expected = []
+    for seed, folder in enumerate(("x", "y", "y/z")):
+        (web.folder / folder).mkdir()
+        expected += rows(publish(web, f"{folder}/a.hrp", count=3, seed=seed))
+    assert rows(hr.open(f"{web.url}/*/a.hrp")) == expected[:6]
+    for fault in ("drop", "busy"):
+        web.fault = lambda number, fault=fault: fault if number % 3 == 1 else None
+        assert rows(hr.open(f"{web.url}/**/*.hrp")) == expected
+    monkeypatch.setenv("HEADRACE_RETRIES", "1")
+    web.fault = lambda number: "drop" if web.requests[number] == "/y/" else None
+    with pytest.raises(OSError, match="after 2 attempts"):
+        hr.open(f"{web.url}/*/a.hrp")

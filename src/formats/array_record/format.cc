@@ -91,6 +91,7 @@ class ChunkReader final : public TableReader {
   void Decode(std::span<const RecordPlace> places) {
     constexpr uint64_t kMostAhead = 128 << 10;
     const auto& [file, at, bytes] = places[0];
+    CheckInterrupt();
     decoded_.reset();
     if (file != file_ || bytes.begin < read_.begin || bytes.end > read_.end) {
       Range range = bytes;

@@ -1,9 +1,7 @@
 #include "formats/arrow/format.h"
 
-#include <algorithm>
 #include "formats/arrow/table.h"
 #include "formats/spool/cached_table.h"
-#include "io/read_plan.h"
 
 namespace headrace {
 namespace {
@@ -21,7 +19,7 @@ bool IsArrow(const FileSource& file, ByteSpan head) {
 
 // The library takes a stream that is cut between two batches for a whole one.
 void CheckHasEnd(const FileSource& file) {
-  if (AsText(file.Head()).starts_with(kIpcFileMagic)) return;
+  if (AsText(file.Head(FileSource::kMagicSize).bytes()).starts_with(kIpcFileMagic)) return;
   Buffer scratch;
   if (file.size() < 8 ||
       Load<uint64_t>(file.View(file.size() - 8, 8, scratch).data()) != kIpcMessageMark) {
@@ -44,23 +42,32 @@ constexpr PartFormat kIpcParts = {
     .takes_json_type = true};
 using CachedIpc = ThroughCache<kIpcParts>;
 
-// Returns null for files that are compressed, remote or not to be mapped. Those go through packs.
+// Returns null if the file is compressed.
+std::shared_ptr<const MappedArrowFile> FindBatches(const std::shared_ptr<const Source>& mapping) {
+  struct Owner {
+    std::shared_ptr<const Source> mapping;
+    MappedArrowFile batches{};
+  };
+  const auto owner = std::make_shared<Owner>(Owner{mapping});
+  for (const LentBatches next = LentArrowLibrary().FindIpcBatches(mapping); auto batch = next();)
+    owner->batches.push_back(std::move(batch));
+  if (owner->batches.empty()) return nullptr;
+  return {owner, &owner->batches};
+}
+
+// Returns null for files that are compressed or cannot all be mapped. Those go through packs.
 TablePtr TryOpenInPlace(const Opening& opening) {
   RefusePayload(opening);
-  const auto is_remote = [](const auto& file) { return IsRemote(*file); };
-  if (!opening.options.mmap || !opening.manifest.columns.empty() ||
-      std::ranges::any_of(opening.files, is_remote))
-    return nullptr;
+  if (!opening.manifest.columns.empty()) return nullptr;
+  std::vector<std::shared_ptr<const Source>> mappings;
+  for (const auto& file : opening.files) {
+    if (!mappings.emplace_back(file->Map())) return nullptr;
+  }
   ProgressMeter meter("mapping", ProgressUnit::kBytes, opening.bytes());
   MappedArrowFiles files;
   for (const auto& file : opening.files) try {
       CheckHasEnd(*file);
-      auto batches = std::make_shared<MappedArrowFile>();
-      for (const LentBatches next = LentArrowLibrary().MapIpc(*file); auto batch = next();)
-        batches->push_back(std::move(batch));
-      if (batches->empty()) return nullptr;
-      file->CheckInPlace();
-      files.push_back(std::move(batches));
+      if (!files.emplace_back(FindBatches(mappings[files.size()]))) return nullptr;
       meter.Advance(file->size());
     } catch (const DataError& error) {
       throw error.Within({file->name()});

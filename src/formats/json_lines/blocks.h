@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/decompress.h"
+#include "streams/decompress.h"
 
 namespace headrace {
 

@@ -68,7 +68,8 @@ PartSource ReadJsonLines(const std::shared_ptr<const FileSource>& file,
                          const ColumnChoice& /*choice*/, bool skip_damage, ProgressMeter* meter) {
   std::shared_ptr<const Source> source = file;
   if (meter != nullptr) source = std::make_shared<MeteredSource>(file, *meter);
-  const auto cutter = std::make_shared<BlockCutter>(source, CompressionByMagic(file->Head()));
+  const auto cutter =
+      std::make_shared<BlockCutter>(source, CompressionByMagic(file->Head().bytes()));
   const auto skipped_in = skip_damage ? std::optional(file->name()) : std::nullopt;
   return [cutter, skipped_in]() -> FilePart {
     const auto block = std::make_shared<const JsonBlock>(cutter->Next());
@@ -82,7 +83,8 @@ PartSource ReadJsonLines(const std::shared_ptr<const FileSource>& file,
 }
 
 uint64_t PackSizeOfJson(const FileSource& file) {
-  return CompressionByMagic(file.Head()) == Compression::kNone ? file.size() / 2 : file.size();
+  return CompressionByMagic(file.Head().bytes()) == Compression::kNone ? file.size() / 2
+                                                                       : file.size();
 }
 
 constexpr PartFormat kJsonParts = {.read = ReadJsonLines, .pack_size = PackSizeOfJson};

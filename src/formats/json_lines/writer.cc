@@ -1,7 +1,7 @@
 #include "formats/json_lines/writer.h"
 
-#include "io/compress.h"
 #include "payload/json_writer.h"
+#include "streams/compress.h"
 #include "table/batches.h"
 
 namespace headrace {

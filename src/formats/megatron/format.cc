@@ -58,7 +58,7 @@ const Format kMegatronFormat = {.name = "megatron",
                                 .recognizes = IsMegatron,
                                 .diagnose = DiagnoseMegatron,
                                 .open = OpenMegatron,
-                                .restore = ReopenOnly<OpenMegatron>,
+                                .restore = RestoreMegatron,
                                 .write = WriteMegatron,
                                 .verify = VerifyMegatron,
                                 .index = IndexMegatron};

@@ -7,6 +7,7 @@
 #include "base/partition.h"
 #include "base/text.h"
 #include "column/by_column.h"
+#include "formats/file_splits.h"
 #include "formats/megatron/sidecar.h"
 #include "formats/megatron_sets.h"
 #include "io/hash_sample.h"
@@ -20,9 +21,11 @@ namespace {
 
 class MegatronTable final : public FileTable {
  public:
-  explicit MegatronTable(Opening given) : FileTable(std::move(given)) {
+  MegatronTable(Opening given, uint64_t first_document)
+      : FileTable(std::move(given)), first_document_(first_document) {
     MergedColumns merged;
     for (const auto& data : opening().files) {
+      CheckInterrupt();
       std::shared_ptr<const Source> entries = data->OpenIndex(IdxPath(data->name()));
       data->CheckInPlace();  // or else the .idx may be that of its successor
       is_remote_ = is_remote_ || IsRemote(*data);
@@ -95,11 +98,24 @@ class MegatronTable final : public FileTable {
             {Counted(documents_.total(), "document")}};
   }
 
+  [[nodiscard]] Partition RowsByFile() const override { return rows_; }
+  [[nodiscard]] Tables Split(uint64_t count) const override {
+    if (opening().files.size() < 2) return {};
+    const auto open = [&](Opening part, Range files, uint64_t /*rows*/) {
+      return std::make_shared<MegatronTable>(std::move(part), FirstDocumentOf(files.begin));
+    };
+    return SplitAtFiles(*this, count, open, SplitFingerprint::kOfSlice);
+  }
+
  private:
   [[nodiscard]] TablePtr Reopen(Opening again) const override {
-    return OpenMegatron(std::move(again));
+    return std::make_shared<MegatronTable>(std::move(again), first_document_);
   }
-  void SaveState(Recipe& /*recipe*/) const override {}
+  void SaveState(Recipe& recipe) const override { AppendVarint(first_document_, recipe.bytes); }
+
+  [[nodiscard]] uint64_t FirstDocumentOf(size_t file) const {
+    return first_document_ + documents_[file].begin;
+  }
 
   // Where some tokens lie.
   struct Place {
@@ -222,7 +238,7 @@ class MegatronTable final : public FileTable {
       const int64_t value =
           name == "mode"
               ? index.ModeOf(sequence)
-              : static_cast<int64_t>(table_.documents_[file].begin + index.DocumentOf(sequence));
+              : static_cast<int64_t>(table_.FirstDocumentOf(file) + index.DocumentOf(sequence));
       builder.AppendNumberRow({DType::kInt64, reinterpret_cast<const std::byte*>(&value), 1});
     }
 
@@ -273,6 +289,7 @@ class MegatronTable final : public FileTable {
     return columns;
   }
 
+  uint64_t first_document_;  // a split numbers its documents as the whole data set does
   Lazy<uint64_t> fingerprint_;
   std::vector<std::shared_ptr<const Source>> data_;  // the files, checked if they have sidecars
   std::vector<MegatronIndex> indexes_;
@@ -288,7 +305,11 @@ TablePtr OpenMegatron(Opening opening) {
   if (const std::string& payload = opening.options.payload; !payload.empty() && payload != "raw") {
     throw UsageError(R"(Megatron sequences can be read as tokens or as the payload "raw")");
   }
-  return std::make_shared<MegatronTable>(std::move(opening));
+  return std::make_shared<MegatronTable>(std::move(opening), 0);
+}
+
+TablePtr RestoreMegatron(Opening opening, ByteCursor& state) {
+  return std::make_shared<MegatronTable>(std::move(opening), state.Varint("a document's number"));
 }
 
 }  // namespace headrace

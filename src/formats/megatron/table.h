@@ -7,5 +7,6 @@ namespace headrace {
 
 // The files of `opening` are the sets' .bin files.
 TablePtr OpenMegatron(Opening opening);
+TablePtr RestoreMegatron(Opening opening, ByteCursor& state);
 
 }  // namespace headrace

@@ -5,6 +5,7 @@
 #include "base/fingerprint.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "formats/file_splits.h"
 #include "formats/megatron_sets.h"
 #include "io/ram_sink.h"
 #include "pack/reader.h"
@@ -75,7 +76,9 @@ class PackTable final : public FileTable {
     const ColumnFilter wanted = opening().Filter();
     if (memory_.bytes) files.emplace_back(memory_.bytes);
     ProgressMeter progress("checking", ProgressUnit::kBytes, opening().bytes());
+    files.reserve(opening().files.size());
     for (const auto& file : opening().files) {
+      CheckInterrupt();
       const std::shared_ptr<const Source> source = PreferMapped(file, true);
       const PackFile& pack =
           files.emplace_back(opening().options.skip_damage
@@ -136,6 +139,20 @@ class PackTable final : public FileTable {
 
   [[nodiscard]] std::unique_ptr<TableReader> NewReader(uint64_t /*epoch*/) const override {
     return std::make_unique<PackTableReader>(*packs_);
+  }
+
+  [[nodiscard]] Partition RowsByFile() const override {
+    Partition rows;
+    for (const PackFile& pack : packs_->files()) rows.Add(pack.rows);
+    return rows;
+  }
+
+  [[nodiscard]] Tables Split(uint64_t count) const override {
+    if (opening().files.size() < 2) return {};
+    const auto open = [](Opening part, Range /*files*/, uint64_t /*rows*/) {
+      return OpenPacks(std::move(part));
+    };
+    return SplitAtFiles(*this, count, open, SplitFingerprint::kOfSlice);
   }
 
   [[nodiscard]] std::vector<std::filesystem::path> InputFiles() const override {

@@ -81,7 +81,7 @@ void WarnOfPayloads(const RecordTable& table, std::vector<std::string>& warnings
 void VerifyRecords(const Opening& opening, ProgressMeter& progress, FileVerdict& verdict) {
   const std::shared_ptr<const RecordTable> table = RecordTable::Open(opening);
   RecordFile file = table->set().files()[0];
-  FileIndex::Notes found = BuildIndex(file, opening.threads(), progress).notes;
+  FileIndex::Notes found = RenewIndex(file, opening.threads(), progress).notes;
   verdict.records = found.survey.records;
   verdict.unguarded = file.IsGuarded() ? 0 : 1;
   // Nothing has shown that the guess was right.
@@ -109,7 +109,7 @@ void VerifyRecordsTogether(const Opening& opening, const Survey& survey) {
 Salvaged SalvageRecords(const Opening& opening, const fs::path& destination) {
   const std::shared_ptr<const RecordTable> parsed = RecordTable::Open(opening);
   const RecordFile& file = parsed->set().files()[0];
-  RemoveCachedIndex(file);  // which may be older than the damage
+  RemoveCachedIndexes(file);  // which may be older than the damage
   const TablePtr payloads = parsed->Payloads();
   Salvaged salvaged{payloads ? payloads : parsed, CompressionFor(file, destination)};
   WarnOfPayloads(*parsed, salvaged.warnings);

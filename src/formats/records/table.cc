@@ -113,9 +113,10 @@ std::shared_ptr<const RecordTable> RecordTable::Open(Opening opening, RecordStat
   if (opening.files.empty() || (is_split && state.extents.size() != opening.files.size()))
     ThrowUnfitParts();
   std::vector<RecordFile> files;
+  files.reserve(opening.files.size());
   for (size_t i = 0; i < opening.files.size(); ++i) {
     files.push_back(RecordFileOf(opening, i));
-    if (is_split) files.back().extent = state.extents[i];
+    if (is_split) files.back().extent = std::make_shared<Extent>(state.extents[i]);
   }
   if (files[0].framing->contents == Contents::kExamplesOrImages && !is_split)
     state.is_face_set = PathExists(FaceSetMarker(opening));

@@ -3,11 +3,11 @@
 #include <map>
 
 #include "base/text.h"
-#include "io/compress.h"
 #include "io/paths.h"
 #include "payload/json_writer.h"
 #include "records/tar.h"
 #include "records/webdataset.h"
+#include "streams/compress.h"
 #include "table/batches.h"
 
 namespace headrace {

@@ -35,9 +35,9 @@ class ArrowLibrary {
   [[nodiscard]] virtual LentBatches ReadParquet(std::shared_ptr<const Source> file,
                                                 ColumnFilter wanted) const = 0;
   [[nodiscard]] virtual LentBatches ReadIpc(std::shared_ptr<const Source> file) const = 0;
-  // Gives batches whose buffers lie in a mapping of a local file. There are none, not even the
-  // first, if the file is compressed.
-  [[nodiscard]] virtual LentBatches MapIpc(const FileSource& file) const = 0;
+  // Gives batches whose buffers lie in the memory() of `file`, which must outlive them. There are
+  // none, not even the first, if the file is compressed.
+  [[nodiscard]] virtual LentBatches FindIpcBatches(std::shared_ptr<const Source> file) const = 0;
 
   // Writes a row group for each batch that `next` gives. The first has no rows.
   virtual void WriteParquet(const std::function<std::optional<Batch>()>& next,

@@ -27,8 +27,8 @@ constexpr std::string_view kCacheAdvice =
     "set HEADRACE_CACHE to a folder with room, or read in order with schema=, which needs no pack";
 
 std::string VersionOf(const FileSource& file) {
-  const auto [size, inode, modified_ns, changed_ns] = file.version();
-  return fmt::format("{} {} {} {} {}", kPackCacheVersion, size, inode, modified_ns, changed_ns);
+  const auto [size, modified_ns, changed_ns, ends] = file.version();
+  return fmt::format("{} {} {} {} {}", kPackCacheVersion, size, modified_ns, changed_ns, ends);
 }
 
 }  // namespace
@@ -145,8 +145,7 @@ void PackCache::Build(const Request& request, unsigned threads, ProgressMeter& m
   sink.Commit();
 }
 
-// Processes that want the same packs each take files that no other has taken, and then wait for
-// the rest. A pack appears only once it is whole, so the files that were finished outlast a kill.
+// A pack appears only once it is whole, so the files that were finished outlast a kill.
 void PackCache::BuildAll(std::span<const Request> requests) const {
   constexpr unsigned kMostThreads = 16;  // each holds a few batches
   std::vector<uint64_t> sizes;
@@ -172,16 +171,15 @@ void PackCache::BuildAll(std::span<const Request> requests) const {
   }
 
   ProgressMeter meter("packing", ProgressUnit::kBytes, std::reduce(sizes.begin(), sizes.end()));
-  for (const auto if_taken : {PathLock::IfTaken::kGiveUp, PathLock::IfTaken::kWait}) {
-    const auto build = [&](uint64_t i, unsigned threads) {
-      const PathLock lock(PathOf(requests[i]), if_taken);
-      if (!lock.gave_up() && !Find(requests[i])) Build(requests[i], threads, meter);
-      return true;
-    };
-    ForEachFile(
-        sizes, std::min(opening_.threads(), kMostThreads), [](uint64_t /*i*/) { return false; },
-        build, [](uint64_t /*i*/, bool /*is_done*/) {});
-  }
+  const auto build = [&](uint64_t i, unsigned threads, PathLock::IfTaken if_taken) {
+    const PathLock lock(PathOf(requests[i]), if_taken);
+    if (lock.gave_up()) return std::optional<bool>();
+    if (!Find(requests[i])) Build(requests[i], threads, meter);
+    return std::optional(true);
+  };
+  ShareOutFiles(
+      sizes, std::min(opening_.threads(), kMostThreads), [](uint64_t /*i*/) { return false; },
+      build, [](uint64_t /*i*/, bool /*is_done*/) {});
 }
 
 std::vector<PackCache::Entry> PackCache::Get(std::span<const Request> requests) const {

@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "column/by_column.h"
 #include "column/loose_rows.h"
+#include "formats/file_splits.h"
 #include "formats/tokens/token_file.h"
 #include "io/read_plan.h"
 #include "payload/tally.h"
@@ -35,6 +36,7 @@ struct TokenSet {
         for (const uint64_t end : file->ends.value_or(std::vector{file->count}))
           listed_rows.Add(by_file.total() + end - listed_rows.total());
       }
+      listed_by_file.Add(listed_rows.parts() - listed_by_file.total());
       by_file.Add(file->count);
       file->ends.reset();
       files.push_back(std::move(*file));
@@ -45,6 +47,7 @@ struct TokenSet {
   DType dtype = DType::kNull;  // holds the tokens of all files
   Partition by_file;
   Partition listed_rows;       // the files, or the documents that their side files list
+  Partition listed_by_file;    // how many of those rows each file has
   Lazy<Partition> found_rows;  // the documents that end in the caller's token
 };
 
@@ -113,6 +116,23 @@ class TokenTable final : public FileTable {
                                lengths.most,
                                opening().bytes()};
     return DescribeAs(Opening::Summaries({column}, *schema_));
+  }
+
+  [[nodiscard]] Partition RowsByFile() const override {
+    if (!eos()) return set_->listed_by_file;
+    Partition rows;
+    for (size_t file = 0; file < set_->files.size(); ++file) {
+      const Range tokens = set_->by_file[file];
+      rows.Add(tokens.size() > 0 ? by_row().Find(tokens.end - 1) + 1 - rows.total() : 0);
+    }
+    return rows;
+  }
+
+  [[nodiscard]] Tables Split(uint64_t count) const override {
+    return SplitAtFiles(*this, count, [](Opening part, Range /*files*/, uint64_t /*rows*/) {
+      auto set = std::make_shared<TokenSet>(part);
+      return std::make_shared<TokenTable>(std::move(part), std::move(set));
+    });
   }
 
  private:

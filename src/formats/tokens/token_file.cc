@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "column/types.h"
 #include "headrace/error.h"
-#include "io/decompress.h"
 #include "io/paths.h"
 #include "io/text_lines.h"
+#include "streams/decompress.h"
 
 namespace headrace {
 namespace {
@@ -39,11 +39,12 @@ const LlmcKind* FindLlmcKind(ByteSpan head) {
 void ReadLlmcHeader(const LlmcKind& kind, const FileSource& file, TokenFile& tokens) {
   if (kind.dtype == DType::kNull)
     throw DataError("this is one of llm.c's multiple-choice evaluations, and no stream of tokens");
-  if (const auto version = Load<uint32_t>(&file.Head()[4]); version != kind.version)
+  const Buffer head = file.Head(FileSource::kMagicSize);
+  if (const auto version = Load<uint32_t>(head.data() + 4); version != kind.version)
     throw DataError(fmt::format("the llm.c header's version, {}, is unknown", version));
   tokens.dtype = kind.dtype;
   tokens.start = kLlmcHeaderSize;
-  const uint64_t count = Load<uint32_t>(&file.Head()[8]);
+  const uint64_t count = Load<uint32_t>(head.data() + 8);
   if (const uint64_t size = kLlmcHeaderSize + count * SizeOf(kind.dtype); size != file.size()) {
     throw DataError(fmt::format("the header lists {}, which take {} bytes, but the file has {}{}",
                                 Counted(count, "token"), size, file.size(),
@@ -134,7 +135,8 @@ bool SeemsTwiceAsWide(const FileSource& file, const TokenFile& tokens) {
   constexpr uint64_t kEnough = 64;
   constexpr uint16_t kLargestUpperHalf = 3;
   if (SizeOf(tokens.dtype) != 2 || tokens.count % 2 != 0 || tokens.count < kEnough) return false;
-  const ByteSpan head = file.Head();
+  const Buffer stored = file.Head();
+  const ByteSpan head = stored.bytes();
   bool has_large = false;
   for (size_t at = 0; at + 4 <= head.size(); at += 4) {
     if (Load<uint16_t>(&head[at + 2]) > kLargestUpperHalf) return false;
@@ -156,8 +158,9 @@ std::vector<fs::path> TokenSideFiles(const fs::path& data) {
 }
 
 TokenFile::TokenFile(const FileSource& file, std::optional<DType> given) {
-  if (const LlmcKind* kind = FindLlmcKind(file.Head())) ReadLlmcHeader(*kind, file, *this);
-  if (AsText(file.Head()).starts_with(NpyFile::kMagic)) ReadNpyHeader(file, *this);
+  const Buffer head = file.Head(FileSource::kMagicSize);
+  if (const LlmcKind* kind = FindLlmcKind(head.bytes())) ReadLlmcHeader(*kind, file, *this);
+  if (AsText(head.bytes()).starts_with(NpyFile::kMagic)) ReadNpyHeader(file, *this);
   ReadTokenSideFiles(file, *this);
 
   const uint64_t size = file.size() - start;

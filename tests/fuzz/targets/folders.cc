@@ -54,7 +54,7 @@ void Run(Input input) {
       return Require(!ExpandBraces(std::string(input.Rest().substr(0, kLongest))).empty(),
                      "a pattern stands for some name");
     }
-    const std::vector<fs::path> folders = {input.Part(), input.Rest()};
+    const std::vector<std::string_view> folders = {input.Part(), input.Rest()};
     FindFolderColumns(folders);
   });
 }

@@ -1,7 +1,7 @@
 // Payloads to columns: Examples, SequenceExamples, the tensors within them, and image records.
-#include "io/compress.h"
 #include "payload/example_rows.h"
 #include "payload/payloads.h"
+#include "streams/compress.h"
 #include "table/batches.h"
 #include "tests/fuzz/target.h"
 

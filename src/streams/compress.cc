@@ -1,4 +1,4 @@
-#include "io/compress.h"
+#include "streams/compress.h"
 
 #include <snappy.h>
 #include <zlib.h>

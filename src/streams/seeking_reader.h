@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 
-#include "io/decompress.h"
+#include "streams/decompress.h"
 
 namespace headrace {
 

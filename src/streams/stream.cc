@@ -1,4 +1,4 @@
-#include "io/stream.h"
+#include "streams/stream.h"
 
 #include "headrace/error.h"
 

@@ -1,4 +1,4 @@
-#include "io/decompress.h"
+#include "streams/decompress.h"
 
 #include <isa-l/igzip_lib.h>
 #include <snappy.h>

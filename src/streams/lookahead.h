@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/stream.h"
+#include "streams/stream.h"
 
 namespace headrace {
 

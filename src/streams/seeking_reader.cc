@@ -1,4 +1,4 @@
-#include "io/seeking_reader.h"
+#include "streams/seeking_reader.h"
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/byte_cursor.h"
-#include "io/stream.h"
+#include "streams/stream.h"
 
 namespace headrace {
 

@@ -1,4 +1,4 @@
-#include "io/lookahead.h"
+#include "streams/lookahead.h"
 
 #include "base/expansion.h"
 #include "base/threads.h"

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "headrace/sink.h"
-#include "io/decompress.h"
+#include "streams/decompress.h"
 
 namespace headrace {
 
