@@ -112,7 +112,7 @@ def test_shards_beyond_the_limit_of_mappings_are_read(tmp_path, extension):
     elif extension == ".npy":
         np.save(first, values)
     else:
-        hr.convert({"x": values}, first)
+        hr.convert(({"x": value} for value in values), first)
     count = int(Path("/proc/sys/vm/max_map_count").read_text()) + 100
     if count > 100_000:
         pytest.skip("this machine allows too many mappings to use them up quickly")

@@ -78,7 +78,7 @@ MEGABYTE = {
 
 @pytest.mark.parametrize("kind", MEGABYTE)
 def test_the_results_of_a_transform_count(tmp_path, kind):
-    dataset = hr.open(hr.convert({"x": range(200)}, tmp_path / "a.hrp"), threads=32)
+    dataset = hr.open(hr.convert([{"x": 0}] * 200, tmp_path / "a.hrp"), threads=32)
     made = []
 
     def transform(batch):
@@ -93,7 +93,7 @@ def test_the_results_of_a_transform_count(tmp_path, kind):
 
 
 def test_small_results_keep_every_thread_busy(tmp_path):
-    dataset = hr.open(hr.convert({"x": range(48)}, tmp_path / "a.hrp"), threads=8)
+    dataset = hr.open(hr.convert([{"x": 0}] * 48, tmp_path / "a.hrp"), threads=8)
     together = threading.Barrier(8, timeout=30)
 
     def transform(batch):
@@ -126,7 +126,7 @@ def test_a_pickled_loader_keeps_its_bound_and_a_wrong_one_is_refused(large):
 
 @pytest.mark.parametrize("extension", [".tfrecord", ".hrp", ".bin"])
 def test_ctrl_c_ends_a_long_take(tmp_path, extension):
-    path = hr.convert(({"tokens": [i]} for i in range(1000)), tmp_path / f"a{extension}")
+    (path,) = hr.convert(({"tokens": [i]} for i in range(1000)), tmp_path / f"a{extension}")
     code = """if True:
         import signal, sys, numpy as np, headrace as hr
         from pathlib import Path
