@@ -10,6 +10,7 @@
 #include "codec/dictionary.h"
 #include "codec/encodings/layers.h"
 #include "codec/encodings/split.h"
+#include "codec/encodings/zstd.h"
 #include "codec/run_length.h"
 #include "column/types.h"
 
@@ -25,18 +26,7 @@ constexpr size_t kSmallestAligned = 256;     // bytes of an aligned array's firs
 constexpr size_t kWorthAligning = 32 << 10;  // bytes of a raw array; its group may grow by a page
 constexpr size_t kSampleChunks = 8;
 constexpr size_t kChunkBits = 128;  // roughly what a chunk takes before its first value
-constexpr size_t kSearchEvery = 16;
 constexpr size_t kTaskBytes = 1 << 20;
-
-unsigned MantissaBits(DType dtype) {
-  switch (dtype) {
-    case DType::kFloat16: return 10;
-    case DType::kBFloat16: return 7;
-    case DType::kFloat32: return 23;
-    case DType::kFloat64: return 52;
-    default: return 0;
-  }
-}
 
 // Returns the size of a zstd chunk: about four rows, since reading a row decodes its whole chunk.
 size_t ZstdChunkBytes(uint64_t row_size) {
@@ -48,14 +38,6 @@ size_t FirstAlignedSize(size_t start) {
   return CeilDiv(start + kSmallestAligned, kDiskPage) * kDiskPage - start;
 }
 
-EncodingSet AutoEncodings(DType dtype) {
-  if (IsText(dtype)) return SetOf({kRaw, kZstd});
-  EncodingSet set = kLeaves | SetOf({kRuns, kDelta, kPatched, kDivisor, kDictionary});
-  if (IsFloat(dtype)) set |= SetOf({kExponent});
-  if (IsFloat(dtype) && SizeOf(dtype) >= 4) set |= SetOf({kDecimal});
-  return set;
-}
-
 // Decides what holds for the whole array, and then has each chunk planned within that.
 class ArrayEncoder {
  public:
@@ -63,6 +45,7 @@ class ArrayEncoder {
       : dtype_(input.dtype),
         array_{input.values, SizeOf(dtype_), IsSigned(dtype_)},
         options_(options),
+        salt_(input.salt),
         is_read_by_rows_(input.row_size > 0 && !input.for_gpu),
         // Some 1 to 4 kB once encoded: about a disk page, at an overhead below 1%.
         chunk_values_(std::max<size_t>(input.for_gpu ? 1 : 2048, 4096 / array_.value_size)) {
@@ -84,6 +67,8 @@ class ArrayEncoder {
   // Chooses what the chunks will share: a dictionary, zstd or nothing. Returns whether it chose a
   // dictionary.
   bool ConsiderSharing(const ArrayInput& input) {
+    if (options_.codec == Codec::kAuto && IsText(dtype_) && is_read_by_rows_)
+      ConsiderContext(input.row_size);
     if ((allowed_ & SetOf({kDictionary})) == 0 || is_long_runs_) return false;
     ConsiderDictionary();
     if (!input.for_gpu) ConsiderPhrases(input.row_size);
@@ -97,7 +82,8 @@ class ArrayEncoder {
       return allowed_;
     }
     ArrayHeader header = ArrayHeader::For(array_.count(), array_.value_size, chunk_values_);
-    header.has_dictionary = dictionary_.has_value();
+    header.has_dictionary = dictionary_ || zstd_dictionary_;
+    header.is_dictionary_zstd = zstd_dictionary_ != nullptr;
     body.Append(stored_dictionary_.body.bytes());
     if ((allowed_ & SetOf({kSplit})) != 0) {
       if (const std::optional<EncodingSet> uses = TryWriteAligned(header_out, body)) return *uses;
@@ -185,6 +171,49 @@ class ArrayEncoder {
     chunk_values_ = raw_chunk;
   }
 
+  // Gives short chunks of text the context that they lack: a dictionary if that pays, and more rows
+  // if they still cost much more than the longest chunks would.
+  void ConsiderContext(uint64_t row_size) {
+    constexpr double kMostLoss = 1.2;
+    const size_t shortest = ZstdChunkBytes(row_size);
+    const auto cost_with = [&](size_t length) {
+      chunk_values_ = length;
+      return EstimatedCost() +
+             static_cast<double>(kChunkBits / 2 * chunks() + 8 * stored_dictionary_.body.size());
+    };
+    if (allowed_ == SetOf({kRaw}) || array_.count() <= 2 * shortest) return;
+    const double plain = cost_with(shortest);
+    double least = cost_with(kLongChunk);
+    chunk_values_ = shortest;
+    if (plain <= 1.1 * least) return;
+
+    // The dictionary is made of other chunks than those that it is tried on.
+    std::vector<ByteSpan> samples;
+    const size_t pieces = std::min<size_t>(chunks() / 4, (512 << 10) / shortest);
+    for (size_t i = 0; i < pieces; ++i)
+      samples.push_back(Chunk(SamplePlace(kSampleChunks + i, chunks()), shortest).bytes);
+    const Buffer trained = TrainZstdDictionary(samples, static_cast<size_t>(plain / 8 / 16));
+    double cost = plain;
+    if (!trained.empty()) {
+      zstd_dictionary_ =
+          std::make_unique<ZstdDictionary>(ZstdDictionary::ForCompressing(trained.bytes()));
+      ArrayEncoder(
+          {.dtype = dtype_, .values = trained.bytes(), .row_size = trained.size(), .salt = salt_},
+          {Codec::kZstd})
+          .Write(1, stored_dictionary_.header, stored_dictionary_.body);
+      cost = cost_with(shortest);
+      if (cost > 0.95 * plain) {
+        zstd_dictionary_.reset();
+        stored_dictionary_ = {};
+        cost = plain;
+      }
+    }
+    least = std::min(least, cost_with(kLongChunk));
+    chunk_values_ = shortest;
+    while (cost > kMostLoss * least && chunk_values_ < kLongChunk)
+      cost = cost_with(2 * chunk_values_);
+  }
+
   // Switches the whole array to zstd if that halves its cost, the price of decoding far more
   // slowly. No other encoding finds phrases that repeat, as in periodic data and images of flat
   // colours.
@@ -235,7 +264,10 @@ class ArrayEncoder {
     size_t best_size = 0;
     const auto consider = [&](EncodingId encoding, size_t size) {
       Stored stored;
-      ArrayEncoder({dtype_, sorted.bytes().first(size * array_.value_size)}, options_)
+      ArrayEncoder({.dtype = dtype_,
+                    .values = sorted.bytes().first(size * array_.value_size),
+                    .salt = salt_},
+                   options_)
           .Write(1, stored.header, stored.body);
       dictionary_->Resize(size);
       allowed_ = plain | SetOf({encoding});
@@ -260,6 +292,7 @@ class ArrayEncoder {
     scratch.Reset();
     Planner planner{scratch, dictionary_ ? &*dictionary_ : nullptr, MantissaBits(dtype_),
                     shortlist};
+    planner.zstd_dictionary = zstd_dictionary_.get();
     if (options_.codec == Codec::kCascaded) return PlanCascade(chunk, options_.cascaded, planner);
     return is_long_runs_ ? PlanAsRuns(chunk, planner) : planner.Best(chunk, allowed_);
   }
@@ -285,41 +318,18 @@ class ArrayEncoder {
            static_cast<double>(array_.count());
   }
 
-  // The encodings that the last full search chose. Neighbouring chunks are alike, so only these are
-  // tried, as long as they cost about what they did in that search.
-  struct Habit {
-    CodecScratch scratch;
-    EncodingSet shortlist = 0;
-    uint64_t cost = 0;
-    size_t age = kSearchEvery;
-  };
-
-  EncodingSet AppendList(const List& chunk, Habit& habit, Buffer& out) const {
-    const size_t start = out.size();
-    Plan plan;
-    if (++habit.age < kSearchEvery) plan = PlanChunk(chunk, habit.scratch, habit.shortlist);
-    if (plan.cost > habit.cost + habit.cost / 4) {
-      plan = PlanChunk(chunk, habit.scratch);
-      habit.shortlist = plan.uses | kLeaves | SetOf({kPatched, kDictionary, kSplit, kZstd});
-      habit.cost = options_.codec == Codec::kAuto ? plan.cost : UINT32_MAX;
-      habit.age = 0;
-    }
-    plan.write(out);
-    if (out.size() - start > chunk.bytes.size() && plan.uses != SetOf({kRaw})) {
-      out.Resize(start);
-      plan = Planner{habit.scratch}.Best(chunk, SetOf({kRaw}));
-      plan.write(out);
-    }
-    return plan.uses;
+  [[nodiscard]] ListWriter NewWriter() const {
+    return ListWriter(std::bind_front(&ArrayEncoder::PlanChunk, this),
+                      options_.codec == Codec::kAuto);
   }
 
   [[nodiscard]] EncodedChunks Encode(Range numbers) const {
     EncodedChunks encoded;
-    Habit habit;
+    ListWriter writer = NewWriter();
     for (uint64_t number = numbers.begin; number < numbers.end; ++number) {
       const size_t start = encoded.chunks.size();
-      encoded.uses |= AppendList(Chunk(number, chunk_values_), habit, encoded.chunks);
-      AppendChecksum(start, number, encoded.chunks);
+      encoded.uses |= writer.Append(Chunk(number, chunk_values_), encoded.chunks);
+      AppendChecksum(start, salt_ + number, encoded.chunks);
       encoded.ends.push_back(encoded.chunks.size());
     }
     return encoded;
@@ -332,7 +342,7 @@ class ArrayEncoder {
     const size_t body_start = body.size();
     const size_t first_size = FirstAlignedSize(body_start);
     std::vector<uint32_t> ends;
-    Habit habit;
+    ListWriter writer = NewWriter();
     EncodingSet uses = 0;
     uint64_t padding = 0;
     for (size_t done = 0; done < array_.count(); done = ends.back()) {
@@ -343,13 +353,13 @@ class ArrayEncoder {
                     array_.value_size, array_.is_signed};
       };
       size_t count = CountFittingSplit(next(std::min(kLongChunk, array_.count() - done)),
-                                       dictionary_.value(), room, habit.scratch);
-      EncodingSet own = AppendList(next(count), habit, body);
+                                       dictionary_.value(), room, writer.scratch);
+      EncodingSet own = writer.Append(next(count), body);
       // An encoding that is quicker to decode may have won, though it is larger.
       while (body.size() - start > room) {
         count = count * room / (body.size() - start);
         body.Resize(start);
-        own = AppendList(next(count), habit, body);
+        own = writer.Append(next(count), body);
       }
       if (done + count < array_.count()) {
         const size_t spare = start + room - body.size();
@@ -360,7 +370,7 @@ class ArrayEncoder {
         body.Resize(body_start);
         return std::nullopt;
       }
-      AppendChecksum(start, ends.size(), body);
+      AppendChecksum(start, salt_ + ends.size(), body);
       ends.push_back(static_cast<uint32_t>(done + count));
       uses |= own;
     }
@@ -368,7 +378,8 @@ class ArrayEncoder {
                 true}
         .AppendTo(header_out);
     header_out.Append(stored_dictionary_.header.bytes());
-    ArrayEncoder({DType::kUInt32, std::as_bytes(std::span(ends))}, options_)
+    ArrayEncoder({.dtype = DType::kUInt32, .values = std::as_bytes(std::span(ends)), .salt = salt_},
+                 options_)
         .Write(1, header_out, body);
     return uses;
   }
@@ -389,7 +400,7 @@ class ArrayEncoder {
       rest = rest.subspan(taken);
       const size_t spare = rest.empty() ? 0 : size - kMaxChunkOverhead - taken;
       std::memset(body.Extend(spare), 0, spare);
-      AppendChecksum(start, number, body);
+      AppendChecksum(start, salt_ + number, body);
     }
     ArrayHeader{array_.count(), body.size() - body_start, static_cast<uint16_t>(first_size), 0}
         .AppendTo(header_out);
@@ -398,12 +409,14 @@ class ArrayEncoder {
   DType dtype_;
   List array_;
   CodecOptions options_;
+  uint32_t salt_;
   bool is_read_by_rows_;  // rows will be read singly, perhaps from a disk
   size_t chunk_values_;
   EncodingSet allowed_ = SetOf({kRaw});
   bool is_long_runs_ = false;
   std::optional<Dictionary> dictionary_;
-  Stored stored_dictionary_;
+  std::unique_ptr<ZstdDictionary> zstd_dictionary_;
+  Stored stored_dictionary_;  // either of them
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ struct ArrayInput {
   uint64_t row_size = 0;  // the bytes that a reader typically asks for at once; 0 if unknown
   // Rules out zstd, and keeps chunks to 4 kB, since a GPU decodes a whole chunk for one row.
   bool for_gpu = false;
+  uint32_t salt = 0;  // is added to the seed of each chunk's checksum
 };
 
 // Appends the array's header, which its container must put under a checksum, and its body. Returns

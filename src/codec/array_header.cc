@@ -24,9 +24,10 @@ ArrayHeader ArrayHeader::Read(ByteCursor& in, bool may_be_aligned) {
   header.chunk_values = fields.Read<uint16_t>("");
   header.entry_size = fields.Read<uint8_t>("");
   const auto dictionaries = fields.Read<uint8_t>("");
-  header.has_dictionary = dictionaries == 1;
+  header.has_dictionary = dictionaries > 0;
+  header.is_dictionary_zstd = dictionaries == 2;
   if (header.chunk_values == 0 || (header.is_aligned() && !may_be_aligned) ||
-      header.entry_size > 8 || dictionaries > 1 ||
+      header.entry_size > 8 || dictionaries > (may_be_aligned && !header.is_aligned() ? 2 : 1) ||
       std::max(header.values, header.chunks_size) >= kTooLarge ||
       header.chunks() > header.chunks_size / (kChecksumSize + 1)) {
     throw DataError(fmt::format("the header of an array of {} in {} makes no sense",
@@ -41,7 +42,7 @@ void ArrayHeader::AppendTo(Buffer& out) const {
   out.AppendValue(chunks_size);
   out.AppendValue(chunk_values);
   out.AppendValue(entry_size);
-  out.AppendValue(has_dictionary);
+  out.AppendValue<uint8_t>(is_dictionary_zstd ? 2 : has_dictionary ? 1 : 0);
 }
 
 }  // namespace headrace

@@ -14,7 +14,8 @@ struct ArrayHeader {
 
   // Returns the header of an array whose chunks are yet to be written, so `chunks_size` is 0.
   static ArrayHeader For(uint64_t values, size_t value_size, size_t chunk_values);
-  // Parses and checks a header, so that no size computed from it can overflow. Throws DataError.
+  // Parses and checks a header, so that no size computed from it can overflow. Only the arrays
+  // of a pack's columns may be aligned, or have a zstd dictionary. Throws DataError.
   static ArrayHeader Read(ByteCursor& in, bool may_be_aligned = false);
   void AppendTo(Buffer& out) const;
 
@@ -39,6 +40,7 @@ struct ArrayHeader {
   uint16_t chunk_values = 1;
   uint8_t entry_size = 1;
   bool has_dictionary = false;
+  bool is_dictionary_zstd = false;  // its bytes are then zstd's, and no entries
 };
 
 // The most bytes by which a chunk, with its checksum, is larger than its raw values.

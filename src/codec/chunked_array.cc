@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "codec/decoder.h"
 #include "codec/encodings/split.h"
+#include "codec/encodings/zstd.h"
 #include "headrace/error.h"
 #include "io/read_plan.h"
 
@@ -52,21 +53,24 @@ struct ChunkedArray::Table {
 
   ChunkedArray stored;
   Lazy<Buffer> decoded;
+  Lazy<ZstdDictionary> prepared;  // takes the place of `decoded` for a zstd dictionary
 };
 
-ChunkedArray::ChunkedArray(ByteCursor& header, size_t value_size, const Source& source, Range& room)
+ChunkedArray::ChunkedArray(ByteCursor& header, size_t value_size, const Source& source, Range& room,
+                           uint32_t salt)
     : ChunkedArray(ArrayHeader::Read(header, /*may_be_aligned=*/true), header, value_size, source,
-                   room) {}
+                   room, salt) {}
 
 ChunkedArray::ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t value_size,
-                           const Source& source, Range& room)
-    : source_(&source), value_size_(value_size), header_(own) {
+                           const Source& source, Range& room, uint32_t salt)
+    : source_(&source), value_size_(value_size), salt_(salt), header_(own) {
   if (header_.has_dictionary) {
     const ArrayHeader entries = ArrayHeader::Read(header);
     if (entries.has_dictionary || entries.values > std::min(header_.values, kMaxDictionarySize)) {
       throw DataError("an array's dictionary is too large, or has one of its own");
     }
-    dictionary_ = std::make_unique<Table>(ChunkedArray(entries, header, value_size, source, room));
+    dictionary_ =
+        std::make_unique<Table>(ChunkedArray(entries, header, value_size, source, room, salt));
   }
   if (header_.body_size() > room.size()) {
     throw DataError(fmt::format("an array takes {}, but only {} are left",
@@ -79,7 +83,8 @@ ChunkedArray::ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t va
     const ArrayHeader ends = ArrayHeader::Read(header);
     if (ends.has_dictionary || ends.values != header_.chunks() || header_.values > UINT32_MAX)
       throw DataError("an aligned array does not have one plain end for each chunk");
-    ends_ = std::make_unique<Table>(ChunkedArray(ends, header, sizeof(uint32_t), source, room));
+    ends_ =
+        std::make_unique<Table>(ChunkedArray(ends, header, sizeof(uint32_t), source, room, salt));
   } else if (header_.is_aligned() &&
              (header_.chunk_values < kMaxChunkOverhead + value_size || size() == 0 ||
               FindRaw(size() - 1).chunk + 1 != header_.chunks())) {
@@ -205,18 +210,18 @@ void ChunkedArray::Read(Range values, CodecScratch& scratch, Buffer& out) const 
   while (values.size() > 0) ReadPart(TakePart(values, scratch), scratch, out);
 }
 
-inline void ChunkedArray::DecodeList(ByteSpan list, const ChunkPart& part, const List& entries,
+inline void ChunkedArray::DecodeList(ByteSpan list, const ChunkPart& part, const Shared& shared,
                                      CodecScratch& scratch, std::byte* out) const {
-  ListDecoder::DecodeChunk(list, {value_size_, part.count, part.wanted, out}, entries, scratch,
-                           header_.is_aligned());
+  ListDecoder::DecodeChunk(list, {value_size_, part.count, part.wanted, out}, shared.entries,
+                           scratch, header_.is_aligned(), shared.zstd);
 }
 
 void ChunkedArray::Decode(Range values, CodecScratch& scratch, std::byte* out) const {
   while (values.size() > 0) {
     const ChunkPart part = TakePart(values, scratch);
-    const List entries = Entries(scratch);
+    const Shared shared = LoadShared(scratch);
     LocatingErrors(*this, part,
-                   [&] { DecodeList(CheckedList(part, scratch), part, entries, scratch, out); });
+                   [&] { DecodeList(CheckedList(part, scratch), part, shared, scratch, out); });
     out += part.wanted.size() * value_size_;
   }
 }
@@ -260,36 +265,45 @@ void ChunkedArray::PrefetchRest(const ChunkPart& part) const {
   }
 }
 
-List ChunkedArray::Entries(CodecScratch& scratch) const {
-  if (!dictionary_) return {{}, value_size_, false};
+ChunkedArray::Shared ChunkedArray::LoadShared(CodecScratch& scratch) const {
+  if (!dictionary_) return {{{}, value_size_, false}};
   const auto decode = [&] { return dictionary_->Decode(scratch); };
-  return {dictionary_->decoded.Get(decode).bytes(), value_size_, false};
+  if (!header_.is_dictionary_zstd)
+    return {{dictionary_->decoded.Get(decode).bytes(), value_size_, false}};
+  const auto prepare = [&] {
+    try {
+      return ZstdDictionary::ForDecompressing(decode().bytes());
+    } catch (const DataError& error) {
+      throw error.Within({name(), dictionary_->stored.directory_start()});
+    }
+  };
+  return {{{}, value_size_, false}, &dictionary_->prepared.Get(prepare)};
 }
 
 ByteSpan ChunkedArray::CheckedList(const ChunkPart& part, CodecScratch& scratch) const {
   const bool stays_put = source_->memory() != nullptr;
   const ByteSpan chunk = source_->View(part.place.begin, part.place.size(), scratch.fetched);
   if (!stays_put || !checked_.Has(part.chunk)) {
-    StripChecksum(chunk, part.chunk, "chunk");
+    StripChecksum(chunk, salt_ + part.chunk, "chunk");
     if (stays_put) checked_.Add(part.chunk);
   }
   return chunk.first(chunk.size() - kChecksumSize);
 }
 
-void ChunkedArray::AppendFrom(ByteSpan list, const ChunkPart& part, const List& entries,
+void ChunkedArray::AppendFrom(ByteSpan list, const ChunkPart& part, const Shared& shared,
                               CodecScratch& scratch, Buffer& out) const {
   const size_t size = part.wanted.size() * value_size_;
   if (header_.is_aligned() && list.size() > part.count * value_size_ &&
       static_cast<EncodingId>(list[0]) == EncodingId::kRaw) {
     return AppendBulk(list.subspan(1 + part.wanted.begin * value_size_, size), out);
   }
-  DecodeList(list, part, entries, scratch, out.Extend(size));
+  DecodeList(list, part, shared, scratch, out.Extend(size));
 }
 
 void ChunkedArray::ReadPart(const ChunkPart& part, CodecScratch& scratch, Buffer& out) const {
-  const List entries = Entries(scratch);
+  const Shared shared = LoadShared(scratch);
   LocatingErrors(*this, part,
-                 [&] { AppendFrom(CheckedList(part, scratch), part, entries, scratch, out); });
+                 [&] { AppendFrom(CheckedList(part, scratch), part, shared, scratch, out); });
 }
 
 // Mapping a page for the first time costs more than copying it, and raw values give nothing else
@@ -303,14 +317,14 @@ bool ChunkedArray::PrefersRuns(Range values) const {
 
 void ChunkedArray::ReadUnmapped(std::span<const ChunkPart> parts, CodecScratch& scratch,
                                 Buffer& out) const {
-  const List entries = Entries(scratch);
+  const Shared shared = LoadShared(scratch);
   const uint64_t start = parts.front().place.begin;
   const ByteSpan chunks =
       source_->Unmapped().View(start, parts.back().place.end - start, scratch.fetched);
   for (const ChunkPart& part : parts) {
     LocatingErrors(*this, part, [&] {
       const ByteSpan chunk = chunks.subspan(part.place.begin - start, part.place.size());
-      AppendFrom(StripChecksum(chunk, part.chunk, "chunk"), part, entries, scratch, out);
+      AppendFrom(StripChecksum(chunk, salt_ + part.chunk, "chunk"), part, shared, scratch, out);
     });
   }
 }

@@ -14,14 +14,17 @@
 namespace headrace {
 
 class ReadPlan;
+struct ZstdDictionary;
 
 // Reads a stored array. Const methods may run on many threads at once, and throw DataError for
 // damaged bytes.
 class ChunkedArray {
  public:
   // Reads the array's header from `header`. Its body lies at the front of `room`, a range of
-  // `source`, and is taken off that range. `source` must outlive the array. Throws DataError.
-  ChunkedArray(ByteCursor& header, size_t value_size, const Source& source, Range& room);
+  // `source`, and is taken off that range. `source` must outlive the array. `salt` is the
+  // writer's ArrayInput::salt. Throws DataError.
+  ChunkedArray(ByteCursor& header, size_t value_size, const Source& source, Range& room,
+               uint32_t salt = 0);
   ChunkedArray(ChunkedArray&&) noexcept;
   ~ChunkedArray();
 
@@ -80,7 +83,7 @@ class ChunkedArray {
   struct Table;
 
   ChunkedArray(const ArrayHeader& own, ByteCursor& header, size_t value_size, const Source& source,
-               Range& room);
+               Range& room, uint32_t salt);
 
   [[nodiscard]] std::span<const uint32_t> Ends(CodecScratch& scratch) const;
   // FindByEnds() and FindRaw() return the part from `value` to the end of its chunk, in an aligned
@@ -89,21 +92,26 @@ class ChunkedArray {
   [[nodiscard]] ChunkPart FindRaw(uint64_t value) const;
   [[nodiscard]] ChunkPart RestOfAligned(uint64_t chunk, Range held, uint64_t value) const;
   [[nodiscard]] Range ChunkBytes(uint64_t chunk, CodecScratch& scratch) const;
-  // Returns the decoded dictionary, which is empty if the array has none.
-  [[nodiscard]] List Entries(CodecScratch& scratch) const;
+  // The decoded dictionary, of either kind or of none.
+  struct Shared {
+    List entries;
+    const ZstdDictionary* zstd = nullptr;
+  };
+  [[nodiscard]] Shared LoadShared(CodecScratch& scratch) const;
   // Verifies the part's chunk, and returns it without its checksum. Its errors have no location
   // yet.
   [[nodiscard]] ByteSpan CheckedList(const ChunkPart& part, CodecScratch& scratch) const;
   // DecodeList() writes the wanted values of a verified chunk to `out`, and AppendFrom() appends
   // them. Their errors have no location yet.
-  void DecodeList(ByteSpan list, const ChunkPart& part, const List& entries, CodecScratch& scratch,
+  void DecodeList(ByteSpan list, const ChunkPart& part, const Shared& shared, CodecScratch& scratch,
                   std::byte* out) const;
-  void AppendFrom(ByteSpan list, const ChunkPart& part, const List& entries, CodecScratch& scratch,
+  void AppendFrom(ByteSpan list, const ChunkPart& part, const Shared& shared, CodecScratch& scratch,
                   Buffer& out) const;
   [[noreturn]] void ThrowOutOfRange(Range values) const;
 
   const Source* source_;
   size_t value_size_;
+  uint32_t salt_;
   ArrayHeader header_;
   uint64_t directory_start_ = 0;
   uint64_t chunks_start_ = 0;

@@ -6,9 +6,11 @@
 namespace headrace {
 
 void ListDecoder::DecodeChunk(ByteSpan chunk, const ListSlice& part, const List& dictionary,
-                              CodecScratch& scratch, bool is_padded) {
+                              CodecScratch& scratch, bool is_padded,
+                              const ZstdDictionary* zstd_dictionary) {
   scratch.Reset();
   ListDecoder decoder(chunk, dictionary, scratch);
+  decoder.zstd_dictionary = zstd_dictionary;
   decoder.Decode(part, ~EncodingSet{0});
   if (!decoder.in.empty() && !is_padded) {
     throw DataError(

@@ -6,6 +6,8 @@
 
 namespace headrace {
 
+struct ZstdDictionary;  // codec/encodings/zstd.h
+
 // Decodes the nested lists of one chunk. It is safe on any bytes, and throws DataError for bad
 // ones.
 class ListDecoder {
@@ -13,7 +15,8 @@ class ListDecoder {
   // Decodes `part` of `chunk`, whose checksum has been stripped. `dictionary` is the array's
   // decoded dictionary. If `is_padded`, bytes may follow the list.
   static void DecodeChunk(ByteSpan chunk, const ListSlice& part, const List& dictionary,
-                          CodecScratch& scratch, bool is_padded = false);
+                          CodecScratch& scratch, bool is_padded = false,
+                          const ZstdDictionary* zstd_dictionary = nullptr);
 
   // Decodes the inner list that a layer ends with.
   void Inner(const ListSlice& part);
@@ -43,6 +46,7 @@ class ListDecoder {
   ByteCursor in;
   List dictionary;
   CodecScratch& scratch;
+  const ZstdDictionary* zstd_dictionary = nullptr;
 
  private:
   ListDecoder(ByteSpan chunk, const List& entries, CodecScratch& memory)

@@ -1,6 +1,7 @@
 #include "codec/planner.h"
 
 #include "codec/list_statistics.h"
+#include "column/types.h"
 
 namespace headrace {
 
@@ -22,6 +23,45 @@ Plan Planner::Best(const List& list, EncodingSet allowed) {
     if (plan.cost < best.cost) best = std::move(plan);
   }
   return best;
+}
+
+EncodingSet AutoEncodings(DType dtype) {
+  using enum EncodingId;
+  if (IsText(dtype)) return SetOf({kRaw, kZstd});
+  EncodingSet set = kLeaves | SetOf({kRuns, kDelta, kPatched, kDivisor, kDictionary});
+  if (IsFloat(dtype)) set |= SetOf({kExponent});
+  if (IsFloat(dtype) && SizeOf(dtype) >= 4) set |= SetOf({kDecimal});
+  return set;
+}
+
+unsigned MantissaBits(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat16: return 10;
+    case DType::kBFloat16: return 7;
+    case DType::kFloat32: return 23;
+    case DType::kFloat64: return 52;
+    default: return 0;
+  }
+}
+
+EncodingSet ListWriter::Append(const List& list, Buffer& out) {
+  using enum EncodingId;
+  const size_t start = out.size();
+  Plan plan;
+  if (++age_ < kSearchEvery) plan = plan_(list, scratch, shortlist_);
+  if (plan.cost > cost_ + cost_ / 4) {
+    plan = plan_(list, scratch, ~EncodingSet{0});
+    shortlist_ = plan.uses | kLeaves | SetOf({kPatched, kDictionary, kSplit, kZstd});
+    cost_ = searches_ ? plan.cost : UINT32_MAX;
+    age_ = 0;
+  }
+  plan.write(out);
+  if (out.size() - start > list.bytes.size() && plan.uses != SetOf({kRaw})) {
+    out.Resize(start);
+    plan = Planner{scratch}.Best(list, SetOf({kRaw}));
+    plan.write(out);
+  }
+  return plan.uses;
 }
 
 Plan LeafPlan(EncodingId id, uint64_t cost, std::function<void(Buffer&)> write) {

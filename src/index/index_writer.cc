@@ -161,7 +161,7 @@ class IndexWriter {
 
   void WriteGroup() {
     for (const auto& column : group_.columns) column->rows = group_.num_rows;
-    writer_.Write(EncodedGroup(group_));
+    writer_.Write(EncodedGroup(group_, {}, /*may_have_tails=*/false));
     group_ = EmptyBatch(schema_);
   }
 

@@ -14,8 +14,13 @@ uint64_t HashSample(const Source& source) {
   for (uint64_t i = 0; i < kStretches; ++i) plan.Add(source, {start_of(i), start_of(i) + size});
   plan.Fetch();
   Buffer scratch;
+  // The stretches cover most of a small file, which one call reads sooner than many do.
+  const bool is_small = source.size() <= 2 * kStretches * size;
+  const ByteSpan whole = is_small ? source.View(0, source.size(), scratch) : ByteSpan();
   for (uint64_t i = 0; i < kStretches; ++i) {
-    hash = HashBytes(source.View(start_of(i), size, scratch), hash);
+    hash = HashBytes(
+        is_small ? whole.subspan(start_of(i), size) : source.View(start_of(i), size, scratch),
+        hash);
   }
   return hash;
 }

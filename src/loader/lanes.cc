@@ -10,8 +10,9 @@
 namespace headrace {
 namespace {
 
-// One round is dealt out while the next is read, and steps of the one before may be under way.
-constexpr uint64_t kRoundsHeld = 3;
+// One round is dealt out while the next is read, and steps of the one before may be under way. The
+// allocator keeps about two more, since many threads make and free their pieces.
+constexpr uint64_t kRoundsHeld = 5;
 constexpr uint64_t kBookkeeping = 32;  // for each row
 
 // Consecutive steps.
@@ -123,6 +124,7 @@ class Lanes {
   [[nodiscard]] Batch Deal(const Round& round, size_t index) const {
     Batch batch = batches_.Lease(round.picks[index].size());
     Interleave(round.pieces, round.picks[index], batch.columns);
+    batches_.Learn(batch);
     return batch;
   }
 

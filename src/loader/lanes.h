@@ -6,7 +6,7 @@
 namespace headrace {
 
 // Reading more steps at once than fit in this gains nothing.
-inline constexpr uint64_t kMostLaneBytes = 288 << 20;
+inline constexpr uint64_t kMostLaneBytes = 480 << 20;
 
 // The batches of a schedule that shuffles blocks. Neighbouring positions lie far apart, so it reads
 // many steps at once, each lane's rows in one go, and deals the batches out of those. It holds

@@ -7,7 +7,7 @@
 #include "column/serialize.h"
 #include "column/summary.h"
 #include "pack/format.h"
-#include "pack/page.h"
+#include "pack/page_writer.h"
 #include "pack/string_dictionary.h"
 
 namespace headrace {
@@ -39,7 +39,8 @@ struct Parts {
       arrays.push_back({DType::kInt64, std::as_bytes(std::span(strings->offsets))});
       arrays.push_back({dtype, strings->characters.bytes(), strings->characters.size()});
     } else if (PlacementOf(layout) == Placement::kPage) {
-      fields.push_back({dtype, column.values.data(), layout.width, FieldRole::kValues});
+      fields.push_back(
+          {dtype, column.values.data(), layout.width, FieldRole::kValues, column.validity.bytes()});
     } else if (PlacementOf(layout) == Placement::kArray) {
       arrays.push_back({dtype, column.values.bytes(), column.values.size() / column.rows});
     }
@@ -62,18 +63,36 @@ Buffer Head(const Buffer& descriptor, size_t padding) {
   return head;
 }
 
+// The salt follows from the rows, so that the same rows give the same file.
+uint32_t SaltOf(const Batch& batch, Codec codec) {
+  auto hash = static_cast<uint64_t>(codec);
+  for (const auto& column : batch.columns) {
+    hash = HashBytes(column->values.bytes(), HashBytes(column->validity.bytes(), hash));
+    for (const Buffer& offsets : column->offsets) hash = HashBytes(offsets.bytes(), hash);
+  }
+  return static_cast<uint32_t>(Mix(hash));
+}
+
 }  // namespace
 
-EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows(batch.num_rows) {
+EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec, bool may_have_tails)
+    : rows(batch.num_rows), salt(SaltOf(batch, codec.codec)) {
+  // In version 1 the descriptor starts with the row count, which is never 0.
+  AppendVarint(0, descriptor);
+  AppendVarint(kPackVersion, descriptor);
+  descriptor.AppendValue(salt);
   AppendVarint(rows, descriptor);
   AppendVarint(batch.columns.size(), descriptor);
   std::vector<Parts> parts;
   parts.reserve(batch.columns.size());
-  std::vector<FieldInput> fields;
+  PageJob pages{{}, rows, codec.codec, may_have_tails, 0, salt};
   for (size_t i = 0; i < batch.columns.size(); ++i) {
     const Column& column = *batch.columns[i];
     const Parts& own = parts.emplace_back(column, codec.codec);
-    fields.insert(fields.end(), own.fields.begin(), own.fields.end());
+    pages.fields.insert(pages.fields.end(), own.fields.begin(), own.fields.end());
+    constexpr uint64_t kBestCompression = 16;
+    for (const ArrayInput& array : own.arrays)
+      pages.array_bytes += array.values.size() / kBestCompression;
     columns.push_back(Summarize((*batch.schema)[i].name, column));
     columns.back().decoded_bytes = SizeInMemory(column);
     AppendText(columns.back().name, descriptor);
@@ -81,7 +100,7 @@ EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows
     if (IsText(column.type.dtype)) AppendVarint(own.strings ? 1 : 0, descriptor);
   }
 
-  const std::vector<StoredPart> paged = EncodePages(fields, rows, codec.codec, descriptor, body);
+  const std::vector<StoredPart> paged = EncodePages(pages, descriptor, body);
   auto field = paged.begin();
   for (size_t i = 0; i < parts.size(); ++i) {
     // The encodings that a summary names are those of the values, which come last.
@@ -91,7 +110,8 @@ EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec) : rows
       uses = field->uses;
     }
     const size_t start = body.size();
-    for (const ArrayInput& array : parts[i].arrays) {
+    for (ArrayInput array : parts[i].arrays) {
+      array.salt = salt;
       const size_t header_start = descriptor.size();
       uses = EncodeArray(array, codec, 1, descriptor, body);
       ByteCursor header(descriptor.bytes().subspan(header_start));

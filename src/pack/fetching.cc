@@ -13,6 +13,7 @@ constexpr uint64_t kGroupHead = 8 << 10;
 
 // Adds to `plan` what every row of the column needs: its dictionaries and an aligned array's ends.
 void PlanTables(const StoredColumn& column, ReadPlan& plan) {
+  if (const ChunkedArray* entries = column.values.map.array()) entries->PlanAll(plan);
   if (column.strings) column.strings->PlanAll(plan);
   if (column.array && column.array->dictionary()) column.array->dictionary()->PlanAll(plan);
   if (column.array && column.array->header().has_ends()) column.array->PlanDirectory({0, 1}, plan);
@@ -46,11 +47,11 @@ ReadPlan PackCursor::FetchRows(std::span<const uint64_t> rows, Depth depth) {
         const StoredColumn& stored = *row.group->columns[field];
         if (!stored.array) continue;
         const Layout layout(stored.type);
-        AddJoining(
-            {&stored,
-             layout.levels > 0 ? row.at.GetList(stored.lists) : Range{row.number, row.number + 1},
-             layout.width},
-            by_field[field]);
+        AddJoining({&stored,
+                    layout.levels > 0 ? fields_.GetList(row.at, stored.lists)
+                                      : Range{row.at.number, row.at.number + uint64_t{1}},
+                    layout.width},
+                   by_field[field]);
       }
     }
   }
@@ -66,7 +67,7 @@ void PackCursor::FetchPages(std::span<const uint64_t> rows, ReadPlan& plan) {
     const size_t index = packs_.rows_.Find(row);
     const PackSet::Slot& slot = packs_.slots_[index];
     if (slot.loaded == nullptr && new_groups.insert(index).second)
-      plan.Add(*slot.file->source, {slot.place.begin, slot.place.begin + kGroupHead});
+      plan.Add(*slot.file->source, {slot.listed->offset, slot.listed->offset + kGroupHead});
   }
   plan.Fetch();
   for (const size_t index : new_groups) {

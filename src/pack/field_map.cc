@@ -4,112 +4,14 @@
 
 #include "base/text.h"
 #include "codec/dictionary.h"
-#include "codec/encodings/divisor.h"
-#include "column/types.h"
 #include "headrace/error.h"
 
 namespace headrace {
-namespace {
 
-// The most entries in a field's dictionary. Every row looks one up, and an open pack keeps all its
-// dictionaries, so they must fit a CPU cache.
-constexpr size_t kMostEntries = 1024;
-
-// Estimates the bits that the values take in pages that each have a base of their own.
-uint64_t BitsInPages(const List& list) {
-  constexpr size_t kPageValues = 128;
-  return list.count() * VisitUnsigned(list.value_size, [&]<class T>(T) {
-           unsigned width = 0;
-           for (std::span<const T> rest = list.As<T>(); !rest.empty();) {
-             const std::span<const T> page = rest.first(std::min(rest.size(), kPageValues));
-             width = std::max(width, FindFrame(page, list.is_signed).width);
-             rest = rest.subspan(page.size());
-           }
-           return width;
-         });
-}
-
-}  // namespace
-
-FieldMap FieldMap::Choose(const List& values, DType dtype, Buffer& numbers) {
-  FieldMap best;
-  uint64_t best_bits = BitsInPages(values);
-  const auto consider = [&](auto attempt) {
-    FieldMap map;
-    Buffer mapped;
-    mapped.Resize(values.bytes.size());
-    if (best_bits <= values.count() || !attempt(map, mapped)) return;
-    const uint64_t bits =
-        BitsInPages({mapped.bytes(), values.value_size, map.encoding_ == EncodingId::kDecimal});
-    if (bits >= best_bits) return;
-    best = std::move(map);
-    best_bits = bits;
-    numbers = std::move(mapped);
-  };
-  consider([&](FieldMap& map, Buffer& out) { return map.TryDivisor(values, out); });
-  consider([&](FieldMap& map, Buffer& out) {
-    return dtype == DType::kFloat32
-               ? map.TryDecimal<uint32_t>(values, out)
-               : dtype == DType::kFloat64 && map.TryDecimal<uint64_t>(values, out);
-  });
-  consider([&](FieldMap& map, Buffer& out) { return map.TryDictionary(values, best_bits, out); });
-  return best;
-}
-
-bool FieldMap::TryDivisor(const List& values, Buffer& numbers) {
-  const ListStatistics stats(values);
-  encoding_ = EncodingId::kDivisor;
-  offset_ = stats.least();
-  divisor_ = CommonDivisor(stats);
-  if (divisor_ < 2) return false;
-  Divide(stats, divisor_, numbers.data());
-  return true;
-}
-
-template <class T>
-bool FieldMap::TryDecimal(const List& values, Buffer& numbers) {
-  const std::optional<unsigned> sampled = FindDecimalExponent(values);
-  if (!sampled) return false;
-  encoding_ = EncodingId::kDecimal;
-  const std::span<const T> floats = values.As<T>();
-  const std::span<T> integers = numbers.As<T>();
-  std::vector<uint8_t> misses(floats.size());
-  // A few values may have more digits than the sample has.
-  const unsigned last = std::min(*sampled + 3, MaxDecimalExponent(sizeof(T)));
-  for (exponent_ = *sampled; exponent_ <= last; ++exponent_) {
-    ToDecimals(values, exponent_, numbers.data(), misses.data());
-    std::optional<T> exception;
-    std::make_signed_t<T> greatest = std::numeric_limits<decltype(greatest)>::min();
-    size_t i = 0;
-    for (; i < floats.size(); ++i) {
-      if (misses[i] == 0) {
-        greatest = std::max(greatest, static_cast<decltype(greatest)>(integers[i]));
-      } else if (exception = exception.value_or(floats[i]); exception != floats[i]) {
-        break;
-      }
-    }
-    if (i < floats.size()) continue;
-    marker_ = static_cast<T>(greatest + 1);
-    exception_ = exception.value_or(0);
-    for (i = 0; i < floats.size(); ++i)
-      integers[i] = misses[i] == 0 ? integers[i] : static_cast<T>(marker_);
-    return true;
-  }
-  return false;
-}
-
-bool FieldMap::TryDictionary(const List& values, uint64_t bits_to_beat, Buffer& numbers) {
-  std::optional<Dictionary> dictionary = Dictionary::Count(ListStatistics(values), kMostEntries);
-  if (!dictionary) return false;
-  const uint64_t bits = values.count() * BitWidth(dictionary->size() - 1) +
-                        8 * values.value_size * dictionary->size();
-  if (bits >= bits_to_beat / 4 * 3) return false;
-  encoding_ = EncodingId::kDictionary;
-  const Buffer sorted = dictionary->Sort();
-  VisitUnsigned(values.value_size,
-                [&]<class T>(T) { entries_.assign(sorted.As<T>().begin(), sorted.As<T>().end()); });
-  dictionary->Rank(values, numbers.data());
-  return true;
+void FieldMap::SetKind(EncodingId encoding, size_t value_size) {
+  encoding_ = encoding;
+  is_linear_ = encoding == EncodingId::kRaw || encoding == EncodingId::kDivisor;
+  mask_ = LowBits(static_cast<unsigned>(8 * value_size));
 }
 
 FieldMap FieldMap::Read(ByteCursor& descriptor, size_t value_size) {
@@ -118,7 +20,7 @@ FieldMap FieldMap::Read(ByteCursor& descriptor, size_t value_size) {
                          [&]<class T>(T) -> uint64_t { return descriptor.Read<T>(what); });
   };
   FieldMap map;
-  map.encoding_ = descriptor.Read<EncodingId>("a field's encoding");
+  map.SetKind(descriptor.Read<EncodingId>("a field's encoding"), value_size);
   if (map.encoding_ == EncodingId::kDivisor) {
     map.offset_ = value("an offset");
     map.divisor_ = value("a divisor");
@@ -137,9 +39,9 @@ FieldMap FieldMap::Read(ByteCursor& descriptor, size_t value_size) {
   return map;
 }
 
-void FieldMap::AppendTo(Buffer& descriptor, size_t value_size) const {
+void FieldMap::AppendTo(Buffer& descriptor) const {
   const auto append = [&](const uint64_t& value) {
-    descriptor.Append(std::as_bytes(std::span(&value, 1)).first(value_size));
+    descriptor.Append(std::as_bytes(std::span(&value, 1)).first(BitWidth(mask_) / 8));
   };
   descriptor.AppendValue(encoding_);
   if (encoding_ == EncodingId::kDivisor) {
@@ -153,6 +55,24 @@ void FieldMap::AppendTo(Buffer& descriptor, size_t value_size) const {
     AppendVarint(entries_.size(), descriptor);
     std::ranges::for_each(entries_, append);
   }
+}
+
+void FieldMap::SetArray(ChunkedArray entries) {
+  if (entries.size() > kMostEntries) throw DataError("a field's dictionary is too large");
+  array_ = std::make_shared<Array>(std::move(entries));
+}
+
+uint64_t FieldMap::LookUpInArray(uint64_t rank) const {
+  if (!array_) ThrowBadRank(rank, entries_.size());
+  const ChunkedArray& stored = array_->stored;
+  const Buffer& entries = array_->decoded.Get([&] {
+    CodecScratch scratch;
+    Buffer decoded;
+    stored.Read({0, stored.size()}, scratch, decoded);
+    return decoded;
+  });
+  CheckRank(rank, stored.size());
+  return Load<uint64_t>(entries.data() + rank * stored.value_size());
 }
 
 }  // namespace headrace

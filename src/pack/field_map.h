@@ -1,11 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/byte_cursor.h"
-#include "codec/dictionary.h"
+#include "base/lazy.h"
+#include "codec/chunked_array.h"
 #include "codec/encodings/decimal.h"
-#include "headrace/schema.h"
 
 namespace headrace {
 
@@ -13,48 +14,61 @@ namespace headrace {
 // encodings that decode a value without its neighbours, applied to a whole row group.
 class FieldMap {
  public:
-  // Returns the map that leaves the fewest bits a row, and writes the mapped values to `numbers`.
-  // If no map helps, returns a raw one and leaves `numbers` alone.
-  static FieldMap Choose(const List& values, DType dtype, Buffer& numbers);
+  // The most entries that a dictionary has in the descriptor, and in an array of its own.
+  static constexpr size_t kMostListedEntries = 1024;
+  static constexpr size_t kMostEntries = 1 << 17;
 
   // Reads a map that AppendTo() wrote. Throws DataError.
   static FieldMap Read(ByteCursor& descriptor, size_t value_size);
-  void AppendTo(Buffer& descriptor, size_t value_size) const;
+  void AppendTo(Buffer& descriptor) const;
 
   // Returns kRaw if the stored numbers are the values themselves.
   [[nodiscard]] EncodingId encoding() const { return encoding_; }
 
-  // Returns the value for a stored number. Throws DataError if a dictionary has no such rank.
-  template <class T>
-  [[nodiscard]] T ValueOf(uint64_t stored) const {
-    const auto number = static_cast<T>(stored);
-    if (encoding_ == EncodingId::kRaw) return number;
-    if (encoding_ == EncodingId::kDictionary) {
-      CheckRank(number, entries_.size());
-      return static_cast<T>(entries_[number]);
-    }
-    if constexpr (sizeof(T) >= 4) {
-      if (encoding_ == EncodingId::kDecimal) {
-        return number == static_cast<T>(marker_) ? static_cast<T>(exception_)
-                                                 : FromDecimal(number, kPowersOfTen[exponent_]);
-      }
-    }
-    return static_cast<T>(offset_ + divisor_ * number);
+  // Whether this is a dictionary whose entries are in an array.
+  [[nodiscard]] bool needs_array() const {
+    return encoding_ == EncodingId::kDictionary && entries_.empty();
+  }
+  // Throws DataError.
+  void SetArray(ChunkedArray entries);
+  [[nodiscard]] const ChunkedArray* array() const { return array_ ? &array_->stored : nullptr; }
+
+  // Returns the value for a stored number, with any bits beyond its size. Throws DataError if a
+  // dictionary has no such rank.
+  [[nodiscard]] uint64_t ValueOf(uint64_t number) const {
+    if (is_linear_) return offset_ + divisor_ * number;
+    number &= mask_;
+    if (encoding_ == EncodingId::kDictionary)
+      return number < entries_.size() ? entries_[number] : LookUpInArray(number);
+    if (number == marker_) return exception_;
+    const double power = kPowersOfTen[exponent_];
+    return mask_ == UINT32_MAX ? FromDecimal(static_cast<uint32_t>(number), power)
+                               : FromDecimal(number, power);
   }
 
  private:
-  bool TryDivisor(const List& values, Buffer& numbers);
-  template <class T>
-  bool TryDecimal(const List& values, Buffer& numbers);
-  bool TryDictionary(const List& values, uint64_t bits_to_beat, Buffer& numbers);
+  friend class FieldMapper;
 
+  struct Array {
+    explicit Array(ChunkedArray array) : stored(std::move(array)) {}
+
+    ChunkedArray stored;
+    Lazy<Buffer> decoded;
+  };
+
+  void SetKind(EncodingId encoding, size_t value_size);
+  [[nodiscard]] uint64_t LookUpInArray(uint64_t rank) const;
+
+  bool is_linear_ = true;
   EncodingId encoding_ = EncodingId::kRaw;
   unsigned exponent_ = 0;
-  uint64_t marker_ = 0;     // the stored number that stands for `exception_`
-  uint64_t exception_ = 0;  // the bits of the one float that is not a decimal, usually a NaN
   uint64_t offset_ = 0;
   uint64_t divisor_ = 1;
+  uint64_t mask_ = UINT64_MAX;  // the bits of a value
+  uint64_t marker_ = 0;         // the stored number that stands for `exception_`
+  uint64_t exception_ = 0;      // the bits of the commonest float that is no decimal, often a NaN
   std::vector<uint64_t> entries_;
+  std::shared_ptr<const Array> array_;
 };
 
 }  // namespace headrace

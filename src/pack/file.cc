@@ -44,7 +44,7 @@ uint32_t ReadPackVersion(const Source& source) {
 }
 
 void CheckPackVersion(const Source& source, uint32_t version) {
-  if (version == kPackVersion) return;
+  if (version >= 1 && version <= kPackVersion) return;
   throw DataError({source.name(), 0},
                   fmt::format("pack version {} is unknown; a newer headrace may read it", version));
 }

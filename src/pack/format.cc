@@ -18,6 +18,7 @@ void PackFooter::AppendTo(Buffer& out) const {
     AppendText(value, out);
   }
   out.AppendValue(fingerprint);
+  for (const Group& group : groups) out.AppendValue(group.salt);
 }
 
 PackFooter PackFooter::Read(ByteCursor& in) {
@@ -34,6 +35,8 @@ PackFooter PackFooter::Read(ByteCursor& in) {
     footer.metadata[key] = in.Text("a metadata value");
   }
   footer.fingerprint = in.Read<uint64_t>("the fingerprint");
+  if (in.empty()) return footer;  // of version 1
+  for (Group& group : footer.groups) group.salt = in.Read<uint32_t>("a row group's salt");
   return footer;
 }
 

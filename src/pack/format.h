@@ -16,7 +16,7 @@ namespace headrace {
 // As in PNG's magic, the high bit and the line ends reveal a transfer in text mode.
 inline constexpr std::string_view kPackMagic = "\x89HRP\r\n\x1a\n";
 inline constexpr std::string_view kGroupMagic = "HRPGROUP";
-inline constexpr uint32_t kPackVersion = 1;
+inline constexpr uint32_t kPackVersion = 2;  // the one that is written; all earlier ones are read
 
 inline constexpr size_t kPackHeaderSize = 16;   // magic, version, checksum
 inline constexpr size_t kGroupHeaderSize = 20;  // magic, descriptor size, checksum
@@ -44,6 +44,9 @@ struct PackFooter {
     uint64_t rows;
     uint64_t size;
     uint64_t offset = 0;  // follows from the sizes, and is not stored
+    // A hash of the group's rows, which seeds the checksums of its pages and chunks. So those of
+    // another file fail theirs. It is 0 in version 1.
+    uint32_t salt = 0;
   };
 
   void AppendTo(Buffer& out) const;

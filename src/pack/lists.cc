@@ -37,7 +37,7 @@ bool PackCursor::FindLists(size_t field, std::span<const uint64_t> rows, std::ve
     FindRows(rows.subspan(first, std::min(rows.size() - first, kBlockRows)));
     for (const Row& row : block_) {
       const StoredColumn& stored = *row.group->columns[field];
-      if (stored.type.nullable && (row.at.Get(stored.validity) & 1) == 0) {
+      if (stored.type.nullable && (fields_.Get(row.at, stored.validity) & 1) == 0) {
         if (!wanted.nullable || wanted.default_value) return false;
         lists.push_back({&stored, {}, 0});
         continue;
@@ -50,8 +50,9 @@ bool PackCursor::FindLists(size_t field, std::span<const uint64_t> rows, std::ve
         width = layout.width / (has_offsets ? 1 : std::max<int64_t>(stored.type.shape[0], 1));
       }
       const auto length = static_cast<uint64_t>(stored.type.shape[0]);
-      const Range items = has_offsets ? row.at.GetList(stored.lists)
-                                      : Range{row.number * length, (row.number + 1) * length};
+      const Range items = has_offsets
+                              ? fields_.GetList(row.at, stored.lists)
+                              : Range{row.at.number * length, row.at.number * length + length};
       if (items.begin > items.end) return false;
       lists.push_back({&stored, items, width});
     }

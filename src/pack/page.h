@@ -1,15 +1,15 @@
 // Pages hold all that is narrow about a few rows: small values, validity, and where lists end.
-// Within a row group every row is the same bit-packed struct and every page the same size, so a
-// row is found by multiplying and costs one or two cache lines, however many columns it has.
+// Within a row group every row is the same bit-packed struct, so a row is found by multiplying and
+// costs one or two cache lines, however many columns it has. What would widen that struct for all
+// rows lies in the page's tail instead.
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <string>
 #include <vector>
 
 #include "base/byte_cursor.h"
 #include "base/crc.h"
-#include "headrace/compressed_buffer.h"
 #include "pack/field_map.h"
 
 namespace headrace {
@@ -28,100 +28,126 @@ struct BitField {
   uint64_t mask = 0;
 };
 
-// One field of a page. Its number in a row is reference + the page's base + the row's code, wrapped
-// to its type. Bases make sorted and slowly changing columns small; other columns have a base of no
-// bits.
-struct PageField {
-  uint64_t reference = 0;
-  BitField base;
-  BitField code;
+// Returns the bits that a number of `width` bits is given in a struct.
+constexpr unsigned StoredWidth(unsigned width) { return width > 56 ? 64 : width; }
+
+// What a field has in the tail of each page. The numbers are stored in files.
+enum class Tail : uint8_t {
+  kNothing,
+  kExceptions,     // the numbers that do not fit the codes
+  kRawExceptions,  // the same as values, to which the field's map does not apply
+  kList,           // all its numbers, as one of the codec's lists
 };
 
-// Points to a row within its page, and reads its fields.
+// A field as a row group's descriptor describes it.
+struct FieldFormat {
+  void AppendTo(Buffer& descriptor) const;
+  // Throws DataError.
+  static FieldFormat Read(ByteCursor& descriptor, unsigned version);
+
+  uint64_t reference = 0;
+  unsigned base_width = 0;
+  unsigned code_width = 0;
+  uint64_t slope = 0;
+  Tail tail = Tail::kNothing;
+  unsigned end_width = 0;       // of where its part of a page's tail ends
+  uint64_t tail_reference = 0;  // is added to each item there
+  unsigned item_size = 0;
+};
+
+// One field of a page. Its number in a row is reference + the page's base + slope x the row's place
+// in the page + the row's code. Bases make sorted and slowly changing columns small; other columns
+// have a base of no bits.
+struct PageField {
+  uint64_t reference = 0;
+  uint64_t slope = 0;
+  BitField base;
+  BitField code;
+  // The code that sends a reader to the tail: all ones, or for a field with no tail, the 64 ones
+  // that hardly any code is.
+  uint64_t escape = UINT64_MAX;
+  FieldMap map;
+
+  Tail tail = Tail::kNothing;
+  unsigned item_size = 0;
+  uint64_t tail_reference = 0;
+  BitField tail_begin;
+  BitField tail_end;
+  size_t count = 1;                   // values in each row
+  const std::string* file = nullptr;  // for errors
+};
+
+// Points to a row within its page.
 struct PageRow {
-  [[nodiscard]] uint64_t Base(const PageField& field) const {
-    return field.reference + field.base.Get(page);
-  }
-  [[nodiscard]] uint64_t Get(const PageField& field, size_t index) const {
-    return Base(field) + field.code.Nth(index).Get(row);
-  }
-  [[nodiscard]] uint64_t Get(const PageField& field) const {
-    return Base(field) + field.code.Get(row);
-  }
-  // Returns the range of the row's list. A list starts where the previous row's ends, and a page's
-  // first list starts at the base.
-  [[nodiscard]] Range GetList(const PageField& field) const {
-    return {Base(field) + (previous != nullptr ? field.code.Get(previous) : 0), Get(field)};
+  [[nodiscard]] uint64_t Origin(const PageField& field) const {
+    return field.reference + field.base.Get(page) + field.slope * place;
   }
 
   const std::byte* page;
   const std::byte* row;
-  const std::byte* previous;  // null for the first row of a page
+  ByteSpan tail;
+  uint32_t number;  // within the group
+  uint32_t row_size;
+  uint32_t place;  // within the page
+  uint32_t page_rows;
 };
 
 // The shape of a row group's pages.
 class PageLayout {
  public:
-  static constexpr unsigned kMaxShift = 10;
+  static constexpr unsigned kMaxShift = 14;
+  // An exception names its row by one byte.
+  static constexpr unsigned kMaxExceptionShift = 8;
 
-  explicit PageLayout(unsigned shift) : shift_(shift) {}
+  // Returns whether a field with `count` values in each row can have that tail.
+  static bool Allows(Tail tail, unsigned shift, size_t count);
 
-  // Places the next field, which has `count` values in each row.
-  PageField Add(uint64_t reference, unsigned base_width, unsigned code_width, size_t count);
-  // Reads the next field's description from `descriptor`, and places it as Add() does. Throws
-  // DataError.
-  PageField Read(ByteCursor& descriptor, size_t count);
+  explicit PageLayout(unsigned shift = 0, uint64_t rows = 0) : shift_(shift), rows_(rows) {}
 
-  [[nodiscard]] uint64_t rows_per_page() const { return uint64_t{1} << shift_; }
+  // Places the next field, which has `count` values in each row. Throws DataError.
+  PageField Add(const FieldFormat& format, size_t count);
+  // Whether any field has a tail. Each page's size must then be given, by AddTail().
+  [[nodiscard]] bool has_tails() const { return has_tails_; }
+  void AddTail(uint64_t size) { tail_starts_.push_back(tail_starts_.back() + size); }
+
+  [[nodiscard]] uint64_t pages() const { return CeilDiv(rows_, uint64_t{1} << shift_); }
   [[nodiscard]] uint64_t PageOf(uint64_t row) const { return row >> shift_; }
+  [[nodiscard]] Range RowsOf(uint64_t page) const {
+    return {page << shift_, std::min(rows_, (page + 1) << shift_)};
+  }
   [[nodiscard]] uint64_t row_size() const { return CeilDiv(row_bits_, 8); }
-  [[nodiscard]] uint64_t RowOffset(uint64_t row) const {
-    return CeilDiv(base_bits_, 8) + (row & LowBits(shift_)) * row_size();
-  }
-  [[nodiscard]] uint64_t page_size() const {
-    return RowOffset(0) + (row_size() << shift_) + kChecksumSize;
-  }
-  // Returns the bytes of all the pages for `rows` rows. The last page has only the rows that are
-  // left.
-  [[nodiscard]] uint64_t TotalSize(uint64_t rows) const {
-    return CeilDiv(rows, rows_per_page()) * (RowOffset(0) + kChecksumSize) + rows * row_size();
+  // Returns where a page has its row number `place`, or after the last row, its tail.
+  [[nodiscard]] uint64_t RowOffset(uint64_t place) const {
+    return CeilDiv(base_bits_, 8) + place * row_size();
   }
 
-  [[nodiscard]] PageRow Locate(const std::byte* page, uint64_t row) const {
-    const std::byte* at = page + RowOffset(row);
-    return {page, at, (row & LowBits(shift_)) == 0 ? nullptr : at - row_size()};
+  // Returns where a page starts, counted from the first, or for pages() where the last ends.
+  [[nodiscard]] uint64_t StartOf(uint64_t page) const {
+    return page * (RowOffset(0) + kChecksumSize) + std::min(rows_, page << shift_) * row_size() +
+           (has_tails_ ? tail_starts_[page] : 0);
+  }
+
+  [[nodiscard]] PageRow Locate(const std::byte* bytes, uint64_t row) const {
+    const uint64_t page = PageOf(row);
+    const Range rows = RowsOf(page);
+    const uint64_t tail_size = has_tails_ ? tail_starts_[page + 1] - tail_starts_[page] : 0;
+    return {bytes,
+            bytes + RowOffset(row - rows.begin),
+            {bytes + RowOffset(rows.size()), tail_size},
+            static_cast<uint32_t>(row),
+            static_cast<uint32_t>(row_size()),
+            static_cast<uint32_t>(row - rows.begin),
+            static_cast<uint32_t>(rows.size())};
   }
 
  private:
   unsigned shift_;
+  uint64_t rows_;
   uint64_t base_bits_ = 0;
   uint64_t row_bits_ = 0;
+  bool has_tails_ = false;
+  BitField last_tail_end_;
+  std::vector<uint64_t> tail_starts_{0};
 };
-
-enum class FieldRole : uint8_t {
-  kNumbers,  // the format's own numbers, such as validity
-  kList,     // int64 offsets, one more than there are rows
-  kValues,   // a column's values, for which the descriptor has a FieldMap
-};
-
-// What one field holds for every row of a group.
-struct FieldInput {
-  DType dtype;
-  const std::byte* values;
-  size_t count = 1;  // values in each row
-  FieldRole role = FieldRole::kNumbers;
-
-  [[nodiscard]] bool is_list() const { return role == FieldRole::kList; }
-};
-
-struct StoredPart {
-  uint64_t size;
-  EncodingSet uses;
-};
-
-// Appends the page size and each field's description to `descriptor`, and the pages to `body`.
-// Returns how each field was stored.
-std::vector<StoredPart> EncodePages(std::vector<FieldInput> inputs, uint64_t rows, Codec codec,
-                                    Buffer& descriptor, Buffer& body);
 
 }  // namespace headrace

@@ -46,7 +46,7 @@ PackSet::PackSet(std::vector<PackFile> files, Schema schema)
     uint64_t row = 0;
     for (const PackFooter::Group& group : file.footer.groups) {
       slot->file = &file;
-      slot->place = group.place();
+      slot->listed = &group;
       slot->first_row_in_file = row;
       row += group.rows;
       ++slot;
@@ -61,8 +61,7 @@ PackSet::~PackSet() {
 // Takes no lock, so that a fork cannot leave one held. If two threads race, the first one wins.
 const PackSet::Group& PackSet::LoadGroup(size_t index) const {
   const Slot& slot = slots_[index];
-  auto group =
-      std::make_unique<Group>(Group{RowGroup(*slot.file->source, slot.place, rows_[index].size())});
+  auto group = std::make_unique<Group>(Group{RowGroup(*slot.file->source, *slot.listed)});
   group->columns.assign(schema_.size(), &absent_);
   for (const StoredColumn& column : group->stored.columns()) {
     const auto position = positions_.find(column.name);
@@ -97,12 +96,12 @@ void PackCursor::FindRows(std::span<const uint64_t> rows) {
     if (group.stored.in_memory()) {
       bytes = group.stored.PageInPlace(page);
     } else if (i > 0 && block_[i - 1].group == &group &&
-               layout.PageOf(block_[i - 1].number) == page) {
+               layout.PageOf(block_[i - 1].at.number) == page) {
       bytes = block_[i - 1].at.page;
     } else {
       bytes = group.stored.FetchPage(page, pages_[i]);
     }
-    block_[i] = {layout.Locate(bytes, number), &group, number};
+    block_[i] = {layout.Locate(bytes, number), &group};
     __builtin_prefetch(bytes);
     __builtin_prefetch(block_[i].at.row);
     __builtin_prefetch(block_[i].at.row + layout.row_size());
@@ -110,7 +109,7 @@ void PackCursor::FindRows(std::span<const uint64_t> rows) {
   }
   for (const Row& row : block_) {
     const RowGroup& group = row.group->stored;
-    if (group.in_memory()) group.CheckInPlace(group.layout().PageOf(row.number));
+    if (group.in_memory()) group.CheckInPlace(group.layout().PageOf(row.at.number));
   }
 }
 
@@ -153,6 +152,29 @@ void PackCursor::ReadConverting(std::span<const uint64_t> rows, size_t field, Co
   }
 }
 
+void PackCursor::ReadNumbers(std::span<const Row> rows, size_t field, const Layout& layout,
+                             Column& out) {
+  const auto field_of = [field](const Row& row) -> const PageField& {
+    return row.group->columns[field]->values;
+  };
+  VisitUnsigned(layout.value_size, [&]<class T>(T) {
+    const size_t width = layout.width;
+    T* values = out.values.Extend<T>(rows.size() * width);
+    if (width == 1) fields_.GetEach(rows, field_of, values);
+    for (size_t row = 0; width > 1 && row < rows.size(); ++row) {
+      for (size_t i = 0; i < width; ++i)
+        values[row * width + i] = static_cast<T>(fields_.Get(rows[row].at, field_of(rows[row]), i));
+    }
+    if (!out.type.nullable) return;
+    // A page may hold anything for a missing row.
+    const std::span<const uint8_t> valid = out.validity.As<uint8_t>().last(rows.size());
+    for (size_t i = 0; i < width; ++i) {
+      for (size_t row = 0; row < rows.size(); ++row)
+        values[row * width + i] &= static_cast<T>(0 - uint64_t{valid[row]});
+    }
+  });
+}
+
 void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& out) {
   const Layout layout(out.type);
   const auto stored = [field](const Row& row) -> const StoredColumn& {
@@ -161,26 +183,10 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
   out.rows += rows.size();
   if (out.type.nullable) {
     auto* valid = out.validity.Extend<uint8_t>(rows.size());
-    for (const Row& row : rows) *valid++ = row.at.Get(stored(row).validity) & 1;
+    fields_.GetEach(rows, [&](const Row& row) -> auto& { return stored(row).validity; }, valid);
+    for (uint8_t& flag : std::span(valid, rows.size())) flag &= 1;
   }
-  if (PlacementOf(layout) == Placement::kPage) {
-    VisitUnsigned(layout.value_size, [&]<class T>(T) {
-      T* values = out.values.Extend<T>(rows.size() * layout.width);
-      if (layout.width == 1) {
-        for (const Row& row : rows) {
-          const StoredColumn& column = stored(row);
-          *values++ = column.map.ValueOf<T>(row.at.Get(column.values));
-        }
-        return;
-      }
-      for (const Row& row : rows) {
-        const StoredColumn& column = stored(row);
-        for (size_t i = 0; i < layout.width; ++i)
-          *values++ = column.map.ValueOf<T>(row.at.Get(column.values, i));
-      }
-    });
-    return;
-  }
+  if (PlacementOf(layout) == Placement::kPage) return ReadNumbers(rows, field, layout, out);
   // Neighbouring rows are read as one range, so that a chunk they share is decoded once.
   gather_.Clear();
   List pending{nullptr, {}, layout.width};
@@ -190,12 +196,12 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
       if (pending.column != nullptr) ReadArrays(pending, pending_rows, out);
       pending.column = nullptr;
       gather_.Finish(scratch_, out.values);
-      AppendString(stored(row).strings->At(row.at.Get(stored(row).values)), out);
+      AppendString(stored(row).strings->At(fields_.Get(row.at, stored(row).values)), out);
       continue;
     }
-    Range items{row.number, row.number + 1};
+    Range items{row.at.number, row.at.number + uint64_t{1}};
     if (layout.levels > 0) {
-      items = row.at.GetList(stored(row).lists);
+      items = fields_.GetList(row.at, stored(row).lists);
       if (items.begin > items.end)
         throw DataError({row.group->stored.name()}, "a list ends before it starts");
       AppendLength(items.size(), out.offsets[0]);
@@ -272,10 +278,10 @@ void PackCursor::Measure(std::span<const uint64_t> rows, uint64_t* sizes) {
         const StoredColumn& stored = *block_[i].group->columns[field];
         const Layout layout(stored.type);
         if (layout.levels == 1 && stored.strings) {
-          sizes[first + i] += stored.strings->At(block_[i].at.Get(stored.values)).size();
+          sizes[first + i] += stored.strings->At(fields_.Get(block_[i].at, stored.values)).size();
           continue;
         }
-        Range items = layout.levels > 0 ? block_[i].at.GetList(stored.lists) : Range{0, 1};
+        Range items = layout.levels > 0 ? fields_.GetList(block_[i].at, stored.lists) : Range{0, 1};
         for (const ChunkedArray& level : stored.inner_offsets) {
           sizes[first + i] += items.size() * sizeof(int64_t);
           offsets_.Clear();

@@ -12,6 +12,7 @@
 #include "headrace/batch.h"
 #include "headrace/error.h"
 #include "io/read_plan.h"
+#include "pack/field_reader.h"
 #include "pack/file.h"
 #include "pack/row_group.h"
 
@@ -41,7 +42,7 @@ class PackSet {
 
   struct Slot {
     const PackFile* file = nullptr;
-    Range place;
+    const PackFooter::Group* listed = nullptr;
     uint64_t first_row_in_file = 0;
     mutable std::atomic<const Group*> loaded = nullptr;
   };
@@ -92,12 +93,11 @@ class PackCursor {
  private:
   // Rows are read a block at a time and column by column, which keeps their pages in the L1 cache
   // and each inner loop to one type.
-  static constexpr size_t kBlockRows = 64;
+  static constexpr size_t kBlockRows = FieldReader::kMostRows;
 
   struct Row {
     PageRow at;
     const PackSet::Group* group;
-    uint64_t number;  // within the group
   };
 
   // How much of each row to fetch: only its page, also its offsets, or also its values.
@@ -112,6 +112,7 @@ class PackCursor {
 
   void FindRows(std::span<const uint64_t> rows);
   void ReadConverting(std::span<const uint64_t> rows, size_t field, Column& out);
+  void ReadNumbers(std::span<const Row> rows, size_t field, const Layout& layout, Column& out);
   void ReadAsStored(std::span<const Row> rows, size_t field, Column& out);
   // `list` holds the items of so many `rows`.
   void ReadArrays(List list, size_t rows, Column& out);
@@ -122,6 +123,7 @@ class PackCursor {
   std::vector<Row> block_;
   bool block_is_exact_ = true;
   std::vector<Buffer> pages_;
+  FieldReader fields_;
   Buffer offsets_;
   Buffer uncast_;
   ArrayGather gather_;  // the values that ReadArrays() has yet to append

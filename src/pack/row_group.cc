@@ -13,19 +13,24 @@ RowGroup::RowGroup(const Source& source, uint64_t offset) : source_(source) {
     Buffer scratch;
     ByteCursor in = ReadHeader(offset, scratch);
     const std::vector<bool> has_strings = ReadColumns(in);
+    ReadFields(in, has_strings);
     ReadPlaces(in, has_strings);
   } catch (const DataError& error) {
     throw error.Within({source.name(), offset});
   }
 }
 
-RowGroup::RowGroup(const Source& source, Range place, uint64_t rows)
-    : RowGroup(source, place.begin) {
-  if (footer_entry_.rows == rows && footer_entry_.size == place.size()) return;
-  throw DataError({source.name(), place.begin},
-                  fmt::format("a row group has {} in {}, but the footer says {} in {}",
-                              Counted(footer_entry_.rows, "row"),
-                              Counted(footer_entry_.size, "byte"), rows, place.size()));
+RowGroup::RowGroup(const Source& source, const PackFooter::Group& listed)
+    : RowGroup(source, listed.offset) {
+  const Location here{source.name(), listed.offset};
+  if (footer_entry_.rows != listed.rows || footer_entry_.size != listed.size) {
+    throw DataError(
+        here, fmt::format("a row group has {} in {}, but the footer says {} in {}",
+                          Counted(footer_entry_.rows, "row"), Counted(footer_entry_.size, "byte"),
+                          listed.rows, listed.size));
+  }
+  if (footer_entry_.salt != listed.salt)
+    throw DataError(here, "a row group is not the one that the footer lists, but another file's");
 }
 
 Schema RowGroup::SchemaAt(const Source& source, uint64_t offset) {
@@ -50,6 +55,11 @@ ByteCursor RowGroup::ReadHeader(uint64_t offset, Buffer& scratch) {
 
 std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
   footer_entry_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
+  if (footer_entry_.rows == 0) {
+    version_ = static_cast<unsigned>(in.VarintUpTo(kPackVersion, "a row group's version"));
+    footer_entry_.salt = in.Read<uint32_t>("a row group's salt");
+    footer_entry_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
+  }
   std::vector<bool> has_strings;
   for (size_t left = in.VarintUpTo(kMaxColumns, "the column count"); left > 0; --left) {
     StoredColumn& column = columns_.emplace_back();
@@ -60,45 +70,58 @@ std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
   return has_strings;
 }
 
-void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
-  const uint64_t rows = footer_entry_.rows;
-  Range body{footer_entry_.place().end, source_.size()};
-  layout_ =
-      PageLayout(static_cast<unsigned>(in.VarintUpTo(PageLayout::kMaxShift, "the page size")));
+void RowGroup::ReadFields(ByteCursor& in, const std::vector<bool>& has_strings) {
+  layout_ = PageLayout(static_cast<unsigned>(in.VarintUpTo(PageLayout::kMaxShift, "the page size")),
+                       footer_entry_.rows);
+  const auto next_field = [&](size_t count) {
+    PageField field = layout_.Add(FieldFormat::Read(in, version_), count);
+    field.file = &name();
+    return field;
+  };
   for (size_t i = 0; i < columns_.size(); ++i) {
     StoredColumn& column = columns_[i];
     const Layout layout(column.type);
-    if (column.type.nullable) column.validity = layout_.Read(in, 1);
+    if (column.type.nullable) column.validity = next_field(1);
     if (layout.levels == 1 && has_strings[i]) {
-      column.values = layout_.Read(in, 1);
+      column.values = next_field(1);
     } else if (layout.levels > 0) {
-      column.lists = layout_.Read(in, 1);
+      column.lists = next_field(1);
     } else if (PlacementOf(layout) == Placement::kPage) {
-      column.map = FieldMap::Read(in, layout.value_size);
-      column.values = layout_.Read(in, layout.width);
+      FieldMap map = FieldMap::Read(in, layout.value_size);
+      column.values = next_field(layout.width);
+      column.values.map = std::move(map);
     }
   }
-  if (layout_.TotalSize(rows) > body.size())
+  for (uint64_t page = 0; layout_.has_tails() && page < layout_.pages(); ++page)
+    layout_.AddTail(in.VarintUpTo(INT32_MAX, "the size of a page's tail"));
+}
+
+void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
+  Range body{footer_entry_.place().end, source_.size()};
+  const uint32_t salt = footer_entry_.salt;
+  if (layout_.StartOf(layout_.pages()) > body.size())
     throw DataError("a row group's pages do not fit in the file");
-  pages_place_ = {body.begin, body.begin + layout_.TotalSize(rows)};
-  body.begin = pages_place_.end;
-  page_size_ = layout_.page_size();
+  pages_start_ = std::exchange(body.begin, body.begin + layout_.StartOf(layout_.pages()));
   if (source_.memory() != nullptr) {
-    pages_ = source_.memory() + pages_place_.begin;
-    checked_ = CheckedSet(CeilDiv(rows, layout_.rows_per_page()));
+    pages_ = source_.memory() + pages_start_;
+    checked_ = CheckedSet(layout_.pages());
   }
 
+  for (StoredColumn& column : columns_) {
+    if (FieldMap& map = column.values.map; map.needs_array())
+      map.SetArray({in, SizeOf(column.type.dtype), source_, body, salt});
+  }
   for (size_t i = 0; i < columns_.size(); ++i) {
     StoredColumn& column = columns_[i];
     const Layout layout(column.type);
     for (size_t level = has_strings[i] ? 2 : 1; level < layout.levels; ++level) {
-      column.inner_offsets.emplace_back(in, sizeof(int64_t), source_, body);
+      column.inner_offsets.emplace_back(in, sizeof(int64_t), source_, body, salt);
     }
     if (has_strings[i]) {
-      if (layout.levels > 1) column.array.emplace(in, sizeof(uint32_t), source_, body);
-      column.strings = std::make_unique<StringDictionary>(in, source_, body);
+      if (layout.levels > 1) column.array.emplace(in, sizeof(uint32_t), source_, body, salt);
+      column.strings = std::make_unique<StringDictionary>(in, source_, body, salt);
     } else if (PlacementOf(layout) == Placement::kArray) {
-      column.array.emplace(in, layout.value_size, source_, body);
+      column.array.emplace(in, layout.value_size, source_, body, salt);
     }
   }
   if (std::ranges::count(in.rest(), std::byte{0}) != std::ssize(in.rest()))
@@ -109,7 +132,9 @@ void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
 const std::byte* RowGroup::FetchPage(uint64_t page, Buffer& scratch) const {
   const Range place = PlaceOfPage(page);
   try {
-    return StripChecksum(source_.View(place.begin, place.size(), scratch), page, "page").data();
+    return StripChecksum(source_.View(place.begin, place.size(), scratch),
+                         footer_entry_.salt + page, "page")
+        .data();
   } catch (const DataError& error) {
     throw error.Within({source_.name(), place.begin});
   }

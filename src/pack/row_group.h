@@ -17,7 +17,6 @@ struct StoredColumn {
   PageField validity;
   PageField lists;
   PageField values;
-  FieldMap map;
   std::vector<ChunkedArray> inner_offsets;  // for each level but the first
   std::optional<ChunkedArray> array;
   // The dictionary of a text column, if it has one. The last level of offsets is then left out, and
@@ -32,9 +31,8 @@ class RowGroup {
  public:
   // Reads the group at `offset`. `source` must outlive the RowGroup. Throws DataError.
   RowGroup(const Source& source, uint64_t offset);
-  // Reads the group at `place`. Also throws DataError unless its size and row count are the ones
-  // given, which come from the footer.
-  RowGroup(const Source& source, Range place, uint64_t rows);
+  // Reads a group that the footer lists. Also throws DataError unless it is as `listed`.
+  RowGroup(const Source& source, const PackFooter::Group& listed);
 
   // Returns the schema of the group at `offset`. Only its header and descriptor need be intact.
   // Throws DataError.
@@ -49,7 +47,7 @@ class RowGroup {
 
   // Returns a page's address, if in_memory(). Call CheckInPlace() before reading the page.
   [[nodiscard]] const std::byte* PageInPlace(uint64_t page) const {
-    return pages_ + page * page_size_;
+    return pages_ + layout_.StartOf(page);
   }
   // Verifies the checksum of a page in memory, unless it has passed before. Throws DataError.
   void CheckInPlace(uint64_t page) const {
@@ -61,8 +59,7 @@ class RowGroup {
   }
 
   [[nodiscard]] Range PlaceOfPage(uint64_t page) const {
-    const uint64_t start = pages_place_.begin + page * page_size_;
-    return {start, start + std::min(page_size_, pages_place_.end - start)};
+    return {pages_start_ + layout_.StartOf(page), pages_start_ + layout_.StartOf(page + 1)};
   }
   // Verifies a page and returns its bytes, which are read into `scratch` unless in_memory().
   const std::byte* FetchPage(uint64_t page, Buffer& scratch) const;
@@ -74,14 +71,15 @@ class RowGroup {
   ByteCursor ReadHeader(uint64_t offset, Buffer& scratch);
   // Reads the row count and the columns. Returns which columns have a dictionary of strings.
   std::vector<bool> ReadColumns(ByteCursor& in);
+  void ReadFields(ByteCursor& in, const std::vector<bool>& has_strings);
   void ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings);
 
   const Source& source_;
   PackFooter::Group footer_entry_{0, 0};
   std::vector<StoredColumn> columns_;
-  PageLayout layout_{0};
-  Range pages_place_;
-  uint64_t page_size_ = 0;
+  unsigned version_ = 1;
+  PageLayout layout_;
+  uint64_t pages_start_ = 0;
   const std::byte* pages_ = nullptr;
   CheckedSet checked_;
 };

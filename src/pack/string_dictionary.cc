@@ -56,8 +56,10 @@ std::optional<RankedStrings> RankedStrings::Of(const Column& column) {
   return ranked;
 }
 
-StringDictionary::StringDictionary(ByteCursor& header, const Source& source, Range& room)
-    : offsets_(header, sizeof(int64_t), source, room), characters_(header, 1, source, room) {
+StringDictionary::StringDictionary(ByteCursor& header, const Source& source, Range& room,
+                                   uint32_t salt)
+    : offsets_(header, sizeof(int64_t), source, room, salt),
+      characters_(header, 1, source, room, salt) {
   if (offsets_.size() < 2 || offsets_.size() > kMostStrings + 1 ||
       characters_.size() > kMostCharacters) {
     throw DataError("a dictionary of strings is empty or too large");

@@ -27,7 +27,7 @@ class StringDictionary {
  public:
   // Reads the headers of two arrays, the offsets and the characters. The arguments are those of
   // ChunkedArray's constructor.
-  StringDictionary(ByteCursor& header, const Source& source, Range& room);
+  StringDictionary(ByteCursor& header, const Source& source, Range& room, uint32_t salt);
 
   // Returns the string with that rank. Throws DataError if there is none, or the bytes are damaged.
   [[nodiscard]] ByteSpan At(uint64_t rank) const;

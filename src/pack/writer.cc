@@ -20,7 +20,7 @@ void PackWriter::Write(const EncodedGroup& group) {
   columns_.Add(group.columns, group.rows);
   const uint64_t offset = groups_.empty() ? kPackHeaderSize : groups_.back().place().end;
   const Buffer head = group.HeadAt(offset);
-  groups_.push_back({group.rows, head.size() + group.body.size(), offset});
+  groups_.push_back({group.rows, head.size() + group.body.size(), offset, group.salt});
   hash_.Add(group.hash);
   sink_.Write(head.bytes());
   sink_.Write(group.body.bytes());

@@ -73,7 +73,7 @@ uint64_t FixedRowSize(const Schema& schema) {
 }
 
 BatchPool::BatchPool(std::shared_ptr<const Schema> schema, size_t capacity)
-    : schema_(std::move(schema)) {
+    : schema_(std::move(schema)), learnt_sizes_(schema_->size()) {
   for (const Field& field : *schema_) {
     columns_.emplace_back(capacity,
                           [type = &field.type] { return std::make_unique<Column>(*type); });
@@ -83,11 +83,19 @@ BatchPool::BatchPool(std::shared_ptr<const Schema> schema, size_t capacity)
 Batch BatchPool::Lease(size_t rows) const {
   Batch batch{schema_, {}, rows};
   batch.columns.reserve(columns_.size());
-  for (const Pool<Column>& pool : columns_) {
-    batch.columns.push_back(pool.Lease());
-    batch.columns.back()->Clear();
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    Column& column = *batch.columns.emplace_back(columns_[i].Lease());
+    if (const size_t size = learnt_sizes_[i]; column.values.empty() && rows == learnt_rows_)
+      column.values.Resize(size + size / 4);
+    column.Clear();
   }
   return batch;
+}
+
+void BatchPool::Learn(const Batch& filled) const {
+  learnt_rows_.store(filled.num_rows, std::memory_order_relaxed);
+  for (size_t i = 0; i < columns_.size(); ++i)
+    learnt_sizes_[i].store(filled.columns[i]->values.size(), std::memory_order_relaxed);
 }
 
 BatchReader::BatchReader(TablePtr table, size_t batches, uint64_t epoch)
@@ -100,6 +108,7 @@ BatchReader::BatchReader(TablePtr table, size_t batches, uint64_t epoch)
 Batch BatchReader::Read(std::span<const uint64_t> rows, unsigned threads) const {
   Batch batch = batches_.Lease(rows.size());
   threads > 1 && rows.size() > 1 ? ReadInPieces(rows, threads, batch) : ReadInTurn(rows, batch);
+  batches_.Learn(batch);
   return batch;
 }
 
@@ -125,6 +134,7 @@ void BatchReader::ReadInPieces(std::span<const uint64_t> rows, unsigned threads,
     const std::span<const uint64_t> rest = rows.subspan(number * piece_rows);
     Batch piece = pool.Lease(std::min(rest.size(), piece_rows));
     ReadInTurn(rest.first(piece.num_rows), piece);
+    pool.Learn(piece);
     return piece;
   };
   auto pieces = InParallel(NumberedTasks(count, read),

@@ -24,10 +24,15 @@ class BatchPool {
   BatchPool(std::shared_ptr<const Schema> schema, size_t capacity);
 
   [[nodiscard]] Batch Lease(size_t rows) const;
+  // Has new batches of as many rows start with the room that `filled` has needed. The allocator
+  // would keep much of what they left behind if they grew step by step.
+  void Learn(const Batch& filled) const;
 
  private:
   std::shared_ptr<const Schema> schema_;
   std::deque<Pool<Column>> columns_;
+  mutable std::atomic<size_t> learnt_rows_ = 0;
+  mutable std::vector<std::atomic<size_t>> learnt_sizes_;  // of each column's values
 };
 
 // Reads the batches of one epoch on any number of threads. It recycles its readers, and up to

@@ -155,7 +155,7 @@ std::filesystem::path WriteMegatronSidecar(const FileSource& data, unsigned thre
   Column& column = *group.columns[0];
   const auto write_group = [&] {
     group.num_rows = column.rows;
-    if (group.num_rows > 0) writer.Write(EncodedGroup(group));
+    if (group.num_rows > 0) writer.Write(EncodedGroup(group, {}, /*may_have_tails=*/false));
     column.Clear();
   };
   for (const Source* file : {static_cast<const Source*>(&data), index.get()}) {

@@ -41,13 +41,13 @@ TaskSource<Batch> RecordTable::Stream(BatchLimits limits) const {
     TablePtr owner;
     BlockReader blocks;
     Pool<PayloadParser> parsers;
-    BatchPool batches;
+    std::unique_ptr<BatchPool> batches;
   };
   const size_t depth = PrefetchDepth(*this);
   const auto state = std::make_shared<State>(State{shared_from_this(),
                                                    {set_->files(), depth},
                                                    {depth, [&how] { return how.MakeParser(); }},
-                                                   {how.schema, depth}});
+                                                   std::make_unique<BatchPool>(how.schema, depth)});
   state->blocks.CheckEnds(CheckMxnetIndex);
   if (limits.progress != nullptr) state->blocks.ReportTo(*limits.progress);
   if (limits.bytes != UINT64_MAX) limits.bytes = CeilDiv(limits.bytes, Expansion(*how.schema));
@@ -56,8 +56,9 @@ TaskSource<Batch> RecordTable::Stream(BatchLimits limits) const {
     if (!block) return {};
     return [state, block, &framing] {
       block->Unwrap(framing);
-      Batch batch = state->batches.Lease(block->records.size());
+      Batch batch = state->batches->Lease(block->records.size());
       ParseBlock(*state->parsers.Lease(), *block, {0, batch.num_rows}, batch.columns);
+      state->batches->Learn(batch);
       return batch;
     };
   };
