@@ -18,7 +18,7 @@ class FieldReader {
   // Returns the row's value number `index`. Bits beyond the size of the field's values are not
   // specified.
   uint64_t Get(const PageRow& row, const PageField& field, size_t index = 0) {
-    const uint64_t code = field.code.Nth(index).Get(row.row);
+    const uint64_t code = field.code.Nth(index).Get(row.page, row.bit);
     if (code == field.escape) [[unlikely]]
       return GetEscaped(row, field, index);
     return field.map.ValueOf(row.Origin(field) + code);
@@ -33,7 +33,7 @@ class FieldReader {
     size_t escapes = 0;
     for (size_t i = 0; i < rows.size(); ++i) {
       const PageField& field = field_of(rows[i]);
-      const uint64_t code = field.code.Get(rows[i].at.row);
+      const uint64_t code = field.code.Get(rows[i].at.page, rows[i].at.bit);
       const uint64_t is_escape = code == field.escape ? 1 : 0;
       escaped[escapes] = static_cast<uint8_t>(i);
       escapes += is_escape;
@@ -50,12 +50,13 @@ class FieldReader {
     if (field.tail == Tail::kList) [[unlikely]]
       return SumLengths(row, field);
     const uint64_t origin = row.Origin(field);
-    return {origin + (row.place > 0 ? field.code.Get(row.row - row.row_size) : 0),
-            origin + field.slope + field.code.Get(row.row)};
+    return {origin + (row.place > 0 ? field.code.Get(row.page, row.bit - row.row_bits) : 0),
+            origin + field.slope + field.code.Get(row.page, row.bit)};
   }
 
  private:
   uint64_t GetEscaped(const PageRow& row, const PageField& field, size_t index);
+  [[gnu::noinline]] uint64_t GetListed(const PageRow& row, const PageField& field, size_t index);
   Range SumLengths(const PageRow& row, const PageField& field);
 
   [[nodiscard]] bool HasDecoded(const PageRow& row, const PageField& field) const {

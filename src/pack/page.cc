@@ -49,24 +49,28 @@ bool PageLayout::Allows(Tail tail, unsigned shift, size_t count) {
 }
 
 PageField PageLayout::Add(const FieldFormat& format, size_t count) {
-  PageField field;
-  field.reference = format.reference;
-  field.slope = format.slope;
-  field.base = Place(format.base_width, 1, base_bits_);
-  field.code = Place(format.code_width, count, row_bits_);
-  field.count = count;
-  if (format.tail == Tail::kNothing) return field;
   const bool is_list = format.tail == Tail::kList;
   if (!Allows(format.tail, shift_, count) ||
       (is_list && (format.code_width > 0 || !std::has_single_bit(format.item_size))))
     throw DataError("a field's tail does not suit its pages");
-  has_tails_ = true;
-  field.escape = field.code.mask;
-  field.tail = format.tail;
-  field.item_size = format.item_size;
-  field.tail_reference = format.tail_reference;
-  field.tail_begin = last_tail_end_;
-  field.tail_end = last_tail_end_ = Place(format.end_width, 1, base_bits_);
+  PageField field;
+  field.reference = format.reference;
+  field.slope = format.slope;
+  field.base = Place(format.base_width, 1, used_base_bits_);
+  field.code = Place(format.code_width, count, used_row_bits_);
+  field.count = count;
+  if (format.tail != Tail::kNothing) {
+    has_tails_ = true;
+    field.escape = field.code.mask;
+    field.tail = format.tail;
+    field.item_size = format.item_size;
+    field.tail_reference = format.tail_reference;
+    field.tail_begin = last_tail_end_;
+    field.tail_end = last_tail_end_ = Place(format.end_width, 1, used_base_bits_);
+  }
+  pads_rows_ = pads_rows_ || StoredWidth(format.code_width) == 64;
+  bases_size_ = CeilDiv(used_base_bits_, 8);
+  row_bits_ = pads_rows_ ? 8 * CeilDiv(used_row_bits_, 8) : used_row_bits_;
   return field;
 }
 

@@ -17,9 +17,10 @@ namespace headrace {
 // An unsigned number at some bit of a struct. One unaligned load reads it, because a field of
 // more than 56 bits is widened to 64 and starts on a byte.
 struct BitField {
-  // Returns the field's number in `record`. Loads, and ignores, up to 8 bytes past the struct.
-  [[nodiscard]] uint64_t Get(const std::byte* record) const {
-    return Load<uint64_t>(record + bit / 8) >> (bit % 8) & mask;
+  // Returns the field's number in the struct that starts `skipped` bits after `bytes`. Loads, and
+  // ignores, up to 8 bytes past the struct.
+  [[nodiscard]] uint64_t Get(const std::byte* bytes, uint64_t skipped = 0) const {
+    return Load<uint64_t>(bytes + (skipped + bit) / 8) >> ((skipped + bit) % 8) & mask;
   }
   // Returns the field of a row's value number `index`, given that this is the field of its first.
   [[nodiscard]] BitField Nth(size_t index) const { return {bit + index * BitWidth(mask), mask}; }
@@ -84,10 +85,10 @@ struct PageRow {
   }
 
   const std::byte* page;
-  const std::byte* row;
+  uint64_t bit;  // at which the row starts in the page
   ByteSpan tail;
   uint32_t number;  // within the group
-  uint32_t row_size;
+  uint32_t row_bits;
   uint32_t place;  // within the page
   uint32_t page_rows;
 };
@@ -98,11 +99,15 @@ class PageLayout {
   static constexpr unsigned kMaxShift = 14;
   // An exception names its row by one byte.
   static constexpr unsigned kMaxExceptionShift = 8;
+  // Readers load, and ignore, up to this many bytes after a page.
+  static constexpr size_t kSlack = 32;
 
   // Returns whether a field with `count` values in each row can have that tail.
   static bool Allows(Tail tail, unsigned shift, size_t count);
 
-  explicit PageLayout(unsigned shift = 0, uint64_t rows = 0) : shift_(shift), rows_(rows) {}
+  PageLayout() = default;
+  PageLayout(unsigned version, unsigned shift, uint64_t rows)
+      : shift_(shift), rows_(rows), pads_rows_(version == 1 || shift < 3) {}
 
   // Places the next field, which has `count` values in each row. Throws DataError.
   PageField Add(const FieldFormat& format, size_t count);
@@ -115,15 +120,19 @@ class PageLayout {
   [[nodiscard]] Range RowsOf(uint64_t page) const {
     return {page << shift_, std::min(rows_, (page + 1) << shift_)};
   }
-  [[nodiscard]] uint64_t row_size() const { return CeilDiv(row_bits_, 8); }
-  // Returns where a page has its row number `place`, or after the last row, its tail.
-  [[nodiscard]] uint64_t RowOffset(uint64_t place) const {
-    return CeilDiv(base_bits_, 8) + place * row_size();
+  // The distance from one row to the next.
+  [[nodiscard]] uint64_t row_bits() const { return row_bits_; }
+  // Returns the bit at which a page has its row number `place`.
+  [[nodiscard]] uint64_t RowBit(uint64_t place) const {
+    return 8 * bases_size_ + place * row_bits_;
   }
+  // Returns where the tail starts in a page of that many rows.
+  [[nodiscard]] uint64_t TailOffset(uint64_t rows) const { return CeilDiv(RowBit(rows), 8); }
 
   // Returns where a page starts, counted from the first, or for pages() where the last ends.
   [[nodiscard]] uint64_t StartOf(uint64_t page) const {
-    return page * (RowOffset(0) + kChecksumSize) + std::min(rows_, page << shift_) * row_size() +
+    return page * (bases_size_ + kChecksumSize) +
+           CeilDiv(std::min(rows_, page << shift_) * row_bits_, 8) +
            (has_tails_ ? tail_starts_[page] : 0);
   }
 
@@ -132,18 +141,21 @@ class PageLayout {
     const Range rows = RowsOf(page);
     const uint64_t tail_size = has_tails_ ? tail_starts_[page + 1] - tail_starts_[page] : 0;
     return {bytes,
-            bytes + RowOffset(row - rows.begin),
-            {bytes + RowOffset(rows.size()), tail_size},
+            RowBit(row - rows.begin),
+            {bytes + TailOffset(rows.size()), tail_size},
             static_cast<uint32_t>(row),
-            static_cast<uint32_t>(row_size()),
+            static_cast<uint32_t>(row_bits_),
             static_cast<uint32_t>(row - rows.begin),
             static_cast<uint32_t>(rows.size())};
   }
 
  private:
-  unsigned shift_;
-  uint64_t rows_;
-  uint64_t base_bits_ = 0;
+  unsigned shift_ = 0;
+  uint64_t rows_ = 0;
+  bool pads_rows_ = false;  // to whole bytes
+  uint64_t used_base_bits_ = 0;
+  uint64_t used_row_bits_ = 0;
+  uint64_t bases_size_ = 0;
   uint64_t row_bits_ = 0;
   bool has_tails_ = false;
   BitField last_tail_end_;

@@ -8,6 +8,7 @@
 #include "codec/bitpack.h"
 #include "column/types.h"
 #include "pack/field_encoder.h"
+#include "pack/format.h"
 
 namespace headrace {
 namespace {
@@ -66,7 +67,9 @@ class PagePlanner {
       if (is_short ? usual.cost > 0.75 * best.cost : 4 * best.page_bytes() > most_bytes) break;
       PagePlan longer =
           PlanAt(std::min(best.shift + 2, is_short ? kUsualShift : PageLayout::kMaxShift));
-      const double least_gain = is_short ? 0.2 : longer.has_lists ? 0.1 : 0.02;
+      const double least_gain = is_short || longer.has_lists > best.has_lists ? 0.2
+                                : longer.has_lists                            ? 0.1
+                                                                              : 0.02;
       if (longer.cost > (1 - least_gain) * best.cost) break;
       best = std::move(longer);
     }
@@ -75,7 +78,7 @@ class PagePlanner {
 
  private:
   // Decoding a list takes many times as long as reading a code. So a field gets one only if that
-  // shrinks it by a quarter, and the group by a tenth.
+  // shrinks it by a quarter, and the group by a fifth.
   PagePlan PlanAt(unsigned shift) {
     const bool is_keen = job_.codec == Codec::kZstd;
     PagePlan plan{.shift = shift, .cost = kPageOverheadBits / (1 << shift)};
@@ -93,7 +96,7 @@ class PagePlanner {
     }
     const double whole =
         plan.cost + 8 * static_cast<double>(job_.array_bytes) / static_cast<double>(job_.rows);
-    if (!is_keen && saved < 0.1 * whole) return plan;
+    if (!is_keen && saved < 0.2 * whole) return plan;
     std::ranges::stable_sort(savings, std::greater(), [](const auto& each) { return each.first; });
     const double negligible = is_keen ? 0 : 0.03 * (whole - saved);
     for (const auto& [saving, choice] : savings) {
@@ -111,16 +114,16 @@ class PagePlanner {
 };
 
 // Stores `value` in `field` by ORing it into zeroed memory. Touches up to 8 bytes past the struct.
-void Put(BitField field, uint64_t value, std::byte* record) {
-  std::byte* at = record + field.bit / 8;
-  Store(Load<uint64_t>(at) | value << (field.bit % 8), at);
+void Put(BitField field, uint64_t value, std::byte* bytes, uint64_t skipped = 0) {
+  std::byte* at = bytes + (skipped + field.bit) / 8;
+  Store(Load<uint64_t>(at) | value << ((skipped + field.bit) % 8), at);
 }
 
 void AppendPage(uint64_t page, const PageLayout& layout, std::span<const EncodedField> fields,
                 std::span<const PageField> places, std::vector<uint64_t>& codes, Buffer& body) {
   const Range rows = layout.RowsOf(page);
-  const size_t size = layout.RowOffset(rows.size());
-  const uint64_t row_size = layout.row_size();
+  const size_t size = layout.TailOffset(rows.size());
+  const uint64_t row_bits = layout.row_bits();
   std::byte* bytes = body.Extend(size);
   std::memset(bytes, 0, size + sizeof(uint64_t));
   uint64_t tail_end = 0;
@@ -136,9 +139,9 @@ void AppendPage(uint64_t page, const PageLayout& layout, std::span<const Encoded
                          rows.begin * place.count, codes);
     for (size_t index = 0; index < place.count; ++index) {
       const BitField code = place.code.Nth(index);
-      std::byte* row = bytes + layout.RowOffset(0);
-      for (size_t at = index; at < codes.size(); at += place.count, row += row_size)
-        Put(code, codes[at], row);
+      uint64_t bit = layout.RowBit(0);
+      for (size_t at = index; at < codes.size(); at += place.count, bit += row_bits)
+        Put(code, codes[at], bytes, bit);
     }
   }
   for (const EncodedField& field : fields) body.Append(field.TailOf(page));
@@ -151,7 +154,7 @@ std::vector<StoredPart> EncodePages(const PageJob& job, Buffer& descriptor, Buff
   const PagePlan plan = planner.Choose();
   AppendVarint(plan.shift, descriptor);
 
-  PageLayout layout(plan.shift, job.rows);
+  PageLayout layout(kPackVersion, plan.shift, job.rows);
   std::vector<EncodedField> fields;
   std::vector<PageField> places;
   std::vector<StoredPart> parts;

@@ -103,8 +103,8 @@ void PackCursor::FindRows(std::span<const uint64_t> rows) {
     }
     block_[i] = {layout.Locate(bytes, number), &group};
     __builtin_prefetch(bytes);
-    __builtin_prefetch(block_[i].at.row);
-    __builtin_prefetch(block_[i].at.row + layout.row_size());
+    __builtin_prefetch(bytes + block_[i].at.bit / 8);
+    __builtin_prefetch(bytes + (block_[i].at.bit + layout.row_bits()) / 8);
     block_is_exact_ = block_is_exact_ && group.is_exact;
   }
   for (const Row& row : block_) {

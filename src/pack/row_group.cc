@@ -71,7 +71,8 @@ std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
 }
 
 void RowGroup::ReadFields(ByteCursor& in, const std::vector<bool>& has_strings) {
-  layout_ = PageLayout(static_cast<unsigned>(in.VarintUpTo(PageLayout::kMaxShift, "the page size")),
+  layout_ = PageLayout(version_,
+                       static_cast<unsigned>(in.VarintUpTo(PageLayout::kMaxShift, "the page size")),
                        footer_entry_.rows);
   const auto next_field = [&](size_t count) {
     PageField field = layout_.Add(FieldFormat::Read(in, version_), count);
@@ -102,7 +103,7 @@ void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
   if (layout_.StartOf(layout_.pages()) > body.size())
     throw DataError("a row group's pages do not fit in the file");
   pages_start_ = std::exchange(body.begin, body.begin + layout_.StartOf(layout_.pages()));
-  if (source_.memory() != nullptr) {
+  if (source_.memory() != nullptr && body.size() >= PageLayout::kSlack) {
     pages_ = source_.memory() + pages_start_;
     checked_ = CheckedSet(layout_.pages());
   }
@@ -132,9 +133,15 @@ void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
 const std::byte* RowGroup::FetchPage(uint64_t page, Buffer& scratch) const {
   const Range place = PlaceOfPage(page);
   try {
-    return StripChecksum(source_.View(place.begin, place.size(), scratch),
-                         footer_entry_.salt + page, "page")
-        .data();
+    ByteSpan bytes;
+    if (in_memory()) {
+      bytes = {PageInPlace(page), place.size()};
+    } else {
+      scratch.Resize(place.size());
+      source_.Read(place.begin, scratch.As<std::byte>());
+      bytes = scratch.bytes();
+    }
+    return StripChecksum(bytes, footer_entry_.salt + page, "page").data();
   } catch (const DataError& error) {
     throw error.Within({source_.name(), place.begin});
   }
