@@ -23,6 +23,7 @@ if(backend STREQUAL EMULATED)
   target_include_directories(headrace_cuda PRIVATE tests/emulation)
   target_compile_options(headrace_cuda PRIVATE -Wno-unknown-pragmas -fno-strict-aliasing)
   target_link_libraries(headrace_cuda PRIVATE headrace_internal)
+  target_compile_definitions(headrace_internal INTERFACE HEADRACE_EMULATED_CUDA)
 elseif(backend)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Code for sm_80 also runs on sm_86 and sm_89, and later GPUs compile sm_90's PTX.

@@ -73,6 +73,8 @@ def add_python(build: Path, stage: Path) -> None:
         "python",
         "cli/cli.h",
         "bench/gpu",
+        "bench/measure.py",
+        "bench/workloads.py",
         "pyproject.toml",
         "README.md",
         "docs/gpu.md",
@@ -116,8 +118,9 @@ def main(build: Path, bundle: Path, with_nvcomp: bool) -> None:
         print("HEADRACE_CORPUS is not set, and the benchmarks need its columns.")
     elif not (bundle / "corpus.tar.xz").exists():
         with tempfile.TemporaryDirectory() as stage:
-            for file in Path(corpus, "columns").iterdir():
-                copy(file, Path(stage, "corpus/columns", file.name))
+            photos = sorted(Path(corpus).glob("photos/*/*.jpg"))[::10]  # all would not fit
+            for file in [*Path(corpus, "columns").iterdir(), *photos]:
+                copy(file, Path(stage, "corpus", file.relative_to(corpus)))
             pack(Path(stage), bundle / "corpus.tar.xz")
     for release in NVCOMP_RELEASES:
         archive = bundle / f"nvcomp-{release}.tar.gz"

@@ -100,6 +100,8 @@ class Loader {
   // Returns the warnings so far: the data set's, and such as that this order is slow on this data.
   [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] unsigned threads() const;
+  // Whether the batches are on a GPU. Only the thread that takes one then calls into CUDA.
+  [[nodiscard]] bool is_on_device() const;
 
   // Serializes the data set, as Dataset::Serialize() does, with the loader's options and state. A
   // copy made during a pass resumes that pass.

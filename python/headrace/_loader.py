@@ -47,8 +47,9 @@ class Loader:
         """Only the steps number skip, skip + stride, ... of the next pass."""
         stream = self._core.iterate(skip, stride, self._transform is not None)
         self._warn(stacklevel=4)
-        if self._transform is None:
-            return _counted(stream)
+        # A transform of a GPU's batch runs on the consumer's thread, and so on its CUDA stream.
+        if self._transform is None or self._core.is_on_device:
+            return _counted(stream, self._transform)
         from headrace._transforms import transformed  # slow to import
 
         return transformed(stream, self._transform, self._core.threads)
@@ -111,10 +112,10 @@ class Loader:
         self._core.load_state(core)
 
 
-def _counted(stream: _core.Stream) -> Iterator[Batch]:
+def _counted(stream: _core.Stream, transform: Transform | None) -> Iterator[Any]:
     try:
         while (core := stream.next()) is not None:
-            batch = [Batch(core)]
+            batch = [Batch(core) if transform is None else transform(Batch(core))]
             del core
             stream.count()
             yield batch.pop()  # keeps no hold on it, so that the next can have its memory

@@ -46,7 +46,9 @@ nb::object Export(nb::pointer_and_handle<cuda::Array> self, std::optional<intptr
                                                "dl_device"_a = dl_device, "copy"_a = copy);
   const intptr_t consumer = stream.value_or(kLegacyStream);
   if (consumer < -1) throw UsageError(fmt::format("{} is not a CUDA stream", consumer));
-  if (consumer == -1) array.memory->Share();  // the consumer wants no sync, and names no stream
+  // The consumer may go on to use the array on any stream, and cannot tell us: PyTorch's
+  // record_stream() ignores memory that PyTorch did not allocate.
+  array.memory->Share();
   if (consumer > kLegacyStream) {
     const ReleaseGil released;
     array.UseOn(reinterpret_cast<cuda::Stream>(consumer));  // NOLINT(performance-no-int-to-ptr)

@@ -56,6 +56,7 @@ void BindLoader(nb::module_& module) {
           WithoutGil())
       .def_prop_rw("epoch", &Loader::epoch, &Loader::SetEpoch)
       .def_prop_ro("threads", &Loader::threads)
+      .def_prop_ro("is_on_device", &Loader::is_on_device)
       .def("state", &Loader::state, WithoutGil())
       .def("load_state", &Loader::LoadState, WithoutGil())
       .def("warnings",

@@ -35,7 +35,9 @@ class ByteCursor {
   uint64_t Varint(std::string_view what) {
     if (!rest_.empty() && rest_[0] < std::byte{0x80}) [[likely]]
       return Read<uint8_t>(what);
-    return LongVarint(what);
+    if (rest_.size() < 2 || rest_[1] >= std::byte{0x80}) return LongVarint(what);
+    const uint64_t two = Read<uint16_t>(what);
+    return (two & 0x7f) | two >> 8 << 7;
   }
 
   uint64_t VarintUpTo(uint64_t most, std::string_view what);

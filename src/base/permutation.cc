@@ -23,19 +23,41 @@ Permutation::Permutation(uint64_t size, uint64_t seed, uint64_t epoch)
   for (uint64_t& key : keys_) key = Mix(state += kGoldenRatio);
 }
 
-uint64_t Permutation::operator()(uint64_t position) const {
+// Each round waits for the one before it, so the CPU has time for several positions at once.
+template <size_t kCount>
+void Permutation::Scramble(std::array<uint64_t, kCount>& positions) const {
   const uint64_t low_mask = LowBits(low_bits_);
-  do {
-    uint64_t low = position & low_mask;
-    uint64_t high = position >> low_bits_;
-    for (size_t round = 0; round < keys_.size(); round += 2) {
-      high += (Mix(low + keys_[round]) >> 32) * high_count_ >> 32;
-      high -= high >= high_count_ ? high_count_ : 0;
-      low ^= Mix(high + keys_[round + 1]) & low_mask;
+  std::array<uint64_t, kCount> lows = positions;
+  std::array<uint64_t, kCount> highs = positions;
+  for (uint64_t& low : lows) low &= low_mask;
+  for (uint64_t& high : highs) high >>= low_bits_;
+  for (size_t round = 0; round < keys_.size(); round += 2) {
+    for (size_t i = 0; i < kCount; ++i) {
+      const uint64_t high = highs[i] + ((Mix(lows[i] + keys_[round]) >> 32) * high_count_ >> 32);
+      highs[i] = std::min(high, high - high_count_);
     }
-    position = high << low_bits_ | low;
-  } while (position >= size_);
-  return position;
+    for (size_t i = 0; i < kCount; ++i) lows[i] ^= Mix(highs[i] + keys_[round + 1]) & low_mask;
+  }
+  for (size_t i = 0; i < kCount; ++i) positions[i] = highs[i] << low_bits_ | lows[i];
+}
+
+uint64_t Permutation::operator()(uint64_t position) const {
+  std::array<uint64_t, 1> one = {position};
+  do {
+    Scramble(one);
+  } while (one[0] >= size_);
+  return one[0];
+}
+
+void Permutation::Apply(std::span<uint64_t> positions) const {
+  std::array<uint64_t, 16> some{};
+  for (; positions.size() >= some.size(); positions = positions.subspan(some.size())) {
+    std::ranges::copy(positions.first(some.size()), some.begin());
+    Scramble(some);
+    for (size_t i = 0; i < some.size(); ++i)
+      positions[i] = some[i] < size_ ? some[i] : (*this)(some[i]);
+  }
+  for (uint64_t& position : positions) position = (*this)(position);
 }
 
 }  // namespace headrace

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace headrace {
 
@@ -37,7 +38,13 @@ class Permutation {
   // Returns the element at `position`, which must be below the size.
   [[nodiscard]] uint64_t operator()(uint64_t position) const;
 
+  // Replaces each position with its element, several times as quickly as one call for each.
+  void Apply(std::span<uint64_t> positions) const;
+
  private:
+  template <size_t kCount>
+  void Scramble(std::array<uint64_t, kCount>& positions) const;
+
   uint64_t size_;
   unsigned low_bits_;
   uint64_t high_count_;

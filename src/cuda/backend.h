@@ -21,6 +21,16 @@ enum class Lifetime : uint8_t {
 void* Allocate(uint64_t size, Lifetime lifetime);
 void Free(void* memory, Lifetime lifetime);
 
+// Allocates page-locked host memory, which is never freed.
+std::byte* AllocatePinned(uint64_t size);
+
+// A cudaEvent_t: a place in the legacy default stream.
+using Event = void*;
+Event NewEvent();
+void Record(Event event);
+// Waits for the work that was queued before the event was last recorded.
+void WaitForEvent(Event event);
+
 // Queues a copy in any direction. Host memory may be reused as soon as this returns, unless it is
 // pinned.
 void Copy(void* to, const void* from, uint64_t size, Stream stream);

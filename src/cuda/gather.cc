@@ -79,11 +79,7 @@ void Gather::AddRows(const ColumnStore& store, std::span<const uint64_t> rows) {
 
 void Gather::AddValues(const ColumnStore& store, std::span<const Range> values,
                        headrace::Column skeleton) {
-  const size_t value_size = SizeOf(skeleton.type.dtype);
-  const Array array = NewArray(skeleton.type.dtype, ShapeOfValues(skeleton));
-  AddColumn(std::move(skeleton));
-  columns_.back()->values = array;
-  std::byte* to = array.memory->data();
+  const size_t first_slice = upload_.size() / sizeof(backend::ChunkSlice);
   const uint32_t block_values = 1U << store.block_bits_;
   for (Range rest : values) {
     while (rest.size() > 0) {
@@ -94,18 +90,33 @@ void Gather::AddValues(const ColumnStore& store, std::span<const Range> values,
       const auto count = static_cast<uint32_t>(
           std::min<uint64_t>(rest.size(), std::min(chunk_values - first, block_values - place)));
       upload_.AppendValue(
-          backend::ChunkSlice{block.table(), place / chunk_values, to, first, first + count});
-      to += count * value_size;
+          backend::ChunkSlice{block.table(), place / chunk_values, nullptr, first, first + count});
       rest.begin += count;
     }
   }
+  AddColumn(std::move(skeleton));
+  columns_.back().slices = Range{first_slice, upload_.size() / sizeof(backend::ChunkSlice)};
 }
 
 void Gather::AddColumn(headrace::Column column) {
-  columns_.push_back(std::make_shared<Column>(Column{std::move(column)}));
+  columns_.push_back({std::make_shared<Column>(Column{std::move(column)})});
+}
+
+// Also tells each slice where its values go.
+void Gather::AllocateValues() {
+  for (const auto& [column, slices] : columns_) {
+    if (!slices) continue;
+    const DType dtype = column->skeleton.type.dtype;
+    const size_t value_size = SizeOf(dtype);
+    column->values = NewArray(dtype, ShapeOfValues(column->skeleton));
+    std::byte* to = column->values.memory->data();
+    for (auto& slice : upload_.As<backend::ChunkSlice>().subspan(slices->begin, slices->size()))
+      slice.to = std::exchange(to, to + (slice.end - slice.first) * value_size);
+  }
 }
 
 std::vector<std::shared_ptr<const Column>> Gather::Run() {
+  AllocateValues();
   const size_t slices = upload_.size() / sizeof(backend::ChunkSlice);
   std::vector<std::pair<Array*, size_t>> places;
   const auto send = [&](const Buffer& bytes, DType dtype, Array& array) {
@@ -116,7 +127,10 @@ std::vector<std::shared_ptr<const Column>> Gather::Run() {
     upload_.Append(bytes.bytes());
     array = {{nullptr, bytes.size()}, dtype, {bytes.size() / SizeOf(dtype)}};
   };
-  for (const std::shared_ptr<Column>& column : columns_) {
+  std::vector<std::shared_ptr<const Column>> columns;
+  for (const Planned& planned : columns_) {
+    const std::shared_ptr<Column>& column = planned.column;
+    columns.push_back(column);
     headrace::Column& skeleton = column->skeleton;
     if (!column->values.memory) {
       send(std::exchange(skeleton.values, {}), skeleton.type.dtype, column->values);
@@ -133,7 +147,7 @@ std::vector<std::shared_ptr<const Column>> Gather::Run() {
     array->memory = memory;
   }
   backend::DecodeSlices(memory->data<backend::ChunkSlice>(), slices, nullptr);
-  return {columns_.begin(), columns_.end()};
+  return columns;
 }
 
 }  // namespace headrace::cuda

@@ -2,12 +2,13 @@
 // validity stay on the host, which can thus size a batch without waiting for the GPU.
 #pragma once
 
+#include <optional>
 #include "base/bytes.h"
 #include "cuda/resident.h"
 
 namespace headrace::cuda {
 
-// Both classes work on the current device.
+// It works on the current device.
 class ColumnStore {
  public:
   // Values are compressed 2^`block_bits` at a time. That is enough for a good dictionary, and no
@@ -33,7 +34,8 @@ class ColumnStore {
   std::vector<std::unique_ptr<Resident>> blocks_;
 };
 
-// Makes the columns of one batch, with one copy to the device and one kernel for them all.
+// Makes the columns of one batch, with one copy to the device and one kernel for them all. Only
+// Run() calls into CUDA, on the current device, so the rest can be done ahead on any thread.
 class Gather {
  public:
   // Adds a column made of the store's `rows`, which must be in range.
@@ -49,7 +51,15 @@ class Gather {
   std::vector<std::shared_ptr<const Column>> Run();
 
  private:
-  std::vector<std::shared_ptr<Column>> columns_;
+  struct Planned {
+    std::shared_ptr<Column> column;
+    // Which of the slices give its values, unless those are on the host.
+    std::optional<Range> slices{};
+  };
+
+  void AllocateValues();
+
+  std::vector<Planned> columns_;
   Buffer upload_;  // the ChunkSlices; Run() appends everything else that goes to the device
   std::vector<Range> stretches_;
 };

@@ -1,5 +1,7 @@
 #include "cuda/memory.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 #include <mutex>
@@ -10,30 +12,81 @@
 namespace headrace::cuda {
 namespace {
 
-// Frees memory that other streams may still be using. Their owners may have destroyed those
-// streams, so we cannot wait on them. Instead, blocks are collected, and freed many at a time after
-// a wait for the whole device.
-void FreeWhenIdle(int device, Span memory) {
-  constexpr uint64_t kMostBytes = 256 << 20;
-  constexpr size_t kMostBlocks = 4096;
-  struct Heap {
-    std::vector<void*> blocks;
-    uint64_t bytes = 0;
-  };
+// Returns the one T of a device. It is never destroyed, since arrays may be dropped during exit.
+template <class T>
+T& OfDevice(int device) {
   static std::mutex mutex;
-  static auto& heaps = *new std::map<int, Heap>;  // arrays may be dropped during exit
-  Heap full;
-  {
-    const std::lock_guard lock(mutex);
-    Heap& heap = heaps[device];
-    heap.blocks.push_back(memory.data);
-    heap.bytes += memory.size;
-    if (heap.bytes < kMostBytes && heap.blocks.size() < kMostBlocks) return;
-    std::swap(heap, full);
-  }
-  backend::WaitForDevice();
-  for (void* block : full.blocks) backend::Free(block, Lifetime::kShort);
+  static auto& each = *new std::map<int, T>;
+  const std::lock_guard lock(mutex);
+  return each[device];
 }
+
+// The short-lived memory of one device whose owners are gone. An owner may go on any thread and at
+// any moment, even while the program captures a CUDA graph, which a call into CUDA would break. So
+// the memory is freed later, when the program asks us for more.
+class Dropped {
+ public:
+  static constexpr uint64_t kMostBytes = 256 << 20;
+
+  void Add(Span memory, bool is_shared) {
+    const std::lock_guard lock(mutex_);
+    (is_shared ? shared_ : own_).push_back(memory.data);
+    if (is_shared) shared_bytes_ += memory.size;
+  }
+
+  // Other streams may still be using shared memory. We do not know them, so only a wait for the
+  // whole device makes it safe to free. Unless `all` is set, that is put off until there is much.
+  void Free(bool all) {
+    constexpr size_t kMostBlocks = 4096;
+    std::unique_lock lock(mutex_);
+    std::vector<void*> blocks = std::exchange(own_, {});
+    const bool waits =
+        !shared_.empty() && (all || shared_bytes_ >= kMostBytes || shared_.size() >= kMostBlocks);
+    if (waits) {
+      std::ranges::copy(std::exchange(shared_, {}), std::back_inserter(blocks));
+      shared_bytes_ = 0;
+    }
+    lock.unlock();
+    if (waits) backend::WaitForDevice();
+    for (void* block : blocks) backend::Free(block, Lifetime::kShort);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<void*> own_;
+  std::vector<void*> shared_;
+  uint64_t shared_bytes_ = 0;
+};
+
+// A ring of page-locked buffers through which uploads go. A copy from pageable memory can block the
+// host until the kernels before it in the stream have run.
+class Staging {
+ public:
+  void Send(ByteSpan bytes, std::byte* to) {
+    const std::lock_guard lock(mutex_);
+    if (memory_ == nullptr) {
+      std::ranges::generate(copied_, backend::NewEvent);
+      memory_ = backend::AllocatePinned(kSlots * kSlotBytes);
+    }
+    for (size_t done = 0; done < bytes.size(); done += kSlotBytes, next_ = (next_ + 1) % kSlots) {
+      const size_t size = std::min(kSlotBytes, bytes.size() - done);
+      std::byte* slot = memory_ + next_ * kSlotBytes;
+      backend::WaitForEvent(copied_[next_]);
+      std::memcpy(slot, bytes.data() + done, size);
+      backend::Copy(to + done, slot, size, nullptr);
+      backend::Record(copied_[next_]);
+    }
+  }
+
+ private:
+  static constexpr size_t kSlots = 64;
+  static constexpr size_t kSlotBytes = 512 << 10;
+
+  std::mutex mutex_;
+  std::byte* memory_ = nullptr;
+  std::array<backend::Event, kSlots> copied_{};
+  size_t next_ = 0;
+};
 
 // Calls `call` and ignores a CudaError, for destructors. CUDA fails there once it has shut down, in
 // a forked child, or after a fault that the next call will report as well.
@@ -81,22 +134,33 @@ OnDevice::~OnDevice() {
 }
 
 Memory::Memory(uint64_t size, Lifetime lifetime)
-    : device_(backend::CurrentDevice()),
-      lifetime_(lifetime),
-      span_{backend::Allocate(std::max<uint64_t>(size, 1), lifetime), size} {}
+    : device_(backend::CurrentDevice()), lifetime_(lifetime) {
+  OfDevice<Dropped>(device_).Free(/*all=*/lifetime == Lifetime::kLong);
+  span_ = {backend::Allocate(std::max<uint64_t>(size, 1), lifetime), size};
+}
 
+// A program that drops a cache, a buffer or a huge array expects to have the memory back at once.
 Memory::~Memory() {
+  auto& dropped = OfDevice<Dropped>(device_);
+  if (lifetime_ == Lifetime::kShort) {
+    dropped.Add(span_, is_shared_);
+    if (span_.size < Dropped::kMostBytes) return;
+  }
   IgnoreFailure([&] {
     const OnDevice on(device_);
-    if (is_shared_ && lifetime_ == Lifetime::kShort) return FreeWhenIdle(device_, span_);
-    backend::Free(span_.data, lifetime_);
+    dropped.Free(/*all=*/true);
+    if (lifetime_ == Lifetime::kLong) backend::Free(span_.data, lifetime_);
   });
 }
 
 std::shared_ptr<Memory> Upload(ByteSpan bytes, Lifetime lifetime) {
   auto memory = std::make_shared<Memory>(bytes.size(), lifetime);
-  backend::Copy(memory->data(), bytes.data(), bytes.size(), nullptr);
-  if (lifetime == Lifetime::kLong) backend::WaitForStream(nullptr);
+  if (lifetime == Lifetime::kShort) {
+    OfDevice<Staging>(memory->device()).Send(bytes, memory->data());
+  } else {
+    backend::Copy(memory->data(), bytes.data(), bytes.size(), nullptr);
+    backend::WaitForStream(nullptr);
+  }
   return memory;
 }
 

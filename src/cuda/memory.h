@@ -56,7 +56,8 @@ class Memory {
   std::atomic<bool> is_shared_ = false;
 };
 
-// Copies `bytes` into new memory on the current device.
+// Copies `bytes` into new memory on the current device. For short-lived memory it does not wait for
+// the GPU, unless that is dozens of copies behind.
 std::shared_ptr<Memory> Upload(ByteSpan bytes, Lifetime lifetime = Lifetime::kShort);
 // Copies from the current device to the host, and waits for the copy.
 void Download(const void* from, std::span<std::byte> to);

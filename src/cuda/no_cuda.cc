@@ -16,6 +16,10 @@ void* EnterDevice(int) { Refuse(); }
 void LeaveDevice(void*) { Refuse(); }
 void* Allocate(uint64_t, Lifetime) { Refuse(); }
 void Free(void*, Lifetime) { Refuse(); }
+std::byte* AllocatePinned(uint64_t) { Refuse(); }
+Event NewEvent() { Refuse(); }
+void Record(Event) { Refuse(); }
+void WaitForEvent(Event) { Refuse(); }
 void Copy(void*, const void*, uint64_t, Stream) { Refuse(); }
 void Order(Stream, Stream) { Refuse(); }
 void WaitForStream(Stream) { Refuse(); }

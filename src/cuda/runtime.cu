@@ -103,13 +103,32 @@ void Free(void* memory, Lifetime lifetime) {
           "free memory");
 }
 
+std::byte* AllocatePinned(uint64_t size) {
+  void* memory = nullptr;
+  Require(cudaHostAlloc(&memory, size, cudaHostAllocDefault), "allocate page-locked memory");
+  return static_cast<std::byte*>(memory);
+}
+
+Event NewEvent() {
+  cudaEvent_t event = nullptr;
+  Require(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "make an event");
+  return event;
+}
+
+void Record(Event event) {
+  Require(cudaEventRecord(static_cast<cudaEvent_t>(event), nullptr), "record an event");
+}
+
+void WaitForEvent(Event event) {
+  Require(cudaEventSynchronize(static_cast<cudaEvent_t>(event)), "finish a copy");
+}
+
 void Copy(void* to, const void* from, uint64_t size, Stream stream) {
   if (size > 0) Require(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream), "copy memory");
 }
 
 void Order(Stream working, Stream waiting) {
-  cudaEvent_t event = nullptr;
-  Require(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "make an event");
+  const auto event = static_cast<cudaEvent_t>(NewEvent());
   cudaError_t result = cudaEventRecord(event, working);
   if (result == cudaSuccess) result = cudaStreamWaitEvent(waiting, event);
   Require(cudaEventDestroy(event), "destroy an event");

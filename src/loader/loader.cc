@@ -170,6 +170,8 @@ std::vector<std::string> Loader::warnings() const {
 
 unsigned Loader::threads() const { return impl_->table()->threads(); }
 
+bool Loader::is_on_device() const { return impl_->table()->traits().device.has_value(); }
+
 std::string Loader::Serialize() const {
   // A copy made during a pass goes on from there.
   const ResumeState now = impl_->resume_state.Now();

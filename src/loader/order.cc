@@ -18,6 +18,14 @@ Order::Order(const LoaderOptions& options, uint64_t rows)
       permutation_(block_size_ == 0 ? rows : rows / block_size_, options.seed, options.epoch),
       rotation_(Mix(Mix(~options.seed) + options.epoch) % std::max<uint64_t>(rows, 1)) {}
 
+void Order::Apply(std::span<uint64_t> positions) const {
+  if (block_size_ > 0) {
+    for (uint64_t& position : positions) position = InBlocks(position);
+  } else if (shuffle_) {
+    permutation_.Apply(positions);
+  }
+}
+
 // The shuffled blocks lie end to end, the short one last, and each lane walks an equal stretch of
 // them. Rotating the rows makes the blocks start elsewhere in every epoch.
 uint64_t Order::InBlocks(uint64_t position) const {
@@ -63,9 +71,10 @@ Step Schedule::operator[](uint64_t index) const {
   for (uint64_t position = FirstPosition(index); position < positions.end;
        position += options_.world_size) {
     const bool is_repeat = position >= rows_;
-    step.indices.push_back(order_(is_repeat ? position % rows_ : position));
+    step.indices.push_back(is_repeat ? position % rows_ : position);
     step.repeats += is_repeat ? 1 : 0;
   }
+  order_.Apply(step.indices);
   return step;
 }
 

@@ -18,11 +18,8 @@ class Order {
  public:
   Order(const LoaderOptions& options, uint64_t rows);
 
-  // `position` is below the row count.
-  [[nodiscard]] uint64_t operator()(uint64_t position) const {
-    if (!shuffle_) return position;
-    return block_size_ == 0 ? permutation_(position) : InBlocks(position);
-  }
+  // Replaces each position, which is below the row count, with its row.
+  void Apply(std::span<uint64_t> positions) const;
 
  private:
   [[nodiscard]] uint64_t InBlocks(uint64_t position) const;

@@ -7,9 +7,32 @@
 namespace headrace {
 namespace {
 
+// Threads plan the batches ahead, and the consumer queues each on the GPU as it takes it. A call
+// into CUDA from another thread would break a graph that the consumer is capturing, and would gain
+// nothing, since our work shares its stream with the model's.
+BatchStream ReadOnDevice(const TablePtr& table, const Schedule& schedule) {
+  using Planned = std::pair<Step, Task<Batch>>;
+  const auto plan = [reader = std::make_shared<BatchReader>(table, 0, schedule.options().epoch),
+                     schedule](uint64_t index) {
+    Step step = schedule[index];
+    Task<Batch> launch = reader->PlanOnDevice(step.indices);
+    return Planned(std::move(step), std::move(launch));
+  };
+  const auto plans = std::make_shared<Pipeline<Planned>>(NumberedTasks(schedule.size(), plan),
+                                                         table->threads(), PrefetchDepth(*table));
+  return BatchStream([plans]() -> std::optional<Batch> {
+    std::optional<Planned> planned = plans->Next();
+    if (!planned) return std::nullopt;
+    Batch batch = planned->second();
+    batch.step = std::move(planned->first);
+    return batch;
+  });
+}
+
 BatchStream ReadSchedule(const TablePtr& table, const Schedule& schedule, Pass::Room room) {
+  if (table->traits().device) return ReadOnDevice(table, schedule);
   const LoaderOptions& options = schedule.options();
-  if (options.block_size && !table->traits().device) {
+  if (options.block_size) {
     const uint64_t for_lanes = std::min(room.bytes / 2, kMostLaneBytes);
     return Prefetch(ReadByLanes(table, schedule, for_lanes), *table,
                     ReadAheadFor(*table, room.bytes - for_lanes, room.least_batches));

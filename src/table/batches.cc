@@ -30,10 +30,6 @@ uint64_t FindEnd(const BatchReader& reader, Range rest, BatchLimits limits) {
 }
 
 // For a GPU, threads only queue work, and more would wait for each other in the driver.
-unsigned ThreadsFor(const Table& table) {
-  return std::min(table.threads(), table.traits().device ? 4U : UINT_MAX);
-}
-
 uint64_t RowsAtOnce(const Schema& schema) {
   constexpr uint64_t kMostRows = 16 << 10;
   constexpr uint64_t kMostBytes = 64 << 20;
@@ -147,12 +143,16 @@ void BatchReader::ReadInPieces(std::span<const uint64_t> rows, unsigned threads,
 }
 
 Batch BatchReader::Serve(std::span<const uint64_t> rows, unsigned threads) const {
-  const std::optional<int> device = table_->traits().device;
-  if (!device) return Read(rows, threads);
-  const cuda::OnDevice on(*device);
-  cuda::Gather gather;
-  RequireOnDevice(readers_.Lease()->on_device()).Gather(rows, gather);
-  return {table_->schema(), {}, rows.size(), {}, gather.Run()};
+  return table_->traits().device ? PlanOnDevice(rows)() : Read(rows, threads);
+}
+
+Task<Batch> BatchReader::PlanOnDevice(std::span<const uint64_t> rows) const {
+  const auto gather = std::make_shared<cuda::Gather>();
+  RequireOnDevice(readers_.Lease()->on_device()).Gather(rows, *gather);
+  return [gather, table = table_, count = rows.size()] {
+    const cuda::OnDevice on(table->traits().device.value());
+    return Batch{table->schema(), {}, count, {}, gather->Run()};
+  };
 }
 
 Batch BatchReader::Serve(Step step, unsigned threads) const {
@@ -203,7 +203,7 @@ std::vector<ColumnSummary> SummarizeRows(const Table& table) {
   return columns;
 }
 
-size_t PrefetchDepth(const Table& table) { return 2 * size_t{ThreadsFor(table)} + 2; }
+size_t PrefetchDepth(const Table& table) { return 2 * size_t{table.threads()} + 2; }
 
 std::shared_ptr<ReadAhead> ReadAheadFor(const Table& table, uint64_t bytes, size_t least) {
   return std::make_shared<ReadAhead>(bytes, least, PrefetchDepth(table));
@@ -240,7 +240,7 @@ BatchStream Prefetch(TaskSource<Batch> tasks, const Table& table,
     std::optional<Run> current;
   };
   const auto state = std::make_shared<State>();
-  state->runs.emplace(next_run, ThreadsFor(table), PrefetchDepth(table),
+  state->runs.emplace(next_run, table.threads(), PrefetchDepth(table),
                       [ahead] { return ahead->depth(); });
   return BatchStream([state]() -> std::optional<Batch> {
     std::optional<Run>& current = state->current;

@@ -46,6 +46,8 @@ class BatchReader {
   // Reads the rows onto the table's GPU if it has one, and else into host memory.
   [[nodiscard]] Batch Serve(std::span<const uint64_t> rows, unsigned threads = 1) const;
   [[nodiscard]] Batch Serve(Step step, unsigned threads = 1) const;
+  // Does the host's share of serving from a GPU, with no call into CUDA. The task does the rest.
+  [[nodiscard]] Task<Batch> PlanOnDevice(std::span<const uint64_t> rows) const;
   void Measure(std::span<const uint64_t> rows, uint64_t* sizes) const;
 
  private:

@@ -8,6 +8,7 @@
 #include "column/serialize.h"
 #include "cuda/gather.h"
 #include "tests/cpp/cuda_support.h"
+#include "tests/emulation/calls.h"
 
 namespace headrace {
 namespace {
@@ -275,7 +276,7 @@ class GpuCache : public GpuTest {
       examples.emplace_back(AsText(builder.Finish()));
     }
     WriteRecords(folder_ / "a.tfrecord", examples);
-    return Dataset::Open({folder_ / "a.tfrecord"}, {.columns = std::move(columns)});
+    return Dataset::Open({folder_ / "a.tfrecord"}, {.columns = std::move(columns), .threads = 4});
   }
 
   TempFolder folder_;
@@ -309,6 +310,48 @@ TEST_F(GpuCache, GivesTheBatchesOfTheCpuThroughEveryView) {
   ExpectSameBatches(files.Windows("tokens", 100).Cache("cuda:0"), files.Windows("tokens", 100),
                     options);
 }
+
+TEST_F(GpuCache, UploadsOfAnySizeArriveWholeThoughTheirBuffersAreReused) {
+  std::vector<std::pair<std::string, std::shared_ptr<cuda::Memory>>> sent;
+  for (size_t i = 0; i < 100; ++i) {
+    std::string bytes = Pattern(0, 8, i % 25 == 1 ? 150'001 : i, i);
+    auto memory = cuda::Upload(AsBytes(bytes));
+    sent.emplace_back(std::move(bytes), std::move(memory));
+  }
+  for (const auto& [bytes, memory] : sent)
+    EXPECT_TRUE(SameBytes(Downloaded(memory->data(), bytes.size()), bytes));
+}
+
+#ifdef HEADRACE_EMULATED_CUDA
+TEST_F(GpuCache, OnlyTheConsumerCallsCudaAndItUploadsFromPinnedMemory) {
+  Loader loader(Open({{"id", "tokens", "weight"}}).Cache("cuda"), {.batch_size = 2});
+  emulation::TakeCalls();
+  BatchStream batches = loader.Iterate();
+  while (const std::optional<Batch> batch = batches.Next()) cuda::Padded(*batch->device_columns[1]);
+  const emulation::Calls calls = emulation::TakeCalls();
+  EXPECT_EQ(calls.threads, std::set{std::this_thread::get_id()});
+  EXPECT_EQ(calls.pageable_uploads, 0);
+}
+
+TEST_F(GpuCache, DroppedArraysAreFreedLaterAndSharedOnesAfterAWaitForTheDevice) {
+  std::ignore = cuda::Memory(1, cuda::Lifetime::kLong);  // frees what earlier tests dropped
+  cuda::Array own = cuda::NewArray(DType::kInt8, {5});
+  cuda::Array shared = cuda::NewArray(DType::kInt8, {5});
+  shared.memory->Share();
+  emulation::TakeCalls();
+  own = shared = {};
+  EXPECT_TRUE(emulation::TakeCalls().threads.empty());
+
+  const cuda::Memory next(1);
+  emulation::Calls calls = emulation::TakeCalls();
+  EXPECT_EQ(calls.frees, 1);
+  EXPECT_EQ(calls.device_waits, 0);
+  for (int i = 0; i < 4096; ++i) cuda::Memory(1).Share();
+  calls = emulation::TakeCalls();
+  EXPECT_EQ(calls.frees, 4096);
+  EXPECT_EQ(calls.device_waits, 1);
+}
+#endif
 
 TEST_F(GpuCache, AFileCacheOfOneOfItsColumnsIsNotTakenForAnothers) {
   const Dataset ids = Open({{"id"}});

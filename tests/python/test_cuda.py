@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -146,6 +148,24 @@ def test_a_side_stream_waits_for_its_values_and_keeps_them_while_it_reads(torch)
     assert [int(total) for total in sums] == [i * count for i in range(12)]
 
 
+@needs_gpu
+def test_a_tensor_of_the_default_stream_lasts_while_a_side_stream_reads_it(torch):
+    count = 1 << 20
+    buffers = [hr.compress(np.full(count, i, np.int32)).to("cuda") for i in range(12)]
+    side = torch.cuda.Stream()
+    sums = []
+    for buffer in buffers:
+        tensor = torch.from_dlpack(buffer.decompress())
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(60_000_000)
+            sums.append(tensor.sum())
+        tensor.record_stream(side)
+        del tensor
+    side.synchronize()
+    assert [int(total) for total in sums] == [i * count for i in range(12)]
+
+
 @pytest.fixture
 def dataset(tmp_path):
     random = np.random.default_rng(1)
@@ -247,6 +267,45 @@ def test_a_model_reads_batches_where_they_were_decoded(torch, dataset):
     for indices, tokens, valid in kept:
         assert tokens.tolist() == dataset.take(indices)["tokens"].padded().tolist()
         assert valid.tolist() == [i % 3 != 0 for i in indices]
+
+
+@needs_gpu
+def test_a_transform_of_batches_on_the_gpu_runs_on_the_consumers_thread(dataset):
+    loader = dataset.cache("cuda").batches(8, transform=lambda _: threading.current_thread())
+    assert set(loader) == {threading.current_thread()}
+
+
+@needs_gpu
+def test_a_graph_is_captured_in_mid_epoch_while_batches_are_dropped(torch, dataset):
+    loader = dataset.cache("cuda").batches(4, transform=lambda b: torch.from_dlpack(b["label"]))
+    labels, total = (torch.zeros(4, dtype=torch.int64, device="cuda") for _ in range(2))
+    total += labels  # loads the kernel, which a capture cannot
+    for _ in range(len(loader)):
+        batches = iter(loader)
+        held = [next(batches) for _ in range(10)]
+        labels.copy_(held[-1])
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            held.clear()
+            time.sleep(0.005)  # for the loader's threads to do what they will
+            total += labels
+        graph.replay()
+    assert total.tolist() == [len(loader) * label for label in (6, 7, 8, 9)]
+
+
+@needs_gpu
+def test_taking_a_batch_does_not_wait_for_the_models_kernels(torch, dataset):
+    cached = dataset.cache("cuda")
+    indices = np.random.default_rng(0).integers(len(cached), size=20_000)
+    torch.cuda._sleep(1)
+    cached.take(indices)["tokens"].padded()  # loads the kernels, and fills the memory pool
+    torch.cuda.synchronize()
+    model_is_done = torch.cuda.Event()
+    torch.cuda._sleep(4_000_000_000)
+    model_is_done.record()
+    tokens = cached.take(indices)["tokens"].padded()
+    assert not model_is_done.query()
+    assert np.array_equal(tokens.to_host(), dataset.take(indices)["tokens"].padded())
 
 
 @needs_gpu
