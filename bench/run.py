@@ -22,6 +22,7 @@ SUITES = (
     "recordio",
     "memory",
     "codec",
+    "tables",
     "resume",
     "ray_data",
     "scaling",

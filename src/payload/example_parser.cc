@@ -11,6 +11,7 @@
 #include "headrace/error.h"
 #include "payload/example_values.h"
 #include "payload/key_table.h"
+#include "payload/known_entries.h"
 #include "payload/parser.h"
 
 namespace headrace {
@@ -20,6 +21,8 @@ namespace {
 // L1 and L2 caches together.
 constexpr size_t kCellsPerBlock = 2560;
 constexpr size_t kBytesPerBlock = 64 << 10;
+constexpr size_t kScattered = 8;  // cells that are filled at a time
+constexpr int64_t kMostCredit = 16 << 10;
 
 // The fast path for a column of single int64s or floats: whether it applies, and what a missing row
 // holds if one is allowed.
@@ -48,12 +51,14 @@ bool TryAppendScalars(std::span<const ValueList> cells, const ScalarPlan& plan, 
   const uint64_t fill = plan.fill;
   uint64_t misfit = 0;
   if (plan.may_be_missing) {
+#pragma GCC unroll 4
     for (const ValueList cell : cells) {
       const uint64_t missing = 0 - uint64_t{cell.is_missing()};
       misfit |= cell.UnlikeSingle(kKind) & ~missing;
       *values++ = static_cast<T>(cell.number() | (fill & missing));
     }
   } else {
+#pragma GCC unroll 4
     for (const ValueList cell : cells) {
       misfit |= cell.UnlikeSingle(kKind);
       *values++ = static_cast<T>(cell.number());
@@ -65,8 +70,9 @@ bool TryAppendScalars(std::span<const ValueList> cells, const ScalarPlan& plan, 
   }
   if (column.type.nullable) {
     auto* valid = column.validity.Extend<uint8_t>(cells.size());
-    const bool always = plan.missing_is_valid;
-    for (const ValueList cell : cells) *valid++ = always || !cell.is_missing();
+    const uint8_t always = plan.missing_is_valid ? 1 : 0;
+#pragma GCC unroll 4
+    for (const ValueList cell : cells) *valid++ = always | (cell.is_missing() ? 0 : 1);
   }
   column.rows += cells.size();
   return true;
@@ -88,7 +94,7 @@ class ExampleParser final : public PayloadParser {
       for (const std::string& key : plan.declared->Keys()) plan.keys.push_back(KeyFor(key));
     }
     block_rows_ = std::clamp<size_t>(kCellsPerBlock / (keys_.size() + 1), 1, 255) | 1;
-    cells_.resize(block_rows_ * keys_.size());
+    cells_.resize(block_rows_ * (keys_.size() + 1));
   }
 
   void Parse(std::span<const ByteSpan> payloads,
@@ -131,31 +137,74 @@ class ExampleParser final : public PayloadParser {
 
   ValueList* Cells(size_t key) { return &cells_[key * block_rows_]; }
 
-  // Fills the cells of one row from `record`. It is not inlined, so that its loop has the registers
-  // to itself.
-  [[gnu::noinline]] void Scan(ByteSpan record, size_t row) {
-    ValueList* const cells = cells_.data() + row;
-    const size_t stride = block_rows_;
+  // Fills the cells of one row from `record`.
+  void Scan(ByteSpan record, size_t row) {
+    if (TryScanKnown(record, row)) return;
     const std::span<const ExampleScanner::Entry> entries = scanner_.ScanFeatures(record);
-    numbers_.Clear();
-    auto* numbers = numbers_.Extend<uint32_t>(entries.size());
-    keys_.FindEach(entries, numbers);
-    // A load may have to wait until each store before it has its address. So the keys are all found
-    // first, and then loaded four at a time; the last four may reach into the buffer's slack.
-    for (size_t first = 0; first < entries.size(); first += 4) {
-      const auto keys =
-          Load<std::array<uint32_t, 4>>(reinterpret_cast<std::byte*>(numbers + first));
+    KnownEntries::Output out = MakeRoom(entries.size());
+    keys_.FindEach(entries, out.tags);
+    for (const ExampleScanner::Entry& entry : entries) {
+      *out.values++ = entry.values;
+      *out.tags = PlaceOf(*out.tags, entry.name);
+      ++out.tags;
+    }
+    Scatter(out, row);
+    if (with_lists_) ScanLists(row);
+  }
+
+  // Does the same more quickly for a record that is one map of features, as long as most entries
+  // have known heads.
+  bool TryScanKnown(ByteSpan record, size_t row) {
+    constexpr size_t kLargestRecord = 1 << 20;
+    constexpr int64_t kMissCost = 8;  // in the time that a known entry saves
+    if (credit_ < 0 || record.empty() || record.size() > kLargestRecord) return false;
+    ByteCursor in(record);
+    const wire::Field map = wire::ReadField(in);
+    if (map.tag != wire::Tag(1) || !in.empty()) return false;
+    KnownEntries::Output out = MakeRoom(map.bytes.size() / 2);
+    for (ByteSpan rest = map.bytes; !(rest = known_.Take(rest, out)).empty(); rest = in.rest()) {
+      in = ByteCursor(rest);
+      const wire::Field field = wire::ReadField(in);
+      if (field.tag != wire::Tag(1)) continue;
+      const auto [name, values] = scanner_.ReadEntry(field.bytes);
+      const uint32_t place = PlaceOf(keys_.Find(name), name);
+      *out.values++ = values;
+      *out.tags++ = place;
+      if (known_.Learn(rest.first(rest.size() - in.rest().size()), place)) credit_ -= kMissCost;
+    }
+    credit_ = std::min(credit_ + (out.tags - places_.As<uint32_t>().data()), kMostCredit);
+    Scatter(out, row);
+    return true;
+  }
+
+  // Returns where the cells of a key start. Features that no column wants share some spare ones.
+  [[nodiscard]] uint32_t PlaceOf(uint32_t key, ByteSpan name) const {
+    if (key == KeyTable::kAbsent) CheckFeatureName(name);
+    return static_cast<uint32_t>(std::min<size_t>(key, keys_.size()) * block_rows_);
+  }
+
+  KnownEntries::Output MakeRoom(size_t entries) {
+    found_.Clear();
+    places_.Clear();
+    return {found_.Extend<ValueList>(entries + kScattered),
+            places_.Extend<uint32_t>(entries + kScattered)};
+  }
+
+  // Moves what was found, up to `end`, to the cells of `row`. A load may have to wait until each
+  // store before it has its address, so this is a loop of its own, which loads several at a time.
+  void Scatter(KnownEntries::Output end, size_t row) {
+    std::fill_n(end.tags, kScattered, keys_.size() * block_rows_);
+    ValueList* const cells = cells_.data() + row;
+    const ValueList* values = found_.As<ValueList>().data();
+    for (const uint32_t* at = places_.As<uint32_t>().data(); at < end.tags; at += kScattered) {
+      const auto pairs =
+          Load<std::array<uint64_t, kScattered / 2>>(reinterpret_cast<const std::byte*>(at));
 #pragma GCC unroll 4
-      for (size_t i = 0; i < 4; ++i) {
-        if (first + i == entries.size()) break;
-        if (keys[i] != KeyTable::kAbsent) [[likely]] {
-          cells[keys[i] * stride] = entries[first + i].values;
-        } else {
-          CheckFeatureName(entries[first + i].name);
-        }
+      for (const uint64_t pair : pairs) {
+        cells[static_cast<uint32_t>(pair)] = *values++;
+        cells[pair >> 32] = *values++;
       }
     }
-    if (with_lists_) ScanLists(row);
   }
 
   void ScanLists(size_t row) {
@@ -204,7 +253,10 @@ class ExampleParser final : public PayloadParser {
   std::vector<ValueList> cells_;
   std::vector<Plan> plans_;
   KeyTable keys_;
-  Buffer numbers_;  // the KeyTable numbers of one record's feature names
+  Buffer found_;   // the values of one record's features
+  Buffer places_;  // and where the cells of each start
+  KnownEntries known_;
+  int64_t credit_ = kMostCredit;  // known_ is given up once its misses have used this up
   ExampleScanner scanner_;
   ValueAppender appender_;
 };

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "headrace/error.h"
+#include "payload/single_value.h"
 #include "payload/varints.h"
 
 namespace headrace {
@@ -11,50 +12,6 @@ namespace {
 
 using wire::ForEachField;
 using wire::Tag;
-
-// How to recognize and read a Feature that holds exactly one value, as masks, so that every kind
-// and size takes the same instructions.
-struct alignas(64) SingleValue {
-  uint64_t heads = 1;     // the six bytes before the value, shifted to the top; 1 matches nothing
-  uint64_t tops = 0;      // which bits of the value's first eight bytes to test
-  uint64_t tops_set = 1;  // what the bits in `tops` must equal
-  uint64_t varint = 0;    // the bits that are a varint's digits
-  uint64_t real = 0;      // the bits that are a float
-  uint64_t address = 0;   // all ones if the value is a byte string
-  ValueList list;         // the result, except for its content
-};
-
-constexpr size_t kShortValue = 128;
-
-// The masks for each single value, indexed by its size and then its kind.
-constexpr auto kSingleValues = [] {
-  std::array<std::array<SingleValue, 4>, kShortValue> table{};
-  for (unsigned size = 0; size < table.size(); ++size) {
-    const auto describe = [&](Kind kind, uint64_t list_size) -> SingleValue& {
-      SingleValue& single = table[size][static_cast<size_t>(kind)];
-      const uint64_t tags =
-          Tag(2) | Tag(static_cast<uint32_t>(kind)) << 16 | uint64_t{Tag(1)} << 32;
-      single.heads = (tags | (size + 4) << 8 | (size + 2) << 24 | uint64_t{size} << 40) << 16;
-      single.tops_set = 0;
-      single.list = {kind, 0, list_size, 1};
-      return single;
-    };
-    describe(Kind::kBytes, size + 2).address = UINT64_MAX;
-    if (size == sizeof(float)) describe(Kind::kFloat, size).real = UINT32_MAX;
-    SingleValue& integer = describe(Kind::kInt64, size);
-    integer.varint = kVarintDigits & LowBits(8 * size);
-    integer.tops = 0x8080808080808080 & LowBits(8 * size);
-    integer.tops_set = size >= 1 && size <= 8 ? integer.tops >> 8 : 1;
-  }
-  return table;
-}();
-
-// Whether the bytes are one varint of nine or ten bytes, as a hash or a negative number is.
-bool IsLongVarint(const std::byte* at, size_t size) {
-  constexpr uint64_t kTops = 0x8080808080808080;
-  return size - 9 < 2 && (Load<uint64_t>(at) & Load<uint64_t>(at + size - 9) & kTops) == kTops &&
-         at[size - 1] < std::byte{0x80};
-}
 
 }  // namespace
 
@@ -112,34 +69,17 @@ void ExampleScanner::ScanMap(ByteSpan map) {
   }
 }
 
-// Most entries are one short value, exactly as protobuf writes it:
-//   0a <entry size> 0a <name size> name 12 <size + 4> <kind> <size + 2> 0a <size> value
-// This takes some of those from the front of `map` and returns the rest. It has no branch on their
-// kind or size, whose order may be random.
+// Takes some entries of one short value from the front of `map`, and returns the rest.
 ByteSpan ExampleScanner::ScanSingleValues(ByteSpan map) {
-  constexpr size_t kShortestEntry = 10;
   constexpr size_t kMostBytes = 16 << 10;
   const std::byte* at = map.data();
   const std::byte* const end = at + std::min(map.size(), kMostBytes);
-  auto* out = entries_.Extend<Entry>(static_cast<size_t>(end - at) / kShortestEntry);
-  while (true) {
-    const size_t entry_size = Load<uint8_t>(at + 1);
+  auto* out = entries_.Extend<Entry>(static_cast<size_t>(end - at) / kEntryOverhead);
+  while (const SingleValue* single = FindSingleValue(at, end)) {
     const size_t name_size = Load<uint8_t>(at + 3);
-    const size_t size = entry_size - name_size - (kShortestEntry - 2);
-    const std::byte* next = at + 2 + entry_size;
-    if ((Load<uint32_t>(at) & 0x80ff80ff) != 0x000a000a || size >= kShortValue || next > end) break;
-    const std::byte* list = at + 8 + name_size;
-    const auto heads = Load<uint64_t>(list - 4) << 16;
-    const auto word = Load<uint64_t>(list + 2);
-    const SingleValue& single = kSingleValues[size][heads >> 35 & 3];
-    if (heads != single.heads) break;
-    uint64_t content = JoinSevenBitGroups(word & single.varint) | (word & single.real) |
-                       (std::bit_cast<uint64_t>(list) & single.address);
-    if ((word & single.tops) != single.tops_set) [[unlikely]] {
-      if (!IsLongVarint(list + 2, size)) break;
-      content = DecodeVarint(list + 2, size);
-    }
-    *out++ = {{at + 4, name_size}, single.list.With(content)};
+    const std::byte* next = at + 2 + Load<uint8_t>(at + 1);
+    if (!single->Read(at + kEntryOverhead + name_size, out->values)) break;
+    (out++)->name = {at + 4, name_size};
     at = next;
   }
   entries_.Resize(static_cast<size_t>(reinterpret_cast<std::byte*>(out) - entries_.data()));

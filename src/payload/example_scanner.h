@@ -86,6 +86,9 @@ class ExampleScanner {
   // Returns the feature lists of the record last scanned. Throws DataError.
   std::span<const Entry> ScanFeatureLists();
 
+  // Reads one entry of the map of features. Throws DataError.
+  Entry ReadEntry(ByteSpan entry);
+
   // Whether the record last scanned has top-level fields that neither message defines.
   [[nodiscard]] bool has_unknown_fields() const { return has_unknown_fields_; }
 
@@ -94,7 +97,6 @@ class ExampleScanner {
  private:
   void ScanMap(ByteSpan map);
   ByteSpan ScanSingleValues(ByteSpan map);
-  Entry ReadEntry(ByteSpan entry);
   Entry ReadListEntry(ByteSpan entry);
   void MergeFeature(ByteSpan feature);
   void MergeList(ByteSpan list);

@@ -20,6 +20,9 @@ HWY_INLINE uint64_t ContinuationBits(const std::byte* at) {
   uint64_t bits = 0;
 #if HWY_TARGET == HWY_SCALAR
   for (size_t i = 0; i < 64; ++i) bits |= static_cast<uint64_t>(at[i] >> 7) << i;
+#elif HEADRACE_AVX512
+  const hn::Full512<int8_t> d;
+  bits = hn::Lt(hn::LoadU(d, reinterpret_cast<const int8_t*>(at)), hn::Zero(d)).raw;
 #else
   const Tag<int8_t> d;
   for (size_t i = 0; i < 64; i += kLanes<int8_t>) {
@@ -107,12 +110,12 @@ class ShortVarints {
     count_ = count;
   }
 
-  // Decodes the gathered varints to `out`, and returns their end. It may write up to seven values
+  // Decodes the gathered varints to `out`, and returns their end. It may write up to eight values
   // past that end.
   HWY_INLINE uint64_t* Flush(uint64_t* out) {
     const D d;
     const size_t count = std::exchange(count_, 0);
-    for (size_t i = 0; i < count; i += kLanes<uint32_t>) {
+    for (size_t i = 0; i < count; i += hn::MaxLanes(d)) {
       auto v = hn::Load(d, words_.data() + i);
       // Keep the bits below the first clear top bit; and of those, no top bits.
       const auto tops = hn::Set(d, 0x80808080);
@@ -121,13 +124,17 @@ class ShortVarints {
       // a + 256 b becomes a + 128 b in each pair of bytes, and likewise for the two pairs.
       v = hn::Sub(v, hn::ShiftRight<1>(hn::And(v, hn::Set(d, 0xff00ff00))));
       v = hn::Or(hn::And(v, hn::Set(d, 0xffff)), hn::ShiftLeft<14>(hn::ShiftRight<16>(v)));
-      StoreAs(v, uint64_t{0}, out + i);
+      const hn::Repartition<uint64_t, D> wide;
+      const hn::Half<D> half;
+      uint64_t* upper = out + std::min(i + hn::MaxLanes(wide), count);
+      hn::StoreU(hn::PromoteTo(wide, hn::LowerHalf(half, v)), wide, out + i);
+      hn::StoreU(hn::PromoteTo(wide, hn::UpperHalf(half, v)), wide, upper);
     }
     return out + count;
   }
 
  private:
-  using D = Tag<uint32_t>;
+  using D = hn::CappedTag<uint32_t, HEADRACE_AVX512 ? 16 : 8>;
 
   alignas(64) std::array<uint32_t, kEnough + kStep + 16> words_;
   size_t count_ = 0;
