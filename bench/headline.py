@@ -91,12 +91,12 @@ def beside_tf_data(folder: Path) -> tuple[list[Goal], Table]:
         return Goal(work, results[reader], peer, results["tf.data"], target)
 
     goals = [
-        goal("Parse `clicks`", clicks, "TFRecord", 10),
-        goal("Parse `tokens`", tokens, "TFRecord", 10),
+        goal("Parse `clicks`", clicks, "TFRecord", 16),
+        goal("Parse `tokens`", tokens, "TFRecord", 16),
         goal("Parse `images`", images, "TFRecord", 6),
         goal("Parse `tokens`, one gzip file", gzip, "TFRecord", 5),
-        goal("Shuffled `clicks`, from the TFRecord", clicks, "TFRecord, shuffled", 6),
-        goal("Shuffled `tokens`, from the TFRecord", tokens, "TFRecord, shuffled", 6),
+        goal("Shuffled `clicks`, from the TFRecord", clicks, "TFRecord, shuffled", 10),
+        goal("Shuffled `tokens`, from the TFRecord", tokens, "TFRecord, shuffled", 10),
         goal("Shuffled `clicks`, from a pack", clicks, "pack, shuffled", 6),
     ]
     groups = {"`clicks`": clicks, "`tokens`": tokens, "`tokens`, gzip": gzip, "`images`": images}

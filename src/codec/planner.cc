@@ -18,7 +18,8 @@ Plan Planner::Best(const List& list, EncodingSet allowed) {
   Plan best;
   for (const Encoding* encoding : Encodings()) {
     if ((here & SetOf({encoding->id})) == 0) continue;
-    Plan plan = encoding->plan(stats, allowed, best.cost, *this);
+    // A zstd frame may only be a whole chunk, never the list within a layer.
+    Plan plan = encoding->plan(stats, allowed & ~SetOf({kZstd}), best.cost, *this);
     if (plan) plan.cost += plan.cost * encoding->decode_penalty / 100;
     if (plan.cost < best.cost) best = std::move(plan);
   }

@@ -69,7 +69,7 @@ class PagePlanner {
           PlanAt(std::min(best.shift + 2, is_short ? kUsualShift : PageLayout::kMaxShift));
       const double least_gain = is_short || longer.has_lists > best.has_lists ? 0.2
                                 : longer.has_lists                            ? 0.1
-                                                                              : 0.02;
+                                                                              : 0.01;
       if (longer.cost > (1 - least_gain) * best.cost) break;
       best = std::move(longer);
     }

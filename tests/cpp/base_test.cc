@@ -58,6 +58,15 @@ TEST(Permutation, NeverChanges) {
   EXPECT_EQ(Permutation(1'000'000'000'000, 7, 3)(123'456'789), 740817892882U);
 }
 
+TEST(Permutation, ManyPositionsAtOnceGiveWhatEachDoesAlone) {
+  for (const uint64_t size : {1, 15, 16, 17, 257, 4097}) {
+    std::vector<uint64_t> positions(size);
+    std::iota(positions.begin(), positions.end(), 0);
+    Permutation(size, 5, 0).Apply(positions);
+    EXPECT_EQ(positions, Permuted(size, 5)) << size;
+  }
+}
+
 TEST(Permutation, SeedAndEpochAreNotInterchangeable) {
   EXPECT_NE(Permuted(100, 0, 1), Permuted(100, 1, 0));
 }

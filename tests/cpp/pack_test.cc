@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "base/crc.h"
+#include "base/fingerprint.h"
 #include "column/builder.h"
 #include "column/types.h"
 #include "pack/reader.h"
@@ -115,13 +116,13 @@ ArrayHeader FirstArrayOf(const std::string& pack) {
 }
 
 // Changes each byte of `changed` in four ways, and seals its block anew. Counts the refusals.
-int Forge(const std::string& pack, Range block, Range changed) {
+int Forge(const std::string& pack, Range block, Range changed, uint32_t seed = 1) {
   int refused = 0;
   for (size_t trial = 0; trial < 4 * changed.size(); ++trial) {
     std::string forged = pack;
     char& byte = forged[changed.begin + trial / 4];
     byte = static_cast<char>(std::array{byte + 1, byte - 1, byte ^ 0x40, 0xff}[trial % 4]);
-    Store(Crc32c(AsBytes(forged).subspan(block.begin, block.size()), 1),
+    Store(Crc32c(AsBytes(forged).subspan(block.begin, block.size()), seed),
           reinterpret_cast<std::byte*>(&forged[block.end]));
     refused +=
         MessageOf([&] { Read(SourceOf(forged, trial % 3 == 0)); }).starts_with("pack") ? 1 : 0;
@@ -131,12 +132,17 @@ int Forge(const std::string& pack, Range block, Range changed) {
 
 // The same for every byte of each block within `part` that is the first of its kind.
 int ForgeBlocks(const std::string& pack, Range part) {
+  std::vector<uint32_t> seeds = {1};
+  const PackFile file(SourceOf(pack, true));
+  for (const PackFooter::Group& group : file.footer.groups) seeds.push_back(group.salt + 1);
   int refused = 0;
-  for (size_t start = part.begin; start < part.end; ++start) {
-    for (size_t end = start + 1; end + kChecksumSize <= part.end; ++end) {
-      if (Crc32c(AsBytes(pack).subspan(start, end - start), 1) ==
-          Load<uint32_t>(AsBytes(pack).data() + end))
-        refused += Forge(pack, {start, end}, {start, end});
+  for (const uint32_t seed : seeds) {
+    for (size_t start = part.begin; start < part.end; ++start) {
+      for (size_t end = start + 1; end + kChecksumSize <= part.end; ++end) {
+        if (Crc32c(AsBytes(pack).subspan(start, end - start), seed) ==
+            Load<uint32_t>(AsBytes(pack).data() + end))
+          refused += Forge(pack, {start, end}, {start, end}, seed);
+      }
     }
   }
   return refused;
@@ -221,6 +227,120 @@ TEST(Pack, EveryFlippedBitAndEveryCutIsAnError) {
 TEST(Pack, WrongContentUnderRightChecksumsNeverTouchesOtherMemory) {
   const std::string pack = Pack(SmallGroups());
   EXPECT_GT(ForgeBlocks(pack, {0, pack.size()}), 300);
+}
+
+TEST(Pack, APageOrChunkOfAnotherFileFailsItsChecksum) {
+  const auto pack_of = [](uint8_t first) {
+    const Batch batch = Noise(DType::kUInt8, {5, 9, 2});
+    batch.columns[0]->values.As<uint8_t>()[0] = first;
+    return Pack({batch}, Codec::kNone);
+  };
+  const std::string own = pack_of(1);
+  const std::string other = pack_of(2);
+  const auto source = SourceOf(own, true);
+  const RowGroup group(*source, kPackHeaderSize);
+  const Range page = group.PlaceOfPage(0);
+  const auto read_with = [&](Range part) {
+    const std::string mixed =
+        std::string(own).replace(part.begin, part.size(), other, part.begin, part.size());
+    return MessageOf([&] { Read(SourceOf(mixed, false)); });
+  };
+  EXPECT_CONTAINS(read_with(page), "page");
+  EXPECT_CONTAINS(read_with({page.end, group.footer_entry().place().end}), "chunk");
+  EXPECT_CONTAINS(read_with(group.footer_entry().place()), "another file's");
+}
+
+// One column that calls for some form of a page field.
+struct FieldCase {
+  std::string name;
+  Tail tail;
+  double most_bits;  // a row, in the whole file
+  std::function<uint64_t(uint64_t row, uint64_t noise)> number;
+  DType dtype = DType::kInt64;
+};
+
+std::vector<FieldCase> FieldCases() {
+  using enum Tail;
+  using U = uint64_t;
+  return {
+      {"three bits", kNothing, 3.5, [](U, U noise) { return noise % 8; }},
+      {"slope", kNothing, 4, [](U row, U noise) { return 1'000'003 * row + noise % 4; }},
+      {"sparse", kExceptions, 2, [](U, U noise) { return noise % 100 == 0 ? Mix(noise) : 0; }},
+      {"outliers", kExceptions, 12,
+       [](U, U noise) { return noise % 99 == 0 ? noise : noise >> 54; }},
+      {"every code", kNothing, 65, [](U row, U noise) { return row % 999 == 0 ? ~U{0} : noise; }},
+      {"runs", kList, 3, [](U row, U) { return Mix(row / 50); }},
+      {"many entries", kNothing, 26, [](U, U noise) { return Mix(noise % 3000); }},
+      {"decimals and others", kRawExceptions, 22,
+       [](U, U noise) {
+         return noise % 50 == 0 ? noise : std::bit_cast<U>(static_cast<double>(noise >> 46) / 100);
+       },
+       DType::kFloat64},
+  };
+}
+
+Batch BatchOf(std::span<const FieldCase> cases, uint64_t rows) {
+  Schema schema;
+  for (const FieldCase& each : cases) schema.push_back({each.name, {each.dtype}});
+  Batch batch = EmptyBatch(std::make_shared<Schema>(schema));
+  batch.num_rows = rows;
+  std::mt19937_64 random(11);
+  for (size_t i = 0; i < cases.size(); ++i) {
+    for (Column& column = *batch.columns[i]; column.rows < rows; ++column.rows)
+      column.values.AppendValue(cases[i].number(column.rows, random()));
+  }
+  return batch;
+}
+
+// Reads all rows in order and then some at random, and compares their bits with those of `batch`.
+void ExpectRows(const std::string& pack, const Batch& batch) {
+  std::vector<uint64_t> rows(batch.num_rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  std::mt19937_64 random(12);
+  for (int i = 0; i < 500; ++i) rows.push_back(random() % batch.num_rows);
+  for (const bool mapped : {true, false}) {
+    const PackSet packs({PackFile(SourceOf(pack, mapped))}, *batch.schema);
+    const Batch read = EmptyBatch(batch.schema);
+    PackCursor(packs).Read(rows, read.columns);
+    for (size_t i = 0; i < batch.columns.size(); ++i) {
+      Buffer expected;
+      for (const uint64_t row : rows)
+        expected.AppendValue(batch.columns[i]->values.As<uint64_t>()[row]);
+      EXPECT_TRUE(AsText(read.columns[i]->values.bytes()) == AsText(expected.bytes()))
+          << (*batch.schema)[i].name;
+    }
+  }
+}
+
+TEST(PageField, EachFormIsChosenWhereItPaysAndKeepsEveryBit) {
+  constexpr uint64_t kRows = 20'001;
+  for (const FieldCase& each : FieldCases()) {
+    const Batch batch = BatchOf({&each, 1}, kRows);
+    const std::string pack = Pack({batch});
+    const auto source = SourceOf(pack, true);
+    EXPECT_EQ(RowGroup(*source, kPackHeaderSize).columns()[0].values.tail, each.tail) << each.name;
+    EXPECT_LT(8 * static_cast<double>(pack.size()) / kRows, each.most_bits) << each.name;
+    ExpectRows(pack, batch);
+  }
+}
+
+TEST(PageField, AllFormsShareAPageUnderEveryCodecAndRowCount) {
+  for (const uint64_t rows : {31, 32, 255, 256, 257, 1500}) {
+    const Batch batch = BatchOf(FieldCases(), rows);
+    for (const Codec codec : {Codec::kAuto, Codec::kZstd, Codec::kCascaded, Codec::kNone})
+      ExpectRows(Pack({batch}, codec), batch);
+  }
+}
+
+TEST(PageField, ForgedTailsNeverTouchOtherMemory) {
+  const std::vector<FieldCase> cases = {FieldCases()[2], FieldCases()[5]};
+  for (const FieldCase& each : cases) {
+    const std::string pack = Pack({BatchOf({&each, 1}, 300)});
+    const auto source = SourceOf(pack, true);
+    const RowGroup group(*source, kPackHeaderSize);
+    ASSERT_TRUE(group.layout().has_tails());
+    EXPECT_GT(ForgeBlocks(pack, group.footer_entry().place()), 100);
+  }
 }
 
 TEST(AlignedArray, EachChunkLiesInOneDiskPageWhateverCameBefore) {

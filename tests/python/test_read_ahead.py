@@ -128,14 +128,20 @@ def test_a_pickled_loader_keeps_its_bound_and_a_wrong_one_is_refused(large):
 def test_ctrl_c_ends_a_long_take(tmp_path, extension):
     (path,) = hr.convert(({"tokens": [i]} for i in range(1000)), tmp_path / f"a{extension}")
     code = """if True:
-        import signal, sys, numpy as np, headrace as hr
+        import signal, sys, threading, time, numpy as np, headrace as hr
         from pathlib import Path
+        def reads():
+            return int(Path("/proc/self/io").read_text().split("syscr:")[1].split()[0])
+        def interrupt_once_it_reads():
+            while reads() < 10_000:
+                time.sleep(0.01)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         dataset = hr.open(sys.argv[1], mmap=False)
         rows = np.random.default_rng(0).integers(len(dataset), size=20_000_000)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=interrupt_once_it_reads, daemon=True).start()
         try:
             dataset.take(rows)
         except KeyboardInterrupt:
-            print(Path("/proc/self/io").read_text().split("syscr:")[1].split()[0])"""
-    assert 10_000 < int(run_python(code, path)) < 10_000_000
+            print(reads())"""
+    assert 10_000 <= int(run_python(code, path)) < 10_000_000

@@ -21,7 +21,7 @@ def folder(request, tmp_path):
 
 
 def test_this_release_has_samples():
-    assert RELEASES[0].name == "0.1"
+    assert [release.name for release in RELEASES] == ["0.1", "0.2"]
 
 
 @pytest.mark.parametrize("encoding", [*ENCODINGS, "cascaded"])
@@ -61,6 +61,14 @@ def test_a_pack_of_split_lists_has_its_rows(folder):
 def test_a_pack_of_aligned_raw_bytes_has_its_rows(folder):
     assert hr.open(folder / "images.hrp").take(range(3))["image"].tolist() == contents.image_rows()
     assert (folder / "images.hrp").read_bytes()[8192] == ENCODINGS.index("raw")
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+def test_packs_with_tails_and_shared_dictionaries_have_their_rows(release):
+    for name, columns in contents.page_forms().items():
+        dataset = hr.open(release / f"{name}.hrp")
+        batch = dataset.take(range(len(dataset) - 1, -1, -1))
+        assert {key: column.tolist()[::-1] for key, column in batch.items()} == columns
 
 
 INDEXED = {

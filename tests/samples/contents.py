@@ -74,6 +74,32 @@ def table():
     return columns
 
 
+def page_forms():
+    """By the name of a pack, columns that call for what version 2 added to pages and arrays."""
+    count = 1500
+    rare = noise(count, 6) == 0
+    wide = noise(count, 64, 1).view(np.int64)
+    prices = noise(count, 14, 2) / 100
+    phrases = [row.tobytes().hex() for row in noise(300 * 4, 64, 3).reshape(300, 4)]
+    return {
+        "exceptions": {
+            "sparse": np.where(rare, wide, 0).tolist(),
+            "outliers": np.where(rare, wide, noise(count, 5, 2).astype(np.int64)).tolist(),
+            "missing": np.where(rare, prices, None).tolist(),
+            "decimal": np.where(rare, noise(count, 52, 3) / 7e9, prices).tolist(),
+            "slope": [10**6 * i + i % 3 for i in range(count)],
+        },
+        "lists": {
+            "runs": np.repeat(wide[: count // 50], 50).tolist(),
+            "lengths": [[i % 7] * (i // 500) for i in range(count)],
+        },
+        "entries": {"entries": wide[noise(6 * count, 20, 4) % np.uint64(count)].tolist()},
+        "context": {
+            "text": [f"{phrases[n % 300]} {i}" for i, n in enumerate(noise(12_000, 20).tolist())]
+        },
+    }
+
+
 RECORDS = [{"id": i, "tokens": [i] * (i % 3)} for i in range(12)]
 # Enough, once decompressed, for more than one seek point.
 PADDED_RECORDS = [record | {"pad": bytes([record["id"]]) * 100_000} for record in RECORDS]

@@ -30,6 +30,8 @@ def write_pack(folder):
     tokens = pa.array(contents.token_rows(), pa.list_(pa.uint16()))
     hr.convert(pa.table({"tokens": tokens}), folder / "tokens.hrp")
     hr.convert(pa.table({"image": contents.image_rows()}), folder / "images.hrp")
+    for name, columns in contents.page_forms().items():
+        hr.convert(pa.table(columns), folder / f"{name}.hrp")
 
 
 def write_indexed_files(folder):

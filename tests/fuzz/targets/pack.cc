@@ -1,4 +1,5 @@
 // Packs, as they are stored, as other types, and in windows.
+#include "column/builder.h"
 #include "column/types.h"
 #include "io/source.h"
 #include "pack/writer.h"
@@ -34,6 +35,21 @@ Strings Seeds() {
     if (i % 2 == 1) writer.Write(EncodedGroup(RandomBatch({schema[0]}, 2, random)));
     writer.Finish({{"key", "value"}});
     seeds.push_back(Seed({i}, {TextOf(sink.buffer)}));
+  }
+  // These call for exceptions, lists and slopes in the pages.
+  for (const Kind kind :
+       {Kind::kSparse, Kind::kOutliers, Kind::kShortRuns, Kind::kSorted, Kind::kDecimals}) {
+    for (const Codec codec : {Codec::kAuto, Codec::kZstd}) {
+      const DType dtype = kind == Kind::kDecimals ? DType::kFloat64 : DType::kInt64;
+      Batch batch = EmptyBatch(std::make_shared<Schema>(Schema{{"a", {dtype}}}));
+      batch.num_rows = batch.columns[0]->rows = 300;
+      batch.columns[0]->values = MakeValues(kind, dtype, batch.num_rows, random);
+      MemorySink sink;
+      PackWriter writer(sink, *batch.schema);
+      writer.Write(EncodedGroup(batch, {codec}));
+      writer.Finish({});
+      seeds.push_back(Seed({static_cast<unsigned>(seeds.size())}, {TextOf(sink.buffer)}));
+    }
   }
   return seeds;
 }

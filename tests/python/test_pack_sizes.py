@@ -1,0 +1,62 @@
+"""Packs of ordinary tables: about as small as Parquet, and exact whatever form a column takes."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import headrace as hr
+
+SHAPES = {
+    "sparse": lambda random, n: np.where(
+        random.random(n) < 0.01, random.integers(2**62, size=n), 0
+    ),
+    "markers": lambda random, n: np.where(
+        random.random(n) < 1e-3, -(2**63), random.integers(999, size=n)
+    ),
+    "sorted": lambda random, n: 1_700_000_000_000 + random.integers(200, size=n).cumsum(),
+    "falling": lambda random, n: -1000 * np.arange(n) + random.integers(3, size=n),
+    "runs": lambda random, n: random.integers(2**62, size=n).repeat(50)[:n],
+    "ids": lambda random, n: random.zipf(1.3, n) * 0x5851F42D4C957F2D,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_column_is_at_most_half_again_as_large_as_in_parquet(tmp_path, shape):
+    table = pa.table({"x": SHAPES[shape](np.random.default_rng(0), 200_000)})
+    hr.convert(table, tmp_path / "a.hrp")
+    pq.write_table(table, tmp_path / "a.parquet", compression="zstd")
+    assert (tmp_path / "a.hrp").stat().st_size < 1.5 * (tmp_path / "a.parquet").stat().st_size
+
+
+def random_column(random, rows):
+    numbers = list(SHAPES.values())[random.integers(len(SHAPES))](random, 2 * rows)
+    dtype = np.dtype(
+        random.choice(["bool", "int8", "uint16", "int32", "int64", "uint64", "f4", "f8"])
+    )
+    values = (numbers / 100 if dtype.kind == "f" else numbers).astype(dtype)
+    missing = pa.array(random.random(rows) < random.choice([0, 0.02, 0.5, 0.97]))
+    match random.integers(5):
+        case 0:
+            return pa.FixedSizeListArray.from_arrays(values, 2, mask=missing)
+        case 1:
+            ends = np.append(0, np.cumsum(np.where(missing, 0, numbers[:rows] % 3)))
+            return pa.ListArray.from_arrays(ends.astype(np.int32), values, mask=missing)
+        case 2:
+            return pa.array(map("item {}".format, numbers[:rows]), size=rows).filter(
+                pa.array(np.where(missing, None, True), pa.bool_()),
+                null_selection_behavior="emit_null",
+            )
+    return pa.array(values[:rows], mask=np.asarray(missing))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_table_comes_back_in_order_and_shuffled(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    rows = int(random.choice([33, 256, 1000, 20_000]))
+    table = pa.table({f"c{i}": random_column(random, rows) for i in range(random.integers(1, 6))})
+    hr.convert(table, tmp_path / "a.hrp", codec=random.choice(["auto", "auto", "zstd", "cascaded"]))
+    dataset = hr.open(tmp_path / "a.hrp", mmap=seed % 2 == 0)
+    assert pa.table(dataset).cast(table.schema).equals(table)
+    places = random.integers(rows, size=300)
+    assert pa.table(dataset.take(places)).cast(table.schema).equals(table.take(places))
