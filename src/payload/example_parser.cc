@@ -21,8 +21,7 @@ namespace {
 // L1 and L2 caches together.
 constexpr size_t kCellsPerBlock = 2560;
 constexpr size_t kBytesPerBlock = 64 << 10;
-constexpr size_t kScattered = 8;  // cells that are filled at a time
-constexpr int64_t kMostCredit = 16 << 10;
+constexpr int64_t kMostCredit = 400'000;
 
 // The fast path for a column of single int64s or floats: whether it applies, and what a missing row
 // holds if one is allowed.
@@ -139,72 +138,40 @@ class ExampleParser final : public PayloadParser {
 
   // Fills the cells of one row from `record`.
   void Scan(ByteSpan record, size_t row) {
-    if (TryScanKnown(record, row)) return;
+    if (TryScanKnown(record, cells_.data() + row)) return;
     const std::span<const ExampleScanner::Entry> entries = scanner_.ScanFeatures(record);
-    KnownEntries::Output out = MakeRoom(entries.size());
-    keys_.FindEach(entries, out.tags);
-    for (const ExampleScanner::Entry& entry : entries) {
-      *out.values++ = entry.values;
-      *out.tags = PlaceOf(*out.tags, entry.name);
-      ++out.tags;
-    }
-    Scatter(out, row);
+    found_.resize(entries.size());
+    keys_.FindEach(entries, found_.data());
+    for (size_t i = 0; i < entries.size(); ++i)
+      cells_[FirstCellOf(found_[i], entries[i].name) + row] = entries[i].values;
     if (with_lists_) ScanLists(row);
   }
 
   // Does the same more quickly for a record that is one map of features, as long as most entries
-  // have known heads.
-  bool TryScanKnown(ByteSpan record, size_t row) {
-    constexpr size_t kLargestRecord = 1 << 20;
-    constexpr int64_t kMissCost = 8;  // in the time that a known entry saves
-    if (credit_ < 0 || record.empty() || record.size() > kLargestRecord) return false;
+  // have known heads. `row` is the row's cell of the first key.
+  bool TryScanKnown(ByteSpan record, ValueList* row) {
+    constexpr int64_t kMissCost = 200;  // as bytes of known entries, which save that much time
+    if (credit_ < 0 || record.empty()) return false;
     ByteCursor in(record);
     const wire::Field map = wire::ReadField(in);
     if (map.tag != wire::Tag(1) || !in.empty()) return false;
-    KnownEntries::Output out = MakeRoom(map.bytes.size() / 2);
-    for (ByteSpan rest = map.bytes; !(rest = known_.Take(rest, out)).empty(); rest = in.rest()) {
+    credit_ = std::min(credit_ + std::ssize(record), kMostCredit);
+    for (ByteSpan rest = map.bytes; !(rest = known_.Take(rest, row)).empty(); rest = in.rest()) {
       in = ByteCursor(rest);
       const wire::Field field = wire::ReadField(in);
       if (field.tag != wire::Tag(1)) continue;
       const auto [name, values] = scanner_.ReadEntry(field.bytes);
-      const uint32_t place = PlaceOf(keys_.Find(name), name);
-      *out.values++ = values;
-      *out.tags++ = place;
-      if (known_.Learn(rest.first(rest.size() - in.rest().size()), place)) credit_ -= kMissCost;
+      const uint32_t cell = FirstCellOf(keys_.Find(name), name);
+      row[cell] = values;
+      if (known_.Learn(rest.first(rest.size() - in.rest().size()), cell)) credit_ -= kMissCost;
     }
-    credit_ = std::min(credit_ + (out.tags - places_.As<uint32_t>().data()), kMostCredit);
-    Scatter(out, row);
     return true;
   }
 
   // Returns where the cells of a key start. Features that no column wants share some spare ones.
-  [[nodiscard]] uint32_t PlaceOf(uint32_t key, ByteSpan name) const {
+  [[nodiscard]] uint32_t FirstCellOf(uint32_t key, ByteSpan name) const {
     if (key == KeyTable::kAbsent) CheckFeatureName(name);
     return static_cast<uint32_t>(std::min<size_t>(key, keys_.size()) * block_rows_);
-  }
-
-  KnownEntries::Output MakeRoom(size_t entries) {
-    found_.Clear();
-    places_.Clear();
-    return {found_.Extend<ValueList>(entries + kScattered),
-            places_.Extend<uint32_t>(entries + kScattered)};
-  }
-
-  // Moves what was found, up to `end`, to the cells of `row`. A load may have to wait until each
-  // store before it has its address, so this is a loop of its own, which loads several at a time.
-  void Scatter(KnownEntries::Output end, size_t row) {
-    std::fill_n(end.tags, kScattered, keys_.size() * block_rows_);
-    ValueList* const cells = cells_.data() + row;
-    const ValueList* values = found_.As<ValueList>().data();
-    for (const uint32_t* at = places_.As<uint32_t>().data(); at < end.tags; at += kScattered) {
-      const auto pairs =
-          Load<std::array<uint64_t, kScattered / 2>>(reinterpret_cast<const std::byte*>(at));
-#pragma GCC unroll 4
-      for (const uint64_t pair : pairs) {
-        cells[static_cast<uint32_t>(pair)] = *values++;
-        cells[pair >> 32] = *values++;
-      }
-    }
   }
 
   void ScanLists(size_t row) {
@@ -253,8 +220,7 @@ class ExampleParser final : public PayloadParser {
   std::vector<ValueList> cells_;
   std::vector<Plan> plans_;
   KeyTable keys_;
-  Buffer found_;   // the values of one record's features
-  Buffer places_;  // and where the cells of each start
+  std::vector<uint32_t> found_;  // the key of each of one record's entries
   KnownEntries known_;
   int64_t credit_ = kMostCredit;  // known_ is given up once its misses have used this up
   ExampleScanner scanner_;

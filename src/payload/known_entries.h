@@ -12,41 +12,40 @@ namespace headrace {
 // its tags and sizes and for finding its name.
 class KnownEntries {
  public:
-  // Where Take() puts the next entry's value, and its tag.
-  struct Output {
-    ValueList* values;
-    uint32_t* tags;
-  };
-
-  // Takes known entries from the front of `map`, and returns the rest. `map` must be followed by
-  // Buffer::kSlack readable bytes.
-  ByteSpan Take(ByteSpan map, Output& out) const;
-
-  // Remembers the head of `entry` with `tag`, if the entry is one short value under a short name
-  // and there is room. Returns whether it is one short value.
-  bool Learn(ByteSpan entry, uint32_t tag);
-
- private:
-  // A head as four words, which overlap if it has fewer than 32 bytes.
-  using Head = std::array<uint64_t, 4>;
-
   struct alignas(64) Known {
-    Head head;
+    std::array<uint8_t, 32> head;
+    uint32_t unused;  // has a bit set for each byte of the array that is beyond the head
+    uint32_t cell;
     const SingleValue* single;
-    uint32_t tag;
   };
 
-  static constexpr size_t kLongestName = sizeof(Head) - kEntryOverhead;
-  static constexpr size_t kMostKnown = 1024;
   static constexpr unsigned kSlotBits = 13;
   static constexpr size_t kMostProbes = 4;
 
-  static Head HeadAt(const std::byte* at, size_t name_size);
-  static size_t SlotOf(const Head& head);
-  [[nodiscard]] const Known* Probe(const std::byte* at) const;
+  // Takes known entries from the front of `map`, puts the value of each into its own one of
+  // `cells`, and returns the rest. `map` must be followed by Buffer::kSlack readable bytes.
+  ByteSpan Take(ByteSpan map, ValueList* cells) const;
 
-  // Empty slots point to the first, whose head no entry has.
-  std::vector<Known> known_{Known{{0, 1, 1, 1}, nullptr, 0}};
+  // Remembers the head of `entry` and the number of its cell, if the entry is one short value under
+  // a short name and there is room. Returns whether it is one short value.
+  bool Learn(ByteSpan entry, uint32_t cell);
+
+  // Returns the first slot to probe for the entry at `at`. The three words cover a head up to its
+  // kind, and stay within the slack whatever `name_size` is.
+  static size_t SlotOf(const std::byte* at, size_t name_size) {
+    const size_t last = (name_size - 1) % 32;
+    const uint64_t sum = Load<uint64_t>(at) + 8 * Load<uint64_t>(at + last) +
+                         std::rotl(Load<uint64_t>(at + last / 2), 11);
+    return sum * 0x9e3779b97f4a7c15 >> (64 - kSlotBits);
+  }
+
+ private:
+  static constexpr size_t kLongestName = sizeof(Known::head) - kEntryOverhead;
+  static constexpr size_t kMostKnown = 1024;
+  static constexpr SingleValue kUnreadable{};
+
+  // Empty slots point to the first, whose value can never be read.
+  std::vector<Known> known_{Known{{}, 0, 0, &kUnreadable}};
   std::vector<uint16_t> slots_ = std::vector<uint16_t>((size_t{1} << kSlotBits) + kMostProbes);
 };
 

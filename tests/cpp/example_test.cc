@@ -80,6 +80,48 @@ TEST(ExampleParser, AnyBytesGiveARowOrAnErrorAndNeverTouchOtherMemory) {
   EXPECT_GT(outcomes[1], 1000);
 }
 
+TEST(ExampleParser, KnowingOtherRecordsNeverChangesARowOrAnError) {
+  Schema schema;
+  std::vector<std::string> seeds;
+  for (const size_t name_size : {1, 4, 9, 22, 23, 40}) {
+    const auto name = [&](char letter) { return std::string(name_size, letter); };
+    schema.push_back({name('i'), {DType::kInt64, {kRagged}, true}});
+    schema.push_back({name('f'), {DType::kFloat32, {kRagged}, true}});
+    schema.push_back({name('b'), {DType::kBytes, {kRagged}, true}});
+    for (const int64_t number : {int64_t{1}, int64_t{300}, int64_t{1} << 55, int64_t{-1}}) {
+      ExampleBuilder builder;
+      builder.Add(name('i'), std::array{number});
+      builder.Add(name('f'), std::array{static_cast<float>(number)});
+      builder.Add(name('b'), std::array<std::string_view, 1>{"text"});
+      builder.Add(name('u'), std::array{number});
+      seeds.emplace_back(AsText(builder.Finish()));
+    }
+  }
+  const auto new_parser = [&] { return FindPayloadKind("example").make_parser(schema, {}); };
+  const auto outcome = [&](PayloadParser& parser, const std::string& payload) -> std::string {
+    const std::string padded = payload + std::string(Buffer::kSlack, '\n');
+    Batch batch = EmptyBatch(std::make_shared<Schema>(schema));
+    batch.num_rows = 1;
+    try {
+      parser.Parse(std::array{AsBytes(padded).first(payload.size())}, batch.columns);
+      return Lines(batch);
+    } catch (const DataError& error) {
+      return error.what();
+    }
+  };
+  ForEachTarget([&] {
+    const auto knowing = new_parser();
+    std::mt19937_64 random(10);
+    for (int round = 0; round < 1500; ++round) {
+      std::string payload = seeds[random() % seeds.size()];
+      ASSERT_EQ(outcome(*knowing, payload)[0], '{');
+      char& byte = payload[random() % payload.size()];
+      byte = static_cast<char>(byte ^ 1 << random() % 8);
+      ASSERT_EQ(outcome(*knowing, payload), outcome(*new_parser(), payload)) << round;
+    }
+  });
+}
+
 TEST(KeyTable, TellsApartNamesThatDifferAnywhere) {
   std::vector<std::string> names;
   for (size_t size = 0; size < 45; ++size) {

@@ -21,9 +21,9 @@ TEST(Schedule, RanksAndWorkersTakeEachPositionAfterTheStartOnce) {
     LoaderOptions options{1 + random() % 9, round % 4 != 0, random(), random(), 0,
                           1 + random() % 7};
     if (options.shuffle && round % 3 != 0) options.block_size = random() % 40;
-    std::vector<uint64_t> seen;
-    const Order order(options, rows);
-    for (uint64_t position = 0; position < start; ++position) seen.push_back(order(position));
+    std::vector<uint64_t> seen(start);
+    std::iota(seen.begin(), seen.end(), 0);
+    Order(options, rows).Apply(seen);
     const uint64_t steps = Schedule(options, rows, start).size();
     for (options.rank = 0; options.rank < options.world_size; ++options.rank) {
       uint64_t taken = 0;
