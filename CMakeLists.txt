@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(headrace VERSION 0.1.0 LANGUAGES NONE)
+project(headrace VERSION 0.2.0 LANGUAGES NONE)
 
 option(HEADRACE_TESTS "Build the C++ tests" OFF)
 option(HEADRACE_WERROR "Treat warnings as errors" OFF)
+option(HEADRACE_PORTABLE "Build for a wheel that needs no recent libstdc++, as tools/wheels does" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release)
@@ -23,7 +24,7 @@ include(cmake/Unity.cmake)
 # What our own code is compiled with, and users of the library are not.
 add_library(headrace_internal INTERFACE)
 target_include_directories(headrace_internal INTERFACE src .)
-target_link_libraries(headrace_internal INTERFACE fmt::fmt)
+target_link_libraries(headrace_internal INTERFACE ${HEADRACE_FMT})
 target_compile_options(headrace_internal INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $<$<BOOL:${HEADRACE_WERROR}>:-Werror>
   # GCC 12 gives these two falsely within std::string and std::optional.
@@ -50,7 +51,7 @@ set_source_files_properties(src/codec/encodings/decimal.cc PROPERTIES COMPILE_OP
 add_library(headrace::headrace ALIAS headrace)
 target_include_directories(headrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(headrace PUBLIC cxx_std_20)
-target_link_libraries(headrace PRIVATE $<BUILD_INTERFACE:headrace_internal> fmt::fmt ${HEADRACE_LIBRARIES})
+target_link_libraries(headrace PRIVATE $<BUILD_INTERFACE:headrace_internal> ${HEADRACE_FMT} ${HEADRACE_LIBRARIES})
 include(cmake/Cuda.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)

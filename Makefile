@@ -9,6 +9,7 @@ SYSROOT := $(CURDIR)/build/arm64-sysroot
 FUZZ_SECONDS ?= 300
 # As CMake's HEADRACE_CUDA: ON, OFF, or AUTO to build the GPU part if there is an nvcc.
 CUDA ?= AUTO
+WHEEL_PYTHONS ?= 3.10 3.11 3.12
 
 export CMAKE_GENERATOR := Ninja
 export NINJA_STATUS := [%f/%t, %e s] $()
@@ -24,7 +25,7 @@ export CCACHE_NOHASHDIR := 1
 export HEADRACE_CACHE ?= $(CURDIR)/build/cache
 
 LIBRARY_PACKAGES := libcli11-dev libfmt-dev libhwy-dev libisal-dev libsimdjson-dev libsnappy-dev \
-	zlib1g-dev libzstd-dev libpng-dev libjpeg-dev libwebp-dev libbrotli-dev libhighwayhash-dev \
+	zlib1g-dev libzstd-dev libpng-dev libjpeg-dev libwebp-dev libbrotli-dev \
 	libyaml-cpp-dev libgtest-dev
 BUILD_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv $(LIBRARY_PACKAGES)
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libdmlc-dev
@@ -47,11 +48,8 @@ build: $(VENV)/.test
 	@echo Building headrace. The first time takes about three minutes on two cores.
 	@$(BIN)/pip install $(PIP_BUILD) --force-reinstall .
 
-# auditwheel copies the shared libraries that the module needs into the wheel.
-wheel: build $(VENV)/.wheel
-	rm -rf build/wheel dist
-	@$(BIN)/pip wheel $(PIP_BUILD) -Cinstall.components="python;licenses" --wheel-dir build/wheel .
-	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+wheel: $(VENV)/.test $(VENV)/.wheel
+	PATH="$(CURDIR)/$(BIN):$$PATH" CUDA=$(CUDA) tools/wheels $(WHEEL_PYTHONS)
 
 # The GPU part takes a minute to compile, which the demo spares a machine that has no GPU.
 demo: CUDA = $(if $(wildcard /dev/nvidiactl),AUTO,OFF)
@@ -100,7 +98,8 @@ fuzz: system-packages
 	cmake --build build/fuzz --target headrace_fuzz
 	tools/fuzz build/fuzz/tests/fuzz/headrace_fuzz build/fuzz/runs $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-test-packages: wheel
+test-packages: WHEEL_PYTHONS = 3.12
+test-packages: build wheel
 	@tools/apt-install git
 	$(BIN)/pytest -q tests/packages
 

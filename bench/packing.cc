@@ -1,6 +1,6 @@
 // Decodes the uint32 values on standard input from plain bit-packing, beside a memcpy of them.
 // Prints a line for the best Highway target, and one for AVX2 if that is another.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 // headrace|dmlc-splits|dmlc-chunks
 #include <dmlc/io.h>
 #include <dmlc/recordio.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <barrier>

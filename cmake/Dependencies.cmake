@@ -1,5 +1,5 @@
 # Finds the compiler and the system libraries. All that is missing is named in one apt line.
-# HEADRACE_LIBRARIES is what to link, and HEADRACE_PACKAGES the Debian packages that it comes from.
+# HEADRACE_FMT and HEADRACE_LIBRARIES are what to link.
 
 macro(headrace_require found what package)
   if(NOT ${found})
@@ -14,21 +14,20 @@ function(headrace_stop_if_missing)
     list(JOIN missing_things ", " things)
     list(JOIN missing_packages " " packages)
     # CMake does not wrap a line that is indented.
-    message(FATAL_ERROR "Not found: ${things}. On Debian or Ubuntu:\n sudo apt install ${packages}")
+    message(FATAL_ERROR "Not found: ${things}. On Debian or Ubuntu:\n sudo apt install ${packages}\n"
+      "Elsewhere, or with no root, environment.yml lists them for conda.")
   endif()
 endfunction()
 
 macro(headrace_find_package name what package)
   find_package(${name} ${ARGN} QUIET)
   headrace_require(${name}_FOUND "${what}" ${package})
-  list(APPEND HEADRACE_PACKAGES ${package})
 endmacro()
 
 macro(headrace_find_library name package)
-  find_library(HEADRACE_${name}_LIBRARY NAMES ${ARGN})
+  find_library(HEADRACE_${name}_LIBRARY NAMES ${ARGN} NAMES_PER_DIR)
   headrace_require(HEADRACE_${name}_LIBRARY ${name} ${package})
   list(APPEND HEADRACE_LIBRARIES ${HEADRACE_${name}_LIBRARY})
-  list(APPEND HEADRACE_PACKAGES ${package})
 endmacro()
 
 set(missing_things)
@@ -54,17 +53,22 @@ headrace_find_library(ISAL libisal-dev isal)
 headrace_find_library(PNG libpng-dev png)
 headrace_find_library(JPEG libjpeg-dev jpeg)
 headrace_find_library(WebP libwebp-dev webp)
+# These are linked statically where they can be, and hidden in the Python module: TensorFlow exports
+# copies of its own.
+headrace_find_library(zlib zlib1g-dev libz.a z)
+headrace_find_library(Brotli libbrotli-dev libbrotlidec.a brotlidec)
+headrace_find_library(BrotliCommon libbrotli-dev libbrotlicommon.a brotlicommon)
+headrace_find_library(zstd libzstd-dev libzstd.a zstd)
+headrace_find_library(snappy libsnappy-dev libsnappy-shared.a libsnappy.a snappy)
 headrace_find_library(YAML libyaml-cpp-dev yaml-cpp)
-# Linked statically, and hidden in the Python module: TensorFlow exports copies of its own.
-headrace_find_library(zlib zlib1g-dev libz.a)
-headrace_find_library(HighwayHash libhighwayhash-dev libhighwayhash.a)
-headrace_find_library(Brotli libbrotli-dev libbrotlidec.a)
-headrace_find_library(BrotliCommon libbrotli-dev libbrotlicommon.a)
-headrace_find_library(zstd libzstd-dev libzstd.a)
-headrace_find_library(snappy libsnappy-dev libsnappy-shared.a libsnappy.a)
+
+set(HEADRACE_FMT fmt::fmt)
+if(HEADRACE_PORTABLE)
+  set(HEADRACE_FMT fmt::fmt-header-only)
+endif()
 
 if(SKBUILD)
-  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
   headrace_require(Python_Development.Module_FOUND "Python's headers" python3-dev)
 endif()
 headrace_stop_if_missing()

@@ -2,20 +2,28 @@
 
 function(headrace_install_license name file)
   if(NOT EXISTS "${file}")
-    # Only a wheel that is to be handed on needs it.
-    install(CODE "message(FATAL_ERROR \"The license of ${name} was not found.\")"
-      COMPONENT licenses EXCLUDE_FROM_ALL)
-    return()
+    message(FATAL_ERROR "The license of ${name} was not found.")
   endif()
   file(REAL_PATH "${file}" file)
   install(FILES "${file}" RENAME ${name}.txt DESTINATION "${SKBUILD_METADATA_DIR}/licenses/bundled"
     COMPONENT licenses EXCLUDE_FROM_ALL)
 endfunction()
 
-foreach(package ${HEADRACE_PACKAGES})
-  string(REGEX REPLACE "-dev$" "" name ${package})
-  headrace_install_license(${name} /usr/share/doc/${package}/copyright)
+# conda keeps a package's notices where it unpacked the package, and records that place.
+set(packages cli11 fmt isa-l libbrotlidec libhwy libjpeg-turbo libpng libwebp-base simdjson
+  snappy yaml-cpp-static zlib zstd-static)
+if(HEADRACE_LINKS_CUDA)
+  list(APPEND packages cuda-cudart-static_linux-64)
+endif()
+foreach(package ${packages})
+  file(GLOB record $ENV{CONDA_PREFIX}/conda-meta/${package}-[0-9]*.json)
+  file(READ ${record} record)
+  string(JSON unpacked GET "${record}" extracted_package_dir)
+  file(GLOB_RECURSE notices ${unpacked}/info/licenses/*)
+  list(POP_FRONT notices notice)
+  headrace_install_license(${package} "${notice}")
 endforeach()
+headrace_install_license(gcc-runtime $ENV{CONDA_PREFIX}/share/licenses/gcc-libs/RUNTIME.LIBRARY.EXCEPTION)
 
 file(GLOB notice ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
 headrace_install_license(nanobind "${notice}")
@@ -25,11 +33,3 @@ string(FIND "${header}" "#ifndef" end)
 string(SUBSTRING "${header}" 0 ${end} notice)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/robin-map.txt "${notice}")
 headrace_install_license(robin-map ${CMAKE_CURRENT_BINARY_DIR}/robin-map.txt)
-
-if(HEADRACE_LINKS_CUDA)
-  # As NVIDIA's installer, its Debian packages and its wheels lay it out.
-  file(GLOB notices ${CUDAToolkit_BIN_DIR}/../EULA.txt /usr/share/doc/cuda-cudart-*/copyright
-    ${CUDAToolkit_BIN_DIR}/../*/nvidia_cuda_runtime*.dist-info/licenses/License.txt)
-  list(POP_FRONT notices notice)
-  headrace_install_license(cuda-runtime "${notice}")
-endif()

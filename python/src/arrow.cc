@@ -49,13 +49,11 @@ void ExportWithoutGil(const Dataset& dataset, ArrowArrayStream* out) {
   ExportStream(dataset, out);
   static const ArrowArrayStream kPlain = *out;  // for its functions, which all such streams share
   out->get_next = [](ArrowArrayStream* stream, ArrowArray* array) {
-    std::optional<ReleaseGil> release;
-    if (PyGILState_Check() != 0) release.emplace();
+    const ReleaseGilIfHeld release;
     return kPlain.get_next(stream, array);
   };
   out->release = [](ArrowArrayStream* stream) {
-    std::optional<ReleaseGil> release;
-    if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) release.emplace();
+    const ReleaseGilIfHeld release;
     kPlain.release(stream);
   };
 }

@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 
 #include <memory>
+#include <optional>
 
 #include "headrace/batch.h"
 
@@ -23,6 +24,16 @@ class ReleaseGil {
  private:
   PyThreadState* state_ = PyEval_SaveThread();
 };
+
+// Does the same if this thread holds the GIL, and otherwise nothing.
+class ReleaseGilIfHeld {
+ public:
+  ReleaseGilIfHeld();
+
+ private:
+  std::optional<ReleaseGil> release_;
+};
+
 using WithoutGil = nb::call_guard<ReleaseGil>;
 
 template <class T>

@@ -72,8 +72,7 @@ std::shared_ptr<Call> Post(Call call) {
 void Await(Call& call, Patience patience) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point brief_end = Clock::now() + std::chrono::seconds(20);
-  std::optional<ReleaseGil> release;
-  if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) release.emplace();
+  const ReleaseGilIfHeld release;
   do {
     if (patience == Patience::kUntilInterrupted) CheckInterrupt();
     if (patience == Patience::kBrief && Clock::now() > brief_end)

@@ -149,7 +149,7 @@ void DictReader::AddValue(nb::handle value, size_t depth, LooseColumn& column) {
   if (PyBool_Check(object)) return column.AddNumber(depth, DType::kBool, object == Py_True);
   if (PyLong_Check(object)) return AddInteger(value, depth, column);
   // The check is exact because NumPy's float64 subclasses float, but its width is deliberate.
-  if (PyFloat_CheckExact(object)) return column.AddDecimal(depth, PyFloat_AS_DOUBLE(object));
+  if (PyFloat_CheckExact(object)) return column.AddDecimal(depth, PyFloat_AsDouble(object));
   if (value.is_none()) return column.AddNull(depth);
   if (PyDict_Check(object)) return AddAsJson(value, depth, column);
   if (PyList_Check(object) || PyTuple_Check(object)) {

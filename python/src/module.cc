@@ -19,7 +19,7 @@ void CheckSignals() {
   using Clock = std::chrono::steady_clock;
   thread_local Clock::time_point next_check;
   if (Clock::now() < next_check) return;
-  if (gettid() != getpid()) return;  // only the main thread handles signals
+  if (ThreadId() != getpid()) return;  // only the main thread handles signals
   next_check = Clock::now() + std::chrono::milliseconds(100);
   const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -39,6 +39,16 @@ ReleaseGil::~ReleaseGil() {
     // the process here. It waits for the exit instead.
     while (true) pause();
   }
+}
+
+ReleaseGilIfHeld::ReleaseGilIfHeld() {
+  if (Py_IsInitialized() == 0) return;
+#if PY_VERSION_HEX >= 0x030C0000
+  // The stable ABI has no PyGILState_Check. A thread has a current state only with the GIL.
+  if (PyThreadState_GetDict() != nullptr) release_.emplace();
+#else
+  if (PyGILState_Check() != 0) release_.emplace();
+#endif
 }
 
 NB_MODULE(_core, module) {

@@ -1,4 +1,5 @@
 #include "python/src/progress.h"
+#include "base/threads.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -13,7 +14,7 @@ namespace {
 
 // Only the main thread shows progress. Others would draw over its line, and may outlive the
 // interpreter.
-bool IsMainThread() { return gettid() == getpid(); }
+bool IsMainThread() { return ThreadId() == getpid(); }
 
 nb::object Function(const char* name) {
   return nb::module_::import_("headrace._progress").attr(name);

@@ -18,8 +18,7 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
   // A thread that reads ahead may need the GIL to free an array whose type Python defines.
   ~Stream() {
-    std::optional<ReleaseGil> release;
-    if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) release.emplace();
+    const ReleaseGilIfHeld release;
     const BatchStream ended = std::move(batches_);
   }
 

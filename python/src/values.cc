@@ -35,6 +35,13 @@ DType DTypeOf(const Py_buffer& view) {
   return kNull;
 }
 
+// Whether `value` is one of our own Masked columns, or one of NumPy's masked arrays.
+bool IsMasked(nb::handle value) {
+  // Only a class that was made at run time can be either, and looking a name up takes time.
+  if ((PyType_GetFlags(Py_TYPE(value.ptr())) & Py_TPFLAGS_HEAPTYPE) == 0) return false;
+  return std::string_view(nb::str(value.type().attr("__name__")).c_str()).starts_with("Masked");
+}
+
 }  // namespace
 
 void Values::Release() {
@@ -51,8 +58,7 @@ void Values::Read(nb::handle value, std::optional<DType> float_dtype) {
   if (TryAddItem(value)) return Settle();
   if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) return ReadItems(value);
   // A masked array's buffer would not say which values are masked.
-  if (std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with("Masked"))
-    ThrowUnsupported(value);
+  if (IsMasked(value)) ThrowUnsupported(value);
   if (TryReadArray(value)) return;
 
   // Strided or byte-swapped arrays, tensors, ranges, and arrays of text.
@@ -83,16 +89,16 @@ bool Values::TryAddItem(nb::handle item) {
   } else if (PyFloat_Check(object)) {
     for (const int64_t earlier : integers_) AddAmongFloats(earlier);
     integers_.clear();
-    floats_.push_back(RoundTo(float_dtype_.value_or(DType::kFloat64), PyFloat_AS_DOUBLE(object)));
+    floats_.push_back(RoundTo(float_dtype_.value_or(DType::kFloat64), PyFloat_AsDouble(object)));
   } else if (PyBytes_Check(object)) {
-    strings_.emplace_back(PyBytes_AS_STRING(object), PyBytes_GET_SIZE(object));
+    strings_.emplace_back(PyBytes_AsString(object), PyBytes_Size(object));
   } else if (PyUnicode_Check(object)) {
     Py_ssize_t size = 0;
     const char* text = PyUnicode_AsUTF8AndSize(object, &size);
     if (text == nullptr) throw nb::python_error();
     strings_.emplace_back(text, size);
   } else if (PyByteArray_Check(object) ||
-             (PyMemoryView_Check(object) && PyMemoryView_GET_BUFFER(object)->itemsize == 1)) {
+             (PyMemoryView_Check(object) && nb::cast<int>(item.attr("itemsize")) == 1)) {
     return TryAddItem(kept_.emplace_back(nb::bytes(item)));
   } else {
     return false;
@@ -108,8 +114,9 @@ void Values::AddAmongFloats(int64_t integer) {
 }
 
 void Values::ReadItems(nb::handle sequence) {
-  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(sequence.ptr()); ++i) {
-    const nb::handle item = PySequence_Fast_GET_ITEM(sequence.ptr(), i);
+  const auto item_at = PyList_Check(sequence.ptr()) ? PyList_GetItem : PyTuple_GetItem;
+  for (Py_ssize_t i = 0; i < Py_SIZE(sequence.ptr()); ++i) {
+    const nb::handle item = item_at(sequence.ptr(), i);
     if (TryAddItem(item)) continue;
     const bool is_numpy_scalar =
         nb::hasattr(item, "item") && nb::getattr(item, "ndim", nb::none()).equal(nb::int_(0));

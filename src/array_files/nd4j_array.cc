@@ -1,6 +1,7 @@
 #include "array_files/nd4j_array.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

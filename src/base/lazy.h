@@ -31,7 +31,7 @@ class Lazy {
   const T& Get(const Make& make) const {
     if (const T* value = peek()) [[likely]]
       return *value;
-    const uint64_t self = static_cast<uint64_t>(getpid()) << 32 | static_cast<uint32_t>(gettid());
+    const uint64_t self = static_cast<uint64_t>(getpid()) << 32 | static_cast<uint32_t>(ThreadId());
     std::chrono::microseconds pause(16);
     for (uint64_t other = 0;
          !maker_.compare_exchange_strong(other, self) && other != self && other >> 32 == self >> 32;

@@ -1,7 +1,7 @@
 // Text for messages. Names come from files, so they are escaped before a terminal sees them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <string>

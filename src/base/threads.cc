@@ -1,5 +1,8 @@
 #include "base/threads.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "base/progress.h"
 #include "headrace/error.h"
 
@@ -31,5 +34,7 @@ void SetInterruptCheck(void (*check)()) { host_check = check; }
 unsigned InterruptCount() { return interrupt_count; }
 
 void BecomeWorker(const std::atomic<bool>& stop) { worker_stop = &stop; }
+
+int ThreadId() { return static_cast<int>(syscall(SYS_gettid)); }
 
 }  // namespace headrace

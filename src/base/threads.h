@@ -5,6 +5,9 @@
 
 namespace headrace {
 
+// Returns the kernel's id of the calling thread. glibc has gettid() only from 2.30 on.
+int ThreadId();
+
 // Throws if the calling thread's work is no longer wanted. Long work calls this between steps.
 void CheckInterrupt();
 

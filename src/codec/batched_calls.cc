@@ -1,5 +1,5 @@
 // The batched calls of headrace/cascaded.h.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,5 +1,5 @@
 // The batched calls of headrace/cuda.h.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cuda/backend.h"
 

@@ -1,6 +1,6 @@
 #include "cuda/resident.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,7 @@
 #include "dataset/formats.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 
 #include "base/spelling.h"

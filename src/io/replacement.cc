@@ -36,12 +36,14 @@ fs::path HiddenBeside(const fs::path& path, std::string_view ending) {
 void RequireRenames(const fs::path& path) {
   const fs::path probe = HiddenBeside(path, "new");
   const fs::path moved = HiddenBeside(path, "new");
+  int errnum = 0;
   {
     const Descriptor file(open(probe.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!file) Fail(path);
-    fsync(file.get());  // Mountpoint finishes an empty file only some time after it is closed
+    // Mountpoint finishes an empty file only some time after it is closed, unless it is synced.
+    if (fsync(file.get()) != 0 && errno != EINVAL) errnum = errno;
   }
-  const int errnum = std::rename(probe.c_str(), moved.c_str()) == 0 ? 0 : errno;
+  if (errnum == 0 && std::rename(probe.c_str(), moved.c_str()) != 0) errnum = errno;
   TryRemove(errnum == 0 ? moved : probe);
   if (errnum == 0) return;
   if (errnum != ENOSYS && errnum != EOPNOTSUPP && errnum != EPERM) throw IoError({path}, errnum);

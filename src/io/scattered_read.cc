@@ -12,6 +12,8 @@
 #include <climits>
 #include <vector>
 
+#include "base/threads.h"
+
 namespace headrace {
 namespace {
 
@@ -68,7 +70,7 @@ bool TryGather(std::span<const FilePiece> pieces) {
   }
   if (total == 0) return true;
   const ssize_t got =
-      process_vm_writev(gettid(), from.data(), from.size(), to.data(), to.size(), 0);
+      process_vm_writev(ThreadId(), from.data(), from.size(), to.data(), to.size(), 0);
   if (got < 0 && (errno == EPERM || errno == ENOSYS)) is_refused = true;
   return got == static_cast<ssize_t>(total);
 }

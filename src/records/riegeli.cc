@@ -1,7 +1,6 @@
 #include "records/riegeli.h"
 
 #include <brotli/decode.h>
-#include <highwayhash/c_bindings.h>
 #include <snappy.h>
 #include <zstd.h>
 
@@ -10,6 +9,7 @@
 
 #include "base/byte_cursor.h"
 #include "base/expansion.h"
+#include "base/highway_hash.h"
 #include "base/text.h"
 #include "headrace/error.h"
 
@@ -22,10 +22,9 @@ constexpr uint64_t kLargestChunk = uint64_t{1} << 40;
 
 void CheckHash(ByteSpan bytes, uint64_t stored, std::string_view what) {
   // The key is the text "Riegeli/records\n" twice.
-  alignas(32) static constexpr HHKey kKey = {0x2f696c6567656952, 0x0a7364726f636572,
-                                             0x2f696c6567656952, 0x0a7364726f636572};
-  const uint64_t hash =
-      HighwayHash64(kKey, reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  constexpr HighwayKey kKey = {0x2f696c6567656952, 0x0a7364726f636572, 0x2f696c6567656952,
+                               0x0a7364726f636572};
+  const uint64_t hash = HighwayHash(kKey, bytes);
   if (hash != stored) {
     throw DataError(fmt::format("{} hash is {:#018x}, expected {:#018x}; the file is damaged", what,
                                 hash, stored));

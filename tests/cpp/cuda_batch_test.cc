@@ -1,5 +1,5 @@
 // The batched calls on a GPU, beside the CPU's.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/crc.h"
 #include "codec/buffer_header.h"

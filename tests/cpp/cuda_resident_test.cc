@@ -1,5 +1,5 @@
 // Compressed buffers and columns that stay on a GPU.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

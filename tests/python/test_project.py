@@ -25,7 +25,7 @@ def test_the_demo_runs_the_main_job(tmp_path):
         ("pack/a.cc", '#include "records/b.h"', 1),
         ("base/a.cc", '#include "headrace/dataset.h"', 1),
         ("dataset/a.cc", "#include <fcntl.h>", 1),
-        ("headrace/batch.h", '#include <fmt/core.h>\n#include "base/text.h"', 2),
+        ("headrace/batch.h", '#include <fmt/format.h>\n#include "base/text.h"', 2),
         ("elsewhere/a.cc", "", 1),
         ("table/a.cc", '#include "views/b.h"\n#include "formats/pack/b.h"', 2),
         ("formats/npy/a.cc", '#include "formats/spool/b.h"\n#include "formats/format.h"', 0),

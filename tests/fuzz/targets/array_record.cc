@@ -1,15 +1,14 @@
 // ArrayRecord files from their bytes to rows: blocks, chunks, the footer and damage.
 #include <snappy.h>
 
+#include "base/highway_hash.h"
 #include "dataset/verify.h"
 #include "records/riegeli.h"
 #include "tests/fuzz/target.h"
 
 // Linked in place of the library's, as Crc32c is. A file's first hash is its magic number.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" uint64_t HighwayHash64(const uint64_t* /*key*/, const char* /*bytes*/,
-                                  uint64_t /*size*/) {
-  return headrace::Load<uint64_t>(headrace::AsBytes(headrace::riegeli::kMagic).data());
+uint64_t headrace::HighwayHash(const HighwayKey& /*key*/, ByteSpan /*bytes*/) {
+  return Load<uint64_t>(AsBytes(riegeli::kMagic).data());
 }
 
 namespace headrace::fuzz {
