@@ -41,7 +41,7 @@ CXX_FILES = $(shell find include src cli python/src tests examples bench \
 
 .PHONY: build demo test test-cpp test-python test-sanitized test-threads test-peers test-loopback \
 	fuzz bench lint format clean gpu-bundle system-packages lint-packages peer-programs wheel \
-	test-packages test-aarch64 bench-docs
+	test-packages test-aarch64 bench-docs docs
 .NOTPARALLEL:
 
 build: $(VENV)/.test
@@ -115,12 +115,18 @@ test-loopback: build $(VENV)/.loopback
 	@tools/apt-install iproute2 util-linux default-jre-headless libfuse2 procps
 	for file in tests/loopback/test_*.py; do tools/loopback-only $(BIN)/pytest -q $$file || exit; done
 
-bench: peer-programs $(VENV)/.peers $(VENV)/.bench
+bench: peer-programs
+	$(BIN)/python bench/install_peers.py
 	@tools/apt-install iproute2 util-linux
 	$(BIN)/python bench/run.py build/bench $(ARGS)
 
 bench-docs:
 	$(BIN)/python bench/publish.py build/bench
+
+docs: build $(VENV)/.docs
+	rm -rf build/docs-source && mkdir build/docs-source
+	ln -s $(abspath README.md CONTRIBUTING.md LICENSE docs examples) build/docs-source
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 gpu-bundle: build
 	cmake --build build/release --target headrace_tests gpu_codec_bench

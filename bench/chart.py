@@ -38,7 +38,6 @@ def box(kind: str, x: float, y: float, width: float, height: float, radius: int 
 
 
 def draw(bars: Sequence[Mapping[str, Any]]) -> str:
-    unit = LONGEST / max(1, *(bar["ratio"] for bar in bars))
     height = TOP + ROW * len(bars) + 8
     title = "Rows per second into batches, as a multiple of the peer's"
     parts = [
@@ -52,13 +51,13 @@ def draw(bars: Sequence[Mapping[str, Any]]) -> str:
     for x, kind, name in [(MARGIN, "ours", "headrace"), (MARGIN + 90, "peer", "the peer")]:
         parts += [box(kind, x, 47, 10, 10), text("note", x + 16, 56, name)]
     for row, bar in enumerate(bars):
+        unit = LONGEST / max(1, bar["ratio"])  # the ratios differ too much to share a scale
         y, length = TOP + ROW * row, unit * bar["ratio"]
         parts += [
             text("work", MARGIN, y + 14, bar["work"]),
-            text("note", MARGIN, y + 31, bar["ours"]),
+            text("note", MARGIN, y + 31, f"{bar['ours']}; {bar['peer_name']}: {bar['peer']}"),
             box("ours", ZERO, y + 1, length, 18),
             box("peer", ZERO, y + 22, unit, 9),
             text("strong", ZERO + length + 8, y + 15, times(bar["ratio"])),
-            text("note", ZERO + unit + 8, y + 31, f"{bar['peer_name']}: {bar['peer']}"),
         ]
     return "\n".join([*parts, "</svg>\n"])

@@ -75,6 +75,10 @@ class Result(NamedTuple):
     fetched: float  # bytes from the disk, for each that the job counts
 
 
+# The result of a peer that could not be imported.
+ABSENT = Result(math.nan, 0, 0, 0)
+
+
 def digest(columns: Iterable[Column]) -> int:
     """Depends on which values share a row. Modulo 2^64, it can be summed over rows in any order."""
 
@@ -138,9 +142,12 @@ class Process:
     def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         self._connection.send((function, arguments))
         try:
-            return self._connection.recv()
+            result = self._connection.recv()
         except EOFError:
             raise RuntimeError(f"{function.__name__} failed, as its process says above") from None
+        if isinstance(result, ModuleNotFoundError):
+            raise result
+        return result
 
     @contextmanager
     def watching_memory(self) -> Iterator[list[int]]:
@@ -163,7 +170,10 @@ def serve(descriptor: int) -> None:
     with Connection(descriptor) as connection, suppress(EOFError):
         while True:
             function, arguments = connection.recv()
-            connection.send(function(*arguments))
+            try:
+                connection.send(function(*arguments))
+            except ModuleNotFoundError as error:
+                connection.send(error)
 
 
 _job: Job  # of this process
@@ -217,17 +227,22 @@ def contest(
     """Each job's median. They take turns, so that a slow spell of the machine hits all alike.
 
     First each makes a pass that is not timed, in which its memory is watched. It must count
-    what it should, and all that make columns must make the same rows.
+    what it should, and all that make columns must make the same rows. A job whose library is not
+    installed gets ABSENT.
     """
-    for job in jobs.values():
-        job.make_files()
-    for path in {job.path for job in jobs.values()}:
-        cache_afresh(path)
+    results = dict.fromkeys(jobs, ABSENT)
     with ExitStack() as stack:
-        processes = {name: stack.enter_context(Process()) for name in jobs}
+        processes = {}
+        for name, job in jobs.items():
+            with suppress(ModuleNotFoundError):
+                job.make_files()
+                process = stack.enter_context(Process())
+                process.call(_start, job)
+                processes[name] = process
+        for path in {jobs[name].path for name in processes}:
+            cache_afresh(path)
         memory, digests = {}, {}
         for name, process in processes.items():
-            process.call(_start, jobs[name])
             with process.watching_memory() as samples:
                 count, total = process.call(_check)
                 while len(samples) < 20:  # a pass can be over between two of them
@@ -243,8 +258,7 @@ def contest(
             {name: each.call(_round, SHORTEST_ROUND, longest) for name, each in processes.items()}
             for _ in range(rounds)
         ]
-    results = {}
-    for name, job in jobs.items():
+    for name in processes:
         speed, fetched = map(statistics.median, zip(*(turn[name] for turn in turns), strict=True))
-        results[name] = Result(speed, memory[name], size_on_disk(job.path), fetched)
+        results[name] = Result(speed, memory[name], size_on_disk(jobs[name].path), fetched)
     return results

@@ -18,7 +18,7 @@ import numpy as np
 
 import headrace as hr
 from contest import Column, Job, Lists
-from goals import RATIO_HEADER, against_the_best
+from goals import against_the_best, table_of
 from measure import Table
 from readers import CORES, Ours, Reader
 from workloads import IMAGES, TOKENS, made
@@ -224,13 +224,18 @@ def run(folder: Path) -> Iterator[Table]:
     }
     rows = [
         against_the_best(
-            "`tokens`, `save_to_disk`",
+            "Shuffled `tokens`, from `save_to_disk`",
             Ours(saved, TOKENS, shuffle=True, kept_open=True),
             {"`datasets`, random rows": DatasetsRandom(saved, TOKENS)},
             20,
+            charted=True,
         ),
         against_the_best(
-            "`tokens`, Parquet", Ours(parquet, TOKENS, shuffle=True, kept_open=True), streaming, 100
+            "Shuffled `tokens`, from Parquet",
+            Ours(parquet, TOKENS, shuffle=True, kept_open=True),
+            streaming,
+            100,
+            charted=True,
         ),
         against_the_best(
             "The same, first batch with no cache",
@@ -239,11 +244,14 @@ def run(folder: Path) -> Iterator[Table]:
             0.7,
         ),
         against_the_best(
-            "`images`, tar",
+            "Shuffled `images`, from tar",
             OurSamples(tar, IMAGES, shuffle=True),
             {"`webdataset`, in order": WebDatasetInOrder(tar, IMAGES)},
             8,
+            charted=True,
         ),
-        against_the_best("`tokens`, ArrayRecord", Ours(chunks, TOKENS, shuffle=True), grain, 10),
+        against_the_best(
+            "Shuffled `tokens`, from ArrayRecord", Ours(chunks, TOKENS, shuffle=True), grain, 10
+        ),
     ]
-    yield Table("formats", "Other formats, beside their own libraries", RATIO_HEADER, rows)
+    yield table_of("formats", "Other formats, beside their own libraries", rows)

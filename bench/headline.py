@@ -5,15 +5,15 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import headrace as hr
 import token_stores
 import workloads
-from contest import Job, Result, contest, size_on_disk
-from goals import Goal, bytes_a_second, table_of, time_of_one
-from measure import Table, megabytes, times
+from contest import ABSENT, Job, Result, contest, size_on_disk
+from goals import Goal, bytes_a_second, fastest, table_of, time_of_one
+from measure import NOT_INSTALLED, Table, megabytes, times
 from readers import FirstOpen, Ours, PlainRead, TfData, Verify
 from workloads import CLICKS, IMAGES, TOKENS, Workload
 
@@ -40,23 +40,23 @@ def reading_jobs(folder: Path, workload: Workload) -> dict[str, Job]:
     }
 
 
-def footprint(result: Result) -> list[str]:
-    return [megabytes(result.memory), megabytes(result.size)]
+def cells(result: Result, ratio: float) -> list[str]:
+    if result is ABSENT:
+        return [NOT_INSTALLED, "", "", ""]
+    return [f"{result.speed:,.0f}", times(ratio), megabytes(result.memory), megabytes(result.size)]
 
 
-def reading_table(key: str, title: str, results: Mapping[str, Results]) -> Table:
-    """Each group's first reader is its peer."""
+def reading_table(
+    key: str, title: str, results: Mapping[str, Results], shown: Sequence[Result] = ()
+) -> Table:
+    """Each group's first reader is its peer. Results that another table has `shown` are left out."""
     rows = []
     for label, group in results.items():
         peer = next(iter(group.values()))
         for name, result in group.items():
-            speeds = [f"{result.speed:,.0f}", times(result.speed / peer.speed)]
-            rows.append([label, name, *speeds, *footprint(result)])
+            if result not in shown and not (shown and result is peer):
+                rows.append([label, name, *cells(result, result.speed / peer.speed)])
     return Table(key, title, ["workload", "reader", "rows/s", "ratio", "memory", "on disk"], rows)
-
-
-def fastest(results: Results, names: Iterable[str]) -> str:
-    return max(names, key=lambda name: results[name].speed)
 
 
 def imports() -> dict[str, Result]:
@@ -88,7 +88,8 @@ def beside_tf_data(folder: Path) -> tuple[list[Goal], Table]:
 
     def goal(work: str, results: Results, reader: str, target: float) -> Goal:
         peer = "tf.data, in order" if "shuffled" in reader else "tf.data"
-        return Goal(work, results[reader], peer, results["tf.data"], target)
+        charted = reader == "TFRecord, shuffled"
+        return Goal(work, results[reader], peer, results["tf.data"], target, charted=charted)
 
     goals = [
         goal("Parse `clicks`", clicks, "TFRecord", 16),
@@ -99,8 +100,9 @@ def beside_tf_data(folder: Path) -> tuple[list[Goal], Table]:
         goal("Shuffled `tokens`, from the TFRecord", tokens, "TFRecord, shuffled", 10),
         goal("Shuffled `clicks`, from a pack", clicks, "pack, shuffled", 6),
     ]
-    groups = {"`clicks`": clicks, "`tokens`": tokens, "`tokens`, gzip": gzip, "`images`": images}
-    return goals, reading_table("reading", "Reading, beside tf.data", groups)
+    groups = {"`clicks`": clicks, "`tokens`": tokens, "`images`": images}
+    shown = [goal.ours for goal in goals]
+    return goals, reading_table("reading", "Reading, beside tf.data", groups, shown)
 
 
 def beside_other_formats(folder: Path) -> tuple[list[Goal], Table]:
@@ -125,10 +127,7 @@ def beside_other_formats(folder: Path) -> tuple[list[Goal], Table]:
         goal("NumPy mapping", fastest(results, mappings), 1.5),
         goal(f"{best.split(',')[0]}, the best of four", best, 5),
     ]
-    rows = [
-        [name, f"{result.speed:,.0f}", times(ours.speed / result.speed), *footprint(result)]
-        for name, result in results.items()
-    ]
+    rows = [[name, *cells(result, ours.speed / result.speed)] for name, result in results.items()]
     header = ["reader", "rows/s", "the pack, to that", "memory", "on disk"]
     return goals, Table("tokens", "Shuffled tokens as uint32", header, rows)
 
@@ -139,13 +138,13 @@ def verifying(folder: Path) -> Goal:
     results = contest({"verify": Verify(path)} | reads)
     ours, peer = results["verify"], results[fastest(results, reads)]
     work = "`verify` on `images`"
-    return Goal(work, ours, "reading alone", peer, 0.6, bytes_a_second, charted=False)
+    return Goal(work, ours, "reading alone", peer, 0.6, bytes_a_second)
 
 
 def first_open(folder: Path) -> Goal:
     path = CLICKS.file(folder)
     ours, peer = contest({"open": FirstOpen(path, CLICKS), "parse": Ours(path, CLICKS)}).values()
-    return Goal("First open of `clicks`", ours, "a pass of our parser", peer, 0.8, charted=False)
+    return Goal("First open of `clicks`", ours, "a pass of our parser", peer, 0.8)
 
 
 def two_threads(folder: Path) -> tuple[list[Goal], Table]:
@@ -160,14 +159,14 @@ def two_threads(folder: Path) -> tuple[list[Goal], Table]:
         rows.append([work, f"{one.speed:,.0f}", f"{two.speed:,.0f}", times(two.speed / one.speed)])
         if work in ("parse `clicks`", "shuffled `tokens`, from a pack"):
             name = f"Two threads: {work}"
-            goals.append(Goal(name, two, "our one thread", one, 1.7, charted=False))
+            goals.append(Goal(name, two, "our one thread", one, 1.7))
     header = ["work, in rows/s", "one thread", "two threads", "ratio"]
     return goals, Table("threads", "By threads", header, rows)
 
 
 def importing() -> Goal:
     ours, numpy = imports().values()
-    return Goal("`import headrace`", ours, "`import numpy`", numpy, 1.3, time_of_one, charted=False)
+    return Goal("`import headrace`", ours, "`import numpy`", numpy, 1.3, time_of_one)
 
 
 def run(folder: Path) -> Iterator[Table]:
@@ -175,5 +174,5 @@ def run(folder: Path) -> Iterator[Table]:
     packed, tokens = beside_other_formats(folder)
     passes = [verifying(folder), first_open(folder)]
     scaling, threads = two_threads(folder)
-    yield table_of([*parsing, *packed, *passes, *scaling, importing()])
+    yield table_of("records", "Records", [*parsing, *packed, *passes, *scaling, importing()])
     yield from (reading, tokens, threads)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 ROUNDS = 5
+NOT_INSTALLED = "not installed"
 
 
 def rates(

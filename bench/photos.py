@@ -18,7 +18,7 @@ from typing import Any
 
 import headrace as hr
 from contest import Job, Result, contest
-from goals import ratio_row
+from goals import Goal, table_of
 from measure import Table
 from readers import CORES
 
@@ -263,42 +263,24 @@ def run(folder: Path) -> Iterator[Table]:
         "cache": Ours(photos, 3000, cached=True),
     }
     found = measure(photos, 3000, more)
-    rows = [
-        ratio_row("Random crops", found["ours"], name, found[name], targets[name])
-        for name in targets
+    work = "Photographs, cropped at random"
+    goals = [
+        Goal(work, found["ours"], name, found[name], target, charted=name in peers)
+        for name, target in targets.items()
     ]
-    rows.append(
-        ratio_row(
-            "From a cache of decoded images",
-            found["cache"],
-            "torchvision, from files",
-            found["torchvision"],
-            8,
-        )
-    )
+    work = "The same, from a cache of decoded images"
+    goals.append(Goal(work, found["cache"], "torchvision, from files", found["torchvision"], 8))
+    yield table_of("photos", "Photographs to batches of 224 x 224", goals)
+
+    goals = []
     for work, options in [
         ("Center crops", {"center": True}),
         ("Random crops as float32", {"floats": True}),
     ]:
         found = measure(photos, 3000, {}, **options)
-        rows += [ratio_row(work, found["ours"], name, found[name], None) for name in peers]
+        goals += [Goal(work, found["ours"], name, found[name], None) for name in peers]
     found = measure(camera, 64, {"draft": Ours(camera, 64, 4, draft=True)}, batch_size=4)
-    rows += [
-        ratio_row("12 megapixels, `draft`", found["draft"], name, found[name], None)
-        for name in peers
-    ]
-    rows.append(
-        ratio_row(
-            "12 megapixels, `draft`", found["draft"], "ours without `draft`", found["ours"], None
-        )
-    )
-    header = [
-        "work",
-        "ours, images/s",
-        "peer",
-        "the peer's",
-        "ratio",
-        "target",
-        "memory: ours, peer's",
-    ]
-    yield Table("photos", "Photographs to batches of 224 x 224", header, rows)
+    others = {name: found[name] for name in peers} | {"ours without `draft`": found["ours"]}
+    work = "12 megapixels, `draft`"
+    goals += [Goal(work, found["draft"], name, peer, None) for name, peer in others.items()]
+    yield table_of("photos-more", "Other crops and sizes", goals)

@@ -6,30 +6,45 @@ import importlib
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import workloads
+from measure import NOT_INSTALLED, Table
 
-SUITES = (
-    "headline",
-    "photos",
-    "sequences",
-    "formats",
-    "cold",
-    "tenfold",
-    "targets",
-    "writing",
-    "recordio",
-    "memory",
-    "codec",
-    "tables",
-    "resume",
-    "ray_data",
-    "scaling",
-    "cluster",
-    "remote",
-    "damage",
-)
+# The module of each suite, and the keys of the tables that it makes.
+SUITES = {
+    "headline": ["records", "reading", "tokens", "threads"],
+    "photos": ["photos", "photos-more"],
+    "sequences": ["sequences", "padding", "plans"],
+    "formats": ["formats"],
+    "cold": ["cold"],
+    "tenfold": ["tenfold"],
+    "targets": ["targets"],
+    "writing": ["writing"],
+    "recordio": ["recordio"],
+    "memory": ["memory"],
+    "codec": ["codec-columns", "codec-means", "packing"],
+    "tables": ["tables"],
+    "resume": ["resume"],
+    "ray_data": ["ray"],
+    "scaling": ["scaling"],
+    "cluster": ["many-shards", "read-ahead", "shared-indexing"],
+    "remote": ["remote", "remote-memory", "interrupts"],
+    "damage": ["damage", "killed"],
+}
+
+
+def tables_of(suite: str, folder: Path) -> Iterator[Table]:
+    """If the suite cannot go on without some library, its remaining tables each say so."""
+    left = list(SUITES[suite])
+    try:
+        for table in importlib.import_module(suite).run(folder):
+            left.remove(table.key)
+            yield table
+    except ModuleNotFoundError as error:
+        row = [error.name, NOT_INSTALLED]
+        yield from (Table(key, key, ["peer", "result"], [row]) for key in left)
 
 
 def main() -> None:
@@ -46,7 +61,7 @@ def main() -> None:
     if not workloads.real_token_files():
         print("HEADRACE_CORPUS is not set, so `tokens` has stand-in ids and not real text.")
     for suite in args.only or SUITES:
-        for table in importlib.import_module(suite).run(args.folder):
+        for table in tables_of(suite, args.folder):
             print(table, end="", flush=True)
             saved = json.dumps(dataclasses.asdict(table), indent=1)
             (results / f"{table.key}.json").write_text(saved)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import headrace as hr
-from measure import Table
+from measure import Table, megabytes
 
 SIZES = {"columns": 2_000, "files": 300, "packs": 500, "records": 100_000}
 
@@ -109,19 +109,15 @@ def measure(folder: Path, axis: str, size: int) -> dict[str, list[float]]:
 
 
 def run(folder: Path) -> Iterator[Table]:
+    rows = []
     for axis, size in SIZES.items():
         small, large = (measure(folder, axis, each) for each in (size, 10 * size))
-        table = [
-            [
-                job,
-                *(f"{each[job][0]:.2f} s" for each in (small, large)),
-                f"{large[job][0] / small[job][0]:.1f}x",
-                *(f"{each[job][1] / 1e6:.0f} MB" for each in (small, large)),
-            ]
-            for job in JOBS
-        ]
-        header = ["job", "CPU time", "at ten times", "ratio", "memory", "at ten times"]
-        yield Table(f"scaling-{axis}", f"{size:,} {axis}", header, table)
+        worst = max(JOBS, key=lambda job: large[job][0] / small[job][0])
+        seconds = [f"{each[worst][0]:.2f} s" for each in (small, large)]
+        memory = [megabytes(max(used for _, used in each.values())) for each in (small, large)]
+        rows.append([f"{size:,} {axis}", worst, *seconds, *memory])
+    header = ["size", "the job that grows most", "CPU time", "at ten times"]
+    yield Table("scaling", "At ten times the size", [*header, "most memory", "at ten times"], rows)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ import numpy as np
 
 import headrace as hr
 from contest import Job, Process
-from goals import RATIO_HEADER, against_the_best
-from measure import Table, megabytes
+from goals import Goal, against_the_best, table_of
+from measure import NOT_INSTALLED, Table, megabytes
 from readers import CORES
 from workloads import TOKENS, made, packs_of_this_run
 
@@ -250,7 +250,7 @@ def write_text(folder: Path, rows: int) -> None:
         file.write_table(table, 1000)
 
 
-def step_row(folder: Path) -> list[str]:
+def step_row(folder: Path) -> Goal:
     (shard,) = (CORPUS / "tfrecord/rlds-bridge").glob("*.tfrecord-*")
     episodes = hr.open(shard.parent)
     copies = math.ceil(1e9 / shard.stat().st_size)
@@ -264,7 +264,7 @@ def step_row(folder: Path) -> list[str]:
     return against_the_best("Shuffled steps with images", OurSteps(cache, steps), peers, 1.3)
 
 
-def map_row(folder: Path) -> list[str]:
+def map_row(folder: Path) -> Goal:
     rows = 10_000
     text = Path(packs_of_this_run(folder).name) / "text"
     write_text(text, rows)
@@ -280,7 +280,11 @@ def padding_table(pack: Path, jobs: dict[str, Packing]) -> Table:
     rows = []
     for name, job in jobs.items():
         with Process() as process:
-            count = process.call(rows_of, job)
+            try:
+                count = process.call(rows_of, job)
+            except ModuleNotFoundError:
+                rows.append([name, NOT_INSTALLED, ""])
+                continue
         rows.append([name, f"{count:,}", f"{1 - values / (count * LENGTH):.3%}"])
     return Table("padding", "Packed rows", ["packer", "packed rows", "padding"], rows)
 
@@ -302,11 +306,13 @@ def run(folder: Path) -> Iterator[Table]:
     trl: dict[str, Job] = {"TRL": Trl(pack), f"TRL, {CORES} processes": Trl(pack, CORES)}
     grain: dict[str, Job] = {f"Grain, {n} bins": GrainFirstFit(pack, n) for n in (128, 1024)}
     rows = [
-        against_the_best("Making the plan", OurPlan(pack), trl, 50),
-        against_the_best("A packed epoch, plan included", OurEpoch(pack), grain, 20),
+        against_the_best("Planning the packing of `tokens`", OurPlan(pack), trl, 50),
+        against_the_best(
+            "An epoch of packed `tokens`, plan included", OurEpoch(pack), grain, 20, charted=True
+        ),
     ]
     if CORPUS.exists():
         rows += [step_row(folder), map_row(folder)]
-    yield Table("sequences", "Sequences, steps and tokens", RATIO_HEADER, rows)
+    yield table_of("sequences", "Sequences, steps and tokens", rows)
     yield padding_table(pack, {"ours": OurPlan(pack), "TRL": trl["TRL"], **grain})
     yield large_plan_table(pack)

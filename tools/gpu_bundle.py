@@ -77,7 +77,7 @@ def add_python(build: Path, stage: Path) -> None:
         "bench/workloads.py",
         "pyproject.toml",
         "README.md",
-        "docs/gpu.md",
+        "docs/guides/gpu.md",
     ):
         copy(ROOT / name, stage / name)
     for name in TESTS:

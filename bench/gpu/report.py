@@ -1,4 +1,4 @@
-"""Makes the tables of docs/gpu.md from the lines that gpu_codec_bench printed."""
+"""Makes the tables of docs/guides/gpu.md from the lines that gpu_codec_bench printed."""
 
 import json
 import sys

@@ -1,4 +1,5 @@
-// Exports and imports rows through Arrow's C interfaces, without linking Arrow. See docs/arrow.md.
+// Exports and imports rows through Arrow's C interfaces, without linking Arrow. See
+// docs/guides/arrow.md.
 #pragma once
 
 #include "headrace/arrow_abi.h"

@@ -68,7 +68,7 @@ class CompressedBuffer {
   [[nodiscard]] const BufferDescriptor& descriptor() const;
   // Returns the number of values, across all dimensions.
   [[nodiscard]] uint64_t size() const;
-  // Returns the serialized form, which docs/codec-format.md describes.
+  // Returns the serialized form, which docs/internals/codec-format.md describes.
   [[nodiscard]] ByteSpan bytes() const;
 
   // Returns a deep copy, which owns its bytes.
@@ -81,8 +81,9 @@ class CompressedBuffer {
   void DecompressRange(uint64_t first, std::span<std::byte> out, unsigned threads = 0) const;
 
   // The compressed bytes lie on the host, on one GPU, or on both, and only compressed bytes cross
-  // the bus: see docs/gpu.md. Host methods fetch them from the GPU when needed. Methods that need a
-  // GPU throw cuda::CudaError if there is none, and use the current GPU unless given a `device`.
+  // the bus: see docs/guides/gpu.md. Host methods fetch them from the GPU when needed. Methods that
+  // need a GPU throw cuda::CudaError if there is none, and use the current GPU unless given a
+  // `device`.
   [[nodiscard]] bool is_on_host() const;
   [[nodiscard]] std::optional<int> device() const;
 

@@ -1,4 +1,4 @@
-// Arrays, columns and the batched Cascaded calls on an NVIDIA GPU: docs/gpu.md.
+// Arrays, columns and the batched Cascaded calls on an NVIDIA GPU: docs/guides/gpu.md.
 #pragma once
 
 #include <cstdint>

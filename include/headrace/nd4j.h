@@ -1,4 +1,4 @@
-// The files of ND4J's Nd4j.write() and DataSet.save(): docs/nd4j.md.
+// The files of ND4J's Nd4j.write() and DataSet.save(): docs/formats/nd4j.md.
 #pragma once
 
 #include <cstdint>

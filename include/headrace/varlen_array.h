@@ -1,4 +1,4 @@
-// Rows of any length, end to end, in RAM or in a mapped file. See docs/varlen-array.md.
+// Rows of any length, end to end, in RAM or in a mapped file. See docs/reference/varlen-array.md.
 #pragma once
 
 #include <cstdint>

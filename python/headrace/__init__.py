@@ -1,4 +1,4 @@
-"""Read, write, pack and batch the record files that ML data sets ship in."""
+"""Shuffled, resumable training batches from the files that data sets ship in."""
 
 from headrace import cuda, nd4j, nvcomp
 from headrace._batch import Batch

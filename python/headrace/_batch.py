@@ -14,7 +14,9 @@ class Batch(Mapping[str, Any]):
 
     Attributes:
         num_rows: How many rows there are; `len` counts the columns.
-        indices: From a loader, the rows' numbers in the data set; otherwise None.
+        indices: From a loader, the rows' numbers in the data set that the loader was given, so that
+            `dataset.take(batch.indices)` has the same rows. For a view they are the view's numbers,
+            and not those of its files. Otherwise None.
         seeds: From a loader, a uint64 for each row, to seed a transform's randomness with. It
             depends only on the loader's seed, the epoch and the row's number. Otherwise None.
         epoch: From a loader, the epoch; otherwise None.
@@ -52,9 +54,11 @@ class Batch(Mapping[str, Any]):
         return len(self._columns)
 
     def values(self) -> ValuesView[Any]:
+        """The columns, in order."""
         return self._columns.values()
 
     def items(self) -> ItemsView[str, Any]:
+        """Each column's name, and the column."""
         return self._columns.items()
 
     def __getstate__(self) -> dict[str, Any]:

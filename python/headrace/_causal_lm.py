@@ -30,6 +30,9 @@ def causal_lm(batch: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> dict[st
     The tokens are the column `input_ids`, or else `tokens`. `labels` is the column of that name, or
     else the tokens. It is -100 at padding, at each piece's first token, and wherever a column
     `loss_mask` is 0. Labels and mask are not shifted, since the model does that.
+
+    Args:
+        batch: A batch, or a list of its rows.
     """
     columns = _tensors_of(batch)
     tokens = columns["input_ids" if "input_ids" in columns else "tokens"].long()

@@ -17,7 +17,15 @@ _DLPACK_CUDA = 2
 
 
 class BufferDescriptor(NamedTuple):
-    """What a `CompressedBuffer` holds. Sizes are in bytes."""
+    """What a `CompressedBuffer` holds.
+
+    Attributes:
+        algorithm: The name of the codec that wrote it.
+        dtype: The array's dtype.
+        shape: The array's shape.
+        original_size: The array's size in bytes.
+        compressed_size: The buffer's size in bytes.
+    """
 
     algorithm: str
     dtype: np.dtype[Any]
@@ -41,23 +49,33 @@ class CompressedBuffer:
 
     @classmethod
     def from_bytes(cls, data: Any, *, copy: bool = True) -> "CompressedBuffer":
-        """The buffer that `to_bytes` gave these bytes for.
+        """Opens the bytes that `to_bytes` gave.
 
-        With `copy=False` it reads them in place, be they a `bytearray`, an `mmap` or an array, so
-        they must not change while it lives. A `bytes` object cannot change, and is never copied.
+        Args:
+            data: A `bytes`, a `bytearray`, an `mmap` or an array.
+            copy: False reads them in place, so they must not change while the buffer lives. A
+                `bytes` object cannot change, and is never copied.
         """
         core = _core.CompressedBuffer.view(data)
         return cls(core.copy() if not isinstance(data, bytes) and flag("copy", copy) else core)
 
     @classmethod
     def read(cls, file: IO[bytes]) -> "CompressedBuffer":
-        """Takes exactly one buffer, compressed or plain, from a binary file."""
+        """Reads exactly one buffer, compressed or plain.
+
+        Args:
+            file: A binary file, which is left at the buffer's end.
+        """
         if not hasattr(file, "read"):
             raise TypeError(f"expected a binary file, got {type(file).__name__}")
         return cls(_core.CompressedBuffer.read(file))
 
     def write(self, file: IO[bytes]) -> None:
-        """Writes the bytes of `to_bytes` to a binary file."""
+        """Writes the bytes of `to_bytes`.
+
+        Args:
+            file: A binary file.
+        """
         if not hasattr(file, "write"):
             raise TypeError(f"expected a binary file, got {type(file).__name__}")
         rest = self.data
@@ -69,14 +87,17 @@ class CompressedBuffer:
 
     @property
     def descriptor(self) -> BufferDescriptor:
+        """The codec, the array's dtype and shape, and both sizes."""
         return self._descriptor
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The array's dtype."""
         return self._descriptor.dtype
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The array's shape."""
         return self._descriptor.shape
 
     @property
@@ -103,16 +124,22 @@ class CompressedBuffer:
         return "cpu" if self._core.gpu is None else f"cuda:{self._core.gpu}"
 
     def to(self, device: object) -> "CompressedBuffer":
-        """The same buffer on "cpu", "cuda" or "cuda:N". Only its compressed bytes move.
+        """The same buffer on another device. Only its compressed bytes move.
 
-        A `torch.device` will do too. Every chunk is checked as it arrives on a GPU.
+        Every chunk is checked as it arrives on a GPU.
+
+        Args:
+            device: "cpu", "cuda", "cuda:N" or a `torch.device`.
         """
         return CompressedBuffer(_core.move_buffer(self._core, str(device)))
 
     def decompress(self, out: Any = None, *, threads: int | None = None) -> Any:
-        """The whole array. `out` must have its dtype and shape, in row-major order.
+        """The whole array. On a GPU it is a `cuda.DeviceArray`.
 
-        On a GPU this gives a `cuda.DeviceArray`, and `out` is any array there that has DLPack.
+        Args:
+            out: A row-major array of that dtype and shape to fill. On a GPU, any array there that
+                has DLPack.
+            threads: By default, the usable cores.
         """
         if self._core.gpu is not None:
             if out is None:

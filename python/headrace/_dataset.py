@@ -143,18 +143,32 @@ class Dataset(Rows[dict[str, Any]]):
         return self._core.arrow_stream()
 
     def take(self, indices: Indices) -> Batch:
-        """Reads those rows, which may repeat, as one batch."""
+        """Reads some rows now, as one batch.
+
+        Args:
+            indices: Row numbers, which may repeat, or a bool for each row.
+        """
         return Batch(self._core.take(row_numbers(indices, len(self))))
 
     def select(self, indices: Indices) -> "Dataset":
-        """A lazy data set of those rows, given as numbers or as a bool for each row."""
+        """A lazy data set of some rows.
+
+        Args:
+            indices: Row numbers, which may repeat, or a bool for each row.
+        """
         indices = np.asarray(indices)
         if indices.dtype == np.bool_:
             self._core.require_fixed_rows("select with a mask")
         return Dataset(self._core.select(row_numbers(indices, len(self))))
 
     def shuffle(self, seed: int = 0) -> "Dataset":
-        """A lazy data set of all rows in one random order, the same in every epoch."""
+        """A lazy data set of all rows in one random order, the same in every epoch.
+
+        For a new order in each epoch, use `batches(shuffle=True)`.
+
+        Args:
+            seed: Decides the order.
+        """
         return view_of(self._core.shuffle(whole_number("seed", seed)), [self])
 
     def sample(self, weights: Any, *, length: int | None = None, seed: int = 0) -> "Dataset":
@@ -224,22 +238,32 @@ class Dataset(Rows[dict[str, Any]]):
             return view_of(self._core.map(located(dest, storage_options), results), [self])
 
     def select_columns(self, names: Iterable[str]) -> "Dataset":
-        """A lazy data set with only those columns, in that order."""
+        """A lazy data set with only some columns.
+
+        Args:
+            names: The columns to keep, in this order.
+        """
         if not (chosen := name_list(names)):
             raise ValueError("select_columns needs one or more names")
         return view_of(self._core.with_columns(chosen, None), [self])
 
     def rename(self, mapping: Mapping[str, str]) -> "Dataset":
-        """A lazy data set in which each column that is a key of `mapping` is named by its value."""
+        """A lazy data set in which some columns have other names.
+
+        Args:
+            mapping: The new name for each old one.
+        """
         names = dict(by_column("mapping", mapping))
         if not all(isinstance(name, str) and name for name in names.values()):
             raise TypeError(f"mapping must give each column a new name, got {names!r}")
         return view_of(self._core.rename(names), [self])
 
     def with_columns(self, columns: "Dataset | Mapping[str, Any]") -> "Dataset":
-        """A lazy data set with more columns, which have a value for each of its rows.
+        """A lazy data set with more columns.
 
-        They are those of another `Dataset`, or a mapping of arrays and lists, which is copied.
+        Args:
+            columns: Another `Dataset`, or a mapping of arrays and lists, which is copied. Each
+                column has a value for every row.
         """
         if isinstance(columns, Dataset):
             return view_of(self._core.join(columns._core), [self, columns])
@@ -398,20 +422,25 @@ class Dataset(Rows[dict[str, Any]]):
         return view_of(self._core.images(column, options), [self])
 
     def at_epoch(self, epoch: int) -> "Dataset":
-        """This data set as it is in `epoch`, whichever epoch reads it.
+        """This data set as it is in one epoch, whoever reads it.
 
         Random crops and flips, samples, and mixes that advance change with a loader's epoch.
         Everything else reads epoch 0.
+
+        Args:
+            epoch: The epoch whose draws to keep.
         """
         return Dataset(self._core.at_epoch(whole_number("epoch", epoch)))
 
     def cache(self, memory: Path) -> "Dataset":
-        """Reads every row now, and gives a compressed copy: in "ram", or mapped from a path.
+        """Reads every row now, and gives a compressed copy.
 
         Processes that name the same path build it once, and it is built again when the data set or
         its files change. A copy in RAM pickles with all its data; one at a path pickles small.
 
-        With "cuda" or "cuda:N" the copy is on that GPU, and so are the columns of its batches.
+        Args:
+            memory: "ram", or the path of a file to map. With "cuda" or "cuda:N" the copy is on that
+                GPU, and so are the columns of its batches.
         """
         self._warn_of_epochs("cache")
         name = os.fsdecode(memory)
@@ -420,9 +449,12 @@ class Dataset(Rows[dict[str, Any]]):
         return view_of(self._core.cache(name), [self])
 
     def splits(self, n: int) -> list["Dataset"]:
-        """Exactly `n` data sets, in order, that cover each row once. Some may be empty.
+        """Cuts the rows into data sets that cover each row once, in order.
 
         Each pickles small, and another process can read it in order without an index.
+
+        Args:
+            n: How many to make. Some may be empty.
         """
         return [Dataset(core) for core in self._core.splits(whole_number("n", n, least=1))]
 
@@ -448,7 +480,8 @@ class Dataset(Rows[dict[str, Any]]):
                 "blocks" shuffles blocks of rows, for files that are slow to read at random.
             seed: Must be the same on all ranks.
             epoch: The first epoch.
-            rank: Which of the ranks this is.
+            rank: Which of the ranks this is. It is fixed from now on, and no launcher is asked;
+                `headrace.torch.Loader` finds its own.
             world_size: How many ranks share the rows. All take the same number of steps.
             remainder: A short last step is kept (a rank's batch may be empty), dropped, or padded
                 with repeats, which `Batch.repeats` counts.

@@ -20,7 +20,11 @@ def no_such_column(name: object, names: Iterable[object]) -> NoReturn:
 class DataError(Exception):
     """The data is damaged, of another kind, or does not fit the type asked for.
 
-    `path`, `offset` (in bytes) and `record` (within that file) say where; each may be None.
+    Args:
+        message: Says where, what was expected and what was found.
+        path: The file, if it is known.
+        offset: The byte within that file, if it is known.
+        record: The record's number within that file, if it is known.
     """
 
     def __init__(
@@ -37,7 +41,14 @@ class DataError(Exception):
 
 
 class Damage(NamedTuple):
-    """Bytes that `on_damage="skip"` left out; in a compressed file, decompressed bytes."""
+    """Bytes that `on_damage="skip"` left out; in a compressed file, decompressed bytes.
+
+    Attributes:
+        path: The file.
+        offset: Where the bytes start.
+        size: How many there are.
+        problem: What is wrong with them.
+    """
 
     path: str
     offset: int

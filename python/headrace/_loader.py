@@ -72,7 +72,11 @@ class Loader:
         return self._core.epoch
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes `epoch` the current one. If it is that already, a state just loaded is kept."""
+        """Chooses the epoch of the next pass.
+
+        Args:
+            epoch: If this is the current one already, a state that was just loaded is kept.
+        """
         self._core.epoch = whole_number("epoch", epoch)
 
     def state_dict(self) -> dict[str, Any]:
@@ -89,9 +93,13 @@ class Loader:
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next pass go on from `state`, with its seed, on any world and batch size.
+        """Makes the next pass go on from a saved state, on any world size and batch size.
 
-        Raises ValueError if the state is of other data, or of another kind of shuffle.
+        Args:
+            state: What `state_dict` gave. Its seed replaces the loader's.
+
+        Raises:
+            ValueError: The state is of other data, or of another kind of shuffle.
         """
         if not isinstance(state, Mapping):
             raise TypeError(f"expected the dict that state_dict gave, got {type(state).__name__}")

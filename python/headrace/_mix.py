@@ -15,9 +15,10 @@ def _sources(datasets: Iterable[Dataset]) -> list[Dataset]:
 
 
 def concat(datasets: Iterable[Dataset]) -> Dataset:
-    """A lazy data set with the rows of `datasets`, one after another.
+    """A lazy data set with the rows of several, one after another.
 
-    Their formats may differ, but they must have the same columns and dtypes.
+    Args:
+        datasets: Their formats may differ, but they must have the same columns and dtypes.
     """
     sources = _sources(datasets)
     return view_of(_core.Dataset.concat([source._core for source in sources]), sources)
@@ -35,7 +36,8 @@ def mix(
     """A lazy data set whose rows come from `datasets` in the proportions of `weights`.
 
     The sources take turns evenly, each in its own order, and one that runs out starts again. Where
-    only some of a source's rows are needed, they are spread over all of it.
+    only some of a source's rows are needed, they are spread over all of it. Unless `advance` is
+    True, every epoch then has the same rows, and the others are never seen.
 
     Args:
         datasets: They must have the same columns and dtypes.

@@ -28,7 +28,15 @@ def records(
     mmap: bool = True,
     storage_options: StorageOptions = None,
 ) -> Records:
-    """The payloads of record files, checked but not parsed. Iterating starts at once."""
+    """The payloads of record files, checked but not parsed. Iterating starts at once.
+
+    Args:
+        paths: As for `open`.
+        on_damage: "skip" leaves out what is damaged, and lists it in `Records.damage`.
+        split: As for `open`.
+        mmap: As for `open`.
+        storage_options: For URLs, as fsspec takes them.
+    """
     options = core_options(on_damage=on_damage, split=split, mmap=mmap)
     options.payload = "raw"
     return Records(open_core(paths, options, storage_options))

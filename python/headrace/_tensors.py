@@ -60,7 +60,12 @@ class Batch(dict[str, Any]):
         )
 
     def to(self, device: _Device, non_blocking: bool = False) -> "Batch":
-        """A batch with the same attributes, and every tensor and column on `device`."""
+        """A batch with the same attributes, and every tensor and column on a device.
+
+        Args:
+            device: As for `Tensor.to`.
+            non_blocking: As for `Tensor.to`.
+        """
         # Lightning moves to a GPU without waiting, but says so only to a tensor.
         if module_of(sys._getframe(1)).startswith(FABRIC) and torch.device(device).type == "cuda":
             non_blocking = True
@@ -79,10 +84,12 @@ class _Column:
 
     @property
     def values(self) -> Any:
+        """The values of all rows."""
         return self._values
 
     @property
     def valid(self) -> torch.Tensor:
+        """A bool tensor that is False where a row is missing."""
         return self._valid
 
     def __len__(self) -> int:
@@ -101,7 +108,12 @@ class _Column:
         return type(self)(self._column, pin=True)
 
     def to(self: _Self, device: _Device, non_blocking: bool = False) -> _Self:
-        """The column with its tensors on `device`. Its methods give tensors there too."""
+        """The column with its tensors on a device. Its methods give tensors there too.
+
+        Args:
+            device: As for `Tensor.to`.
+            non_blocking: As for `Tensor.to`.
+        """
         moved = object.__new__(type(self))
         for name, part in vars(self).items():
             setattr(moved, name, _moved(part, device, non_blocking))
@@ -119,7 +131,11 @@ class Masked(_Column):
     __module__ = "headrace.torch"
 
     def filled(self, value: Any) -> torch.Tensor:
-        """A new tensor with `value` in the missing rows."""
+        """A new tensor with no missing rows.
+
+        Args:
+            value: What takes their place.
+        """
         return self._convert(self._column.filled(value))
 
     __hash__ = _Column.__hash__
@@ -171,29 +187,43 @@ class Ragged(_Column):
 
     @property
     def offsets(self) -> torch.Tensor:
+        """int64: row i is `values[offsets[i]:offsets[i + 1]]`."""
         return self._offsets
 
     @property
     def lengths(self) -> torch.Tensor:
+        """int64: the length of each row, 0 for a missing one."""
         return self.offsets.diff()
 
     def padded(
         self, length: int | None = None, fill: float = 0, side: Literal["left", "right"] = "right"
     ) -> torch.Tensor:
-        """A new tensor of `(rows, length)`. `length` is the longest row's by default."""
+        """A new tensor of `(rows, length)`.
+
+        Args:
+            length: By default the longest row's. A longer row raises ValueError.
+            fill: The value of the padding.
+            side: Where the padding goes.
+        """
         return self._convert(self._column.padded(length, fill, side))
 
     def mask(
         self, length: int | None = None, side: Literal["left", "right"] = "right"
     ) -> torch.Tensor:
-        """True where `padded` has a value of the row."""
+        """A bool tensor that is True where `padded` has a value of the row.
+
+        Args:
+            length: By default the longest row's. A longer row raises ValueError.
+            side: Where the padding goes.
+        """
         return self._convert(self._column.mask(length, side))
 
 
 def as_tensors(value: Any) -> Any:
-    """A batch, a column, or dicts, lists and tuples of them, with tensors in place of arrays.
+    """Puts tensors in place of arrays, sharing their memory. Bytes and text become lists.
 
-    The tensors share the arrays' memory. Columns of bytes or text become lists.
+    Args:
+        value: A batch, a column, or dicts, lists and tuples of them.
     """
     return convert(value, None, pin=False)
 

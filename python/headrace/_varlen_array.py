@@ -43,7 +43,12 @@ class VarLenArray:
 
     @classmethod
     def open(cls, path: Path, *, writable: bool = False) -> "VarLenArray":
-        """Maps the rows up to the file's last flush. It can have many readers and one writer."""
+        """Maps the rows up to a file's last flush.
+
+        Args:
+            path: The file.
+            writable: Allows changes. A file can have many readers and one writer.
+        """
         array = cls.__new__(cls)
         array._path = os.path.join(os.getcwd(), os.fsdecode(path))
         array._core = _core.VarLenArray.open(array._path, flag("writable", writable))
@@ -51,11 +56,12 @@ class VarLenArray:
 
     @property
     def dtype(self) -> str:
-        """Its name, as in a `Feature`."""
+        """The name of the values' dtype, as in a `Feature`."""
         return self._core.dtype
 
     @property
     def closed(self) -> bool:
+        """Whether `close` has been called."""
         return self._core.closed
 
     def __len__(self) -> int:
@@ -69,9 +75,11 @@ class VarLenArray:
         return map(self._core.get, range(len(self)))
 
     def append(self, row: Any) -> int:
-        """Copies a flat array or list, or bytes, to the end. Returns the row's number.
+        """Copies a row to the end, and returns its number.
 
-        Python's floats are rounded to a float dtype. Any other change of value raises `DataError`.
+        Args:
+            row: A flat array or list, or bytes. Python's floats are rounded to a float dtype. Any
+                other change of value raises `DataError`.
         """
         return self._core.set(None, self._flat(row))
 
@@ -80,7 +88,11 @@ class VarLenArray:
         self._core.set(self._row_or_end(index), self._flat(row))
 
     def offset(self, index: SupportsIndex) -> int:
-        """How many values precede that row. `offset(len(array))` counts them all."""
+        """How many values precede a row.
+
+        Args:
+            index: The row's number. `len(array)` counts the values of all rows.
+        """
         return self._core.offset(self._row_or_end(index))
 
     def flush(self) -> None:

@@ -22,8 +22,12 @@ class RecordWriter:
             where `flush` makes the records so far readable.
         shards: With more than one, records go in turn to name-00000-of-00008.ext and so on.
         storage_options: For a URL, as fsspec takes them.
-        level: This and the rest are as in `tf.io.TFRecordOptions`, except that `window_bits` is
-            from 9 to 15 and does not choose the wrapper.
+        level: zlib's level, from 0 to 9, or -1 for its default.
+        window_bits: zlib's, from 9 to 15. Unlike TensorFlow's, it does not choose the wrapper.
+        mem_level: zlib's, from 1 to 9.
+        strategy: zlib's.
+        input_buffer_size: As in `tf.io.TFRecordOptions`.
+        output_buffer_size: As in `tf.io.TFRecordOptions`.
     """
 
     def __init__(
@@ -62,11 +66,16 @@ class RecordWriter:
         )
 
     def write(self, record: bytes | bytearray | memoryview | Mapping[str, Any]) -> None:
-        """Writes bytes as they are, or a dict as a `tf.train.Example`.
+        """Writes one record.
 
-        A dict's values are numbers, bytes, strs, arrays or flat lists; None is missing. Python
-        floats become float32. Any other value that an Example would change, such as a float64
-        array that would round, raises DataError and writes nothing.
+        Args:
+            record: Bytes, which are written as they are, or a dict, which becomes a
+                `tf.train.Example`. Its values are numbers, bytes, strs, arrays or flat lists; None
+                is missing. Python floats become float32.
+
+        Raises:
+            DataError: An Example would change a value, such as a float64 array that would round.
+                Nothing is written, and the writer can go on.
         """
         if isinstance(record, dict | bytes):
             self._core.write(record)

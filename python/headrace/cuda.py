@@ -1,4 +1,4 @@
-"""What data sets and compressed buffers on an NVIDIA GPU give: see docs/gpu.md."""
+"""What data sets and compressed buffers on an NVIDIA GPU give: see docs/guides/gpu.md."""
 
 from headrace import _core
 from headrace._core import DeviceArray, DeviceMasked, DeviceRagged

@@ -15,6 +15,9 @@ def load(path: Path) -> Any:
     """The file's array, row-major and in native byte order, decompressed if need be.
 
     A saved DataSet gives a dict of arrays, and several arrays back to back give a list.
+
+    Args:
+        path: A file that ND4J wrote.
     """
     named = _core.nd4j_load(os.fsdecode(path))
     if named[0][0]:
@@ -24,6 +27,12 @@ def load(path: Path) -> Any:
 
 
 def save(path: Path, array: np.ndarray[Any, Any], compression: str | None = None) -> None:
-    """Writes an array of numbers for `Nd4j.read`, atomically. `compression` may be "gzip"."""
+    """Writes an array for `Nd4j.read`. The file appears only once it is whole.
+
+    Args:
+        path: The file to write.
+        array: An array of numbers.
+        compression: "gzip", or by default none.
+    """
     array = plain_array(array)
     _core.nd4j_save(os.fsdecode(path), array, array.shape, choice("compression", compression))

@@ -18,10 +18,13 @@ def compress(
     num_deltas: int = 1,
     use_bp: bool = True,
 ) -> list[bytes]:
-    """One stream for each one-dimensional array of integers.
+    """One stream for each array. Options that nvCOMP 2.2 would decode wrongly raise ValueError.
 
-    Layer i is a run-length step if i < num_rles, then a delta step if i < num_deltas, and `use_bp`
-    bit-packs what they leave. Options that nvCOMP 2.2 would decode wrongly raise ValueError.
+    Args:
+        arrays: One-dimensional arrays of integers.
+        num_rles: Layers of run-length encoding.
+        num_deltas: Layers of differences. Layer i of runs comes before layer i of these.
+        use_bp: Whether to bit-pack what the layers leave.
     """
     checked = [plain_array(array) for array in arrays]
     for number, array in enumerate(checked):
@@ -40,7 +43,14 @@ def compress(
 
 
 def decompress(streams: Iterable[bytes | bytearray | memoryview]) -> list[np.ndarray[Any, Any]]:
-    """The array in each stream. A DataError's `record` is the number of the damaged stream."""
+    """The array in each stream.
+
+    Args:
+        streams: What `compress` or nvCOMP 2.2 wrote.
+
+    Raises:
+        DataError: A stream is damaged. The error's `record` is that stream's number.
+    """
     if isinstance(streams, bytes | bytearray | memoryview):
         raise TypeError("expected a list of streams; for one stream, pass [stream]")
     return _core.nvcomp_decompress([np.frombuffer(stream, np.uint8) for stream in streams])

@@ -1,4 +1,4 @@
-"""Ray Data reads and writes what headrace does. See docs/clusters.md."""
+"""Ray Data reads and writes what headrace does. See docs/guides/clusters.md."""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""A data source for Spark 4 that reads and writes what headrace does. See docs/clusters.md."""
+"""A data source for Spark 4 that reads and writes what headrace does. See docs/guides/clusters.md."""
 
 import contextlib
 import functools
@@ -37,7 +37,11 @@ _CONVERT_OPTIONS = ("compression", "codec")
 
 
 def register(spark: SparkSession) -> None:
-    """Makes "headrace" a format of `spark.read` and of `DataFrame.write`."""
+    """Makes "headrace" a format of `spark.read` and of `DataFrame.write`.
+
+    Args:
+        spark: The session.
+    """
 
     class Headrace(_Source):
         # A client of Spark Connect is not where queries are planned.

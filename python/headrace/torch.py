@@ -1,4 +1,4 @@
-"""Batches as PyTorch tensors, on any number of ranks: see docs/training.md."""
+"""Batches as PyTorch tensors, on any number of ranks: see docs/guides/training.md."""
 
 import warnings
 import weakref
@@ -26,7 +26,7 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
     """`Dataset.batches` for PyTorch. Iterate over it directly: it needs no `DataLoader`.
 
     Lightning and Accelerate take it as it is, and so does a Transformers `Trainer` from its
-    `get_train_dataloader`: see docs/lightning.md and docs/transformers.md.
+    `get_train_dataloader`: see docs/guides/lightning.md and docs/guides/transformers.md.
 
     In a `DataLoader`, with `batch_size=None`, it gives the same batches with any number of workers.
     Then call `set_epoch` before each pass, and leave saving state to a `StatefulDataLoader`.
@@ -170,7 +170,11 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         return self._loader.epoch
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes `epoch` the current one, for persistent `DataLoader` workers too."""
+        """Chooses the epoch of the next pass, for persistent `DataLoader` workers too.
+
+        Args:
+            epoch: If this is the current one already, a state that was just loaded is kept.
+        """
         before = self.epoch
         epoch = self._dealt.epoch_to_set(self, self._lightning.epoch_to_set(epoch))
         self._loader.set_epoch(epoch)
@@ -197,7 +201,11 @@ class Loader(IterableDataset[Any]):  # type: ignore[misc]
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next pass go on from `state`, on any world size and batch size."""
+        """Makes the next pass go on from a saved state, on any world size and batch size.
+
+        Args:
+            state: What `state_dict` gave.
+        """
         self._loader.load_state_dict(state)
         self._loaded, self._resumes = self._loader.state_dict(), True
         self._dealt.note_choice()

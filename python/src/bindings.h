@@ -87,6 +87,24 @@ nb::object WrapColumn(const std::shared_ptr<Column>& column);
 // Returns a DeviceArray, DeviceMasked or DeviceRagged that shares the GPU column's memory.
 nb::object WrapColumn(const std::shared_ptr<const cuda::Column>& column);
 
+// The docstrings of the methods that columns have both on the host and on a GPU.
+inline constexpr const char* kFilledDoc = R"(A new array with no missing rows.
+
+Args:
+    value: What takes their place.)";
+inline constexpr const char* kPaddedDoc = R"(A new array of (rows, length).
+
+Args:
+    length: By default the longest row's. A longer row raises ValueError.
+    fill: The value of the padding.
+    side: Where the padding goes: "left" or "right".)";
+inline constexpr const char* kMaskDoc =
+    R"(A bool array that is True where `padded` has a row's own items.
+
+Args:
+    length: As for `padded`.
+    side: As for `padded`.)";
+
 // Checks and converts the arguments of Python's `padded`.
 PadOptions ToPadOptions(std::optional<int64_t> length, nb::handle fill, std::string_view side);
 

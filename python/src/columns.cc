@@ -99,7 +99,7 @@ nb::class_<T> BindLevel(nb::module_& module, const char* name, const char* doc) 
         new (&level) T{{std::move(column), depth}};
       });
   if constexpr (!std::is_same_v<T, Masked>) {
-    type.def_prop_ro("offsets", &T::Offsets, "int64: row i is values[offsets[i]:offsets[i + 1]].")
+    type.def_prop_ro("offsets", &T::Offsets, "int64: row i is `values[offsets[i]:offsets[i + 1]]`.")
         .def_prop_ro(
             "lengths",
             [](const T& level) {
@@ -142,7 +142,7 @@ void BindColumns(nb::module_& module) {
               return Filled(column, fill);
             });
           },
-          "value"_a, "A new array with `value` in the missing rows.");
+          "value"_a, kFilledDoc);
 
   BindLevel<Bytes>(module, "Bytes",
                    "One byte string or text a row. JSON is parsed as it is taken out.")
@@ -160,17 +160,14 @@ void BindColumns(nb::module_& module) {
             return Transformed(level,
                                [&](const Column& column) { return Padded(column, options); });
           },
-          "length"_a = nb::none(), "fill"_a = 0, "side"_a = "right",
-          "A new array of (rows, length), filled on that side. `length` is the longest row's by "
-          "default; a longer row raises ValueError.")
+          "length"_a = nb::none(), "fill"_a = 0, "side"_a = "right", kPaddedDoc)
       .def(
           "mask",
           [](const Ragged& level, std::optional<int64_t> length, std::string_view side) {
             const PadOptions options = ToPadOptions(length, nb::int_(0), side);
             return Transformed(level, [&](const Column& column) { return Mask(column, options); });
           },
-          "length"_a = nb::none(), "side"_a = "right",
-          "A bool array of (rows, length): True where `padded` has a row's own items.");
+          "length"_a = nb::none(), "side"_a = "right", kMaskDoc);
 }
 
 }  // namespace headrace::python

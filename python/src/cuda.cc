@@ -160,9 +160,14 @@ void BindArray(nb::module_& module) {
   nb::class_<Array> type(module, "DeviceArray",
                          "Numbers on a GPU. Pass one to from_dlpack() of PyTorch, JAX or CuPy.");
   type.attr("__module__") = "headrace.cuda";
-  type.def_prop_ro("shape", [](const Array& array) { return nb::tuple(nb::cast(array.shape)); })
-      .def_prop_ro("dtype", [](const Array& array) { return NumpyDType(array.dtype); })
-      .def_prop_ro("device", [](const Array& array) { return DeviceName(array.device()); })
+  type.def_prop_ro(
+          "shape", [](const Array& array) { return nb::tuple(nb::cast(array.shape)); },
+          "The length of each dimension.")
+      .def_prop_ro(
+          "dtype", [](const Array& array) { return NumpyDType(array.dtype); }, "The NumPy dtype.")
+      .def_prop_ro(
+          "device", [](const Array& array) { return DeviceName(array.device()); },
+          "The GPU, such as `cuda:0`.")
       .def("to_host", ToNumpy, "A copy in a NumPy array.")
       .def("__dlpack__", Export, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
@@ -236,7 +241,9 @@ void BindCuda(nb::module_& module) {
 
   BindDeviceLevel<DeviceMasked>(module, "DeviceMasked",
                                 "As headrace.Masked, with its arrays on a GPU.")
-      .def_prop_ro("values", [](const DeviceMasked& level) { return level.column->values; })
+      .def_prop_ro(
+          "values", [](const DeviceMasked& level) { return level.column->values; },
+          "An array of (rows, *shape), with zeros where a row is missing.")
       .def(
           "filled",
           [](const DeviceMasked& level, nb::handle value) {
@@ -244,15 +251,18 @@ void BindCuda(nb::module_& module) {
             const ReleaseGil released;
             return cuda::Filled(*level.column, fill);
           },
-          "value"_a);
+          "value"_a, kFilledDoc);
 
   BindDeviceLevel<DeviceRagged>(module, "DeviceRagged",
                                 "As headrace.Ragged, with its arrays on a GPU.")
-      .def_prop_ro("values",
-                   [](const DeviceRagged& level) { return Wrap({level.column, level.depth + 1}); })
-      .def_prop_ro("offsets",
-                   [](const DeviceRagged& level) { return level.column->offsets[level.depth]; })
-      .def_prop_ro("lengths", &DeviceRagged::Lengths, WithoutGil())
+      .def_prop_ro(
+          "values", [](const DeviceRagged& level) { return Wrap({level.column, level.depth + 1}); },
+          "The items of all rows, end to end, as a column.")
+      .def_prop_ro(
+          "offsets", [](const DeviceRagged& level) { return level.column->offsets[level.depth]; },
+          "int64: where each row starts in `values`, and where the last ends.")
+      .def_prop_ro("lengths", &DeviceRagged::Lengths, WithoutGil(),
+                   "int64: the length of each row, 0 for a missing one.")
       .def(
           "padded",
           [](const DeviceRagged& level, std::optional<int64_t> length, nb::handle fill,
@@ -261,7 +271,7 @@ void BindCuda(nb::module_& module) {
             const ReleaseGil released;
             return cuda::Padded(*level.column, options);
           },
-          "length"_a = nb::none(), "fill"_a = 0, "side"_a = "right")
+          "length"_a = nb::none(), "fill"_a = 0, "side"_a = "right", kPaddedDoc)
       .def(
           "mask",
           [](const DeviceRagged& level, std::optional<int64_t> length, std::string_view side) {
@@ -269,7 +279,7 @@ void BindCuda(nb::module_& module) {
             const ReleaseGil released;
             return cuda::Mask(*level.column, options);
           },
-          "length"_a = nb::none(), "side"_a = "right");
+          "length"_a = nb::none(), "side"_a = "right", kMaskDoc);
 
   module.def("has_gpu", cuda::IsAvailable, WithoutGil());
   module.def("compress_on_device", CompressDeviceArray);

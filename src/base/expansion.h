@@ -1,4 +1,4 @@
-// A cap on the memory that a few stored bytes can claim. See docs/reliability.md.
+// A cap on the memory that a few stored bytes can claim. See docs/reference/limits.md.
 #pragma once
 
 #include <cstdint>

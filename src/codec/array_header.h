@@ -1,5 +1,5 @@
 // The header of a chunked array, which says where its directory and chunks lie. See
-// docs/codec-format.md.
+// docs/internals/codec-format.md.
 #pragma once
 
 #include "base/byte_cursor.h"

@@ -1,4 +1,4 @@
-// The header of a serialized CompressedBuffer. See docs/codec-format.md.
+// The header of a serialized CompressedBuffer. See docs/internals/codec-format.md.
 #pragma once
 
 #include "base/bytes.h"

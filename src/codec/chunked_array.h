@@ -1,5 +1,5 @@
 // An array of any length, stored as checksummed chunks and a directory of where each ends, so that
-// reading a range of values touches only its own chunks. See docs/codec-format.md.
+// reading a range of values touches only its own chunks. See docs/internals/codec-format.md.
 #pragma once
 
 #include <memory>

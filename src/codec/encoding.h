@@ -1,5 +1,5 @@
 // The ways to store a list of values. Each is a file in encodings/ and a row of the table in
-// encoding.cc; docs/codec-format.md has their bytes.
+// encoding.cc; docs/internals/codec-format.md has their bytes.
 #pragma once
 
 #include <cstdint>

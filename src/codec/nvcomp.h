@@ -1,4 +1,4 @@
-// The batched Cascaded stream of nvCOMP 2.2, one buffer at a time: docs/nvcomp.md.
+// The batched Cascaded stream of nvCOMP 2.2, one buffer at a time: docs/formats/nvcomp.md.
 #pragma once
 
 #include <optional>

@@ -42,7 +42,7 @@ std::optional<uint64_t> ChooseTiersKernel(const Cuts& cuts, Tiers& tiers) {
     }
   }
   if (best[4][cuts.count - 1] >= kNever) return std::nullopt;
-  for (size_t tier = 4, to = cuts.count - 1; to > 0; --tier) {
+  for (size_t tier = 4, to = cuts.count - 1; tier > 0 && to > 0; --tier) {
     const size_t from = best[tier][to] & 0xff;
     tiers.bases[tier - 1] = static_cast<uint32_t>(cuts.distances[from]);
     tiers.widths[tier - 1] =

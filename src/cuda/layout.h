@@ -1,5 +1,6 @@
-// The headers of both stream formats, for kernels and the host alike: docs/codec-format.md and
-// docs/nvcomp.md. Kernels can call only what is constexpr, and cannot throw.
+// The headers of both stream formats, for kernels and the host alike:
+// docs/internals/codec-format.md and docs/formats/nvcomp.md. Kernels can call only what is
+// constexpr, and cannot throw.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 // The index that lies beside a data file and travels with it: a pack, labelled with what it is of.
-// docs/pack-format.md says what each kind holds.
+// docs/internals/pack-format.md says what each kind holds.
 #pragma once
 
 #include "headrace/error.h"

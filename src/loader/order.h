@@ -1,5 +1,5 @@
 // Which row comes at each position of an epoch, and which positions make each step. Saved states
-// depend on both, so neither may ever change. See docs/loader.md.
+// depend on both, so neither may ever change. See docs/guides/loader.md.
 #pragma once
 
 #include "base/bytes.h"

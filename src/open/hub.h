@@ -1,4 +1,4 @@
-// Folders that Hugging Face's libraries wrote or downloaded. See docs/huggingface.md.
+// Folders that Hugging Face's libraries wrote or downloaded. See docs/formats/huggingface.md.
 #pragma once
 
 #include "open/named_splits.h"

@@ -1,4 +1,4 @@
-// Folders that TensorFlow Datasets wrote, RLDS included. See docs/tfrecord.md.
+// Folders that TensorFlow Datasets wrote, RLDS included. See docs/formats/tfrecord.md.
 #pragma once
 
 #include <filesystem>

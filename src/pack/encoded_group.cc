@@ -13,8 +13,8 @@
 namespace headrace {
 namespace {
 
-// The page fields and arrays that one column is stored as, in the order of docs/pack-format.md.
-// They point into the column.
+// The page fields and arrays that one column is stored as, in the order of
+// docs/internals/pack-format.md. They point into the column.
 struct Parts {
   Parts(const Column& column, Codec codec) {
     const Layout layout(column.type);

@@ -1,4 +1,5 @@
-// What the pack's writer and reader must agree on. docs/pack-format.md describes every byte.
+// What the pack's writer and reader must agree on. docs/internals/pack-format.md describes every
+// byte.
 #pragma once
 
 #include <cstdint>

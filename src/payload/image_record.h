@@ -1,5 +1,5 @@
 // MXNet's image records: a header with labels and two ids, then the image file. See
-// docs/recordio.md.
+// docs/formats/recordio.md.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
 // Megatron's IndexedDataset: sequences end to end in a .bin, described by an .idx. See
-// docs/megatron.md.
+// docs/formats/megatron.md.
 #pragma once
 
 #include <memory>

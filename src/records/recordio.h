@@ -1,4 +1,5 @@
-// dmlc's RecordIO framing: parts of a magic word, a length and padded data. See docs/recordio.md.
+// dmlc's RecordIO framing: parts of a magic word, a length and padded data. See
+// docs/formats/recordio.md.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
-// The blocks and chunks of a Riegeli file, which an ArrayRecord file is. See docs/arrayrecord.md.
-// Functions throw DataError with no location.
+// The blocks and chunks of a Riegeli file, which an ArrayRecord file is. See
+// docs/formats/arrayrecord.md. Functions throw DataError with no location.
 #pragma once
 
 #include <memory>

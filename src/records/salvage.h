@@ -1,4 +1,4 @@
-// Finding the intact records of a damaged file. docs/reliability.md gives the rules.
+// Finding the intact records of a damaged file. docs/guides/checking.md gives the rules.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-// The headers of a tar archive, in the ustar, GNU and pax forms. See docs/webdataset.md.
+// The headers of a tar archive, in the ustar, GNU and pax forms. See docs/formats/webdataset.md.
 #pragma once
 
 #include <optional>

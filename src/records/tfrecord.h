@@ -1,4 +1,4 @@
-// TFRecord framing: a length, its CRC, the payload, its CRC. See docs/tfrecord.md.
+// TFRecord framing: a length, its CRC, the payload, its CRC. See docs/formats/tfrecord.md.
 #pragma once
 
 #include "io/source.h"

@@ -1,5 +1,5 @@
 // WebDataset's framing: a record is a sample, which is a run of tar members whose names share a
-// key, with all that follows it up to the next sample. See docs/webdataset.md.
+// key, with all that follows it up to the next sample. See docs/formats/webdataset.md.
 #pragma once
 
 #include <functional>

@@ -10,9 +10,9 @@
 
 namespace headrace {
 
-// The file of a VarLenArray, whose layout is in docs/varlen-array.md. This class commits rows, and
-// lets a row survive a process being killed while overwriting it. Read() may run concurrently with
-// any other method.
+// The file of a VarLenArray, whose layout is in docs/reference/varlen-array.md. This class commits
+// rows, and lets a row survive a process being killed while overwriting it. Read() may run
+// concurrently with any other method.
 class VarLenFile {
  public:
   static constexpr uint64_t kHeaderSize = 4096;

@@ -60,7 +60,7 @@ std::vector<CascadedOptions> EveryOptionSet(DType type) {
   return sets;
 }
 
-// The example in docs/nvcomp.md.
+// The example in docs/formats/nvcomp.md.
 const Bytes kExample = FromHex(
     "01010102 80000000 28000000 0c000000 0c000000 0a000000"
     "0a000000 03000500 40610000 ffff0000 02000300 04000000");

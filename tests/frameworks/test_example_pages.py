@@ -1,4 +1,4 @@
-"""The pages in docs/examples run as they stand, and do what they say."""
+"""The guides to whole jobs run as they stand, and do what they say."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 import headrace as hr
 from support import corpus, write
 
-PAGES = Path(__file__).parents[2] / "docs/examples"
+PAGES = Path(__file__).parents[2] / "docs/guides"
 
 
 @pytest.fixture(autouse=True)

@@ -63,7 +63,7 @@ def test_a_language_model_stopped_on_two_ranks_goes_on_the_same_on_one(tmp_path)
 
 
 def test_the_guide_runs_and_then_resumes_on_other_ranks(tmp_path):
-    page = (ROOT / "docs/training.md").read_text()
+    page = (ROOT / "docs/guides/training.md").read_text()
     samples = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     (job,) = (sample for sample in samples if sample.startswith("# train.py"))
     rows = ({"label": i % 2, "input_ids": [i % 2] * (i % 5 + 1)} for i in range(3001))
@@ -77,8 +77,16 @@ def test_the_guide_runs_and_then_resumes_on_other_ranks(tmp_path):
     assert re.findall(r"epoch (\d)", torchrun(1, "train.py", cwd=tmp_path)) == ["2"]
 
 
+def test_the_jax_guide_runs(tmp_path):
+    page = (ROOT / "docs/guides/jax.md").read_text()
+    write(tmp_path / "train-0.tfrecord", ({"label": i} for i in range(600)))
+    samples = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    (tmp_path / "guide.py").write_text("\n".join([*samples, "print(labels.shape, labels.dtype)"]))
+    assert "(256,) int32" in python("guide.py", cwd=tmp_path)
+
+
 def test_the_guides_augmentation_repeats_to_the_bit_beside_a_model_that_draws(tmp_path):
-    page = (ROOT / "docs/training.md").read_text()
+    page = (ROOT / "docs/guides/training.md").read_text()
     names = {"torch": torch}
     exec(re.search(r"```python\n([^`]*def augment_all.*?)```", page, re.DOTALL)[1], names)
     pixels = np.random.default_rng(0).integers(0, 256, (48, 3, 12, 12), np.uint8)

@@ -15,10 +15,10 @@ ROOT = Path(__file__).parents[2]
 class Venv:
     """A new environment that has no package, not even pip."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, python=sys.executable):
         self.folder = folder
         self.python = folder / "bin/python"
-        subprocess.check_call([sys.executable, "-m", "venv", "--without-pip", folder])
+        subprocess.check_call([python, "-m", "venv", "--without-pip", folder])
 
     def pip(self, *arguments, **environment):
         return subprocess.run(
@@ -40,6 +40,7 @@ class Venv:
     def run_main_job(self):
         """Gives the shared libraries that it loaded."""
         job = [self.python, "-I", "-W", "error", Path(__file__).with_name("main_job.py")]
+        job.append(ROOT / "docs/guides/batch.jpg")
         return [Path(path) for path in json.loads(subprocess.check_output(job, cwd=self.folder))]
 
 

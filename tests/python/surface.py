@@ -79,11 +79,37 @@ def members(kind):
     )
 
 
-def python_lines():
+def public_modules():
     sys.modules |= {name: StandIn(name, (), {}) for name in FRAMEWORKS.split()}
     below = pkgutil.walk_packages(headrace.__path__, "headrace.")
     public = [importlib.import_module(each.name) for each in below if "._" not in each.name]
-    for module in [headrace, *public]:
+    return [headrace, *public]
+
+
+def undocumented():
+    """The public names that have no docstring, and the arguments that theirs leaves out."""
+    found = {}
+    for module in public_modules():
+        for name in getattr(module, "__all__", []):
+            found[name] = value = getattr(module, name)
+            for member in members(value) if inspect.isclass(value) else []:
+                member = member.partition("(")[0]
+                own = inspect.getattr_static(value, member, None)
+                if member[0] != "_" and (isinstance(own, property) or inspect.isroutine(own)):
+                    found[f"{name}.{member}"] = getattr(value, member)
+        for name, value in found.items():
+            call = constructor if inspect.isclass(value) else arguments
+            signature = call(value) if inspect.isclass(value) or inspect.isroutine(value) else ""
+            text = "" if value.__doc__ is None else re.sub(r"\A\w+\(.*", "", value.__doc__)
+            names = re.findall(r"[(*]?\b([a-z]\w*)(?=[=,)])", re.sub("'.*?'", "", signature))
+            missing = [each for each in names if each != "self" and f"{each}:" not in text]
+            if missing or not text.strip():
+                yield f"{module.__name__}.{name}: {', '.join(missing) or 'no docstring'}"
+        found.clear()
+
+
+def python_lines():
+    for module in public_modules():
         yield module.__name__
         for name in getattr(module, "__all__", []):
             value, name = getattr(module, name), f"{module.__name__}.{name}"

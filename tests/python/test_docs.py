@@ -18,8 +18,8 @@ PAGES = {
 }
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These pages need the frameworks, and run in tests/frameworks and tests/trainers.
-TRAINING = {"training.md", "lightning.md", "transformers.md"}
-TRAINING |= {page.name for page in ROOT.glob("docs/examples/*.md")}
+TRAINING = {"training.md", "lightning.md", "transformers.md", "jax.md"}
+TRAINING |= {"pretraining.md", "fine-tuning.md", "robot-policy.md", "clicks.md"}
 # What the C++ samples take for granted.
 CPP_SETTING = """
 #include <headrace/headrace.h>
@@ -99,6 +99,12 @@ def test_links_lead_to_a_file_and_a_heading(page):
         target = PAGES[page].parent / (name or page)
         assert target.exists()
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+@pytest.mark.parametrize("page", [name for name, path in PAGES.items() if path.match("guides/*")])
+def test_a_guide_opens_with_an_example(page):
+    opening = PAGES[page].read_text().partition("```")[0]
+    assert len(opening.split()) < 150
 
 
 def test_the_readme_lists_every_page_and_the_manual_every_flag():

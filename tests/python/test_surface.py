@@ -18,6 +18,11 @@ def test_public_names_signatures_and_flags_are_those_listed():
     assert found.splitlines() == (HERE / "surface.txt").read_text().splitlines()
 
 
+def test_every_public_name_has_a_docstring_with_its_arguments():
+    code = f"import runpy; print(*runpy.run_path({str(HERE / 'surface.py')!r})['undocumented']())"
+    assert run_python(code).strip() == ""
+
+
 def test_pickles_name_no_private_module():
     values = hr.compress([1]).descriptor, hr.Damage("a", 0, 0, ""), hr.Feature("bool"), hr.open
     assert b"headrace._" not in pickle.dumps(values)

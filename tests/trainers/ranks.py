@@ -103,7 +103,7 @@ def assert_exact(seen, rows, epochs):
 def run_page(name, folder, *launcher):
     """Runs each sample of a page of the manual that starts with a file's name, and returns what
     each printed."""
-    page = (Path(__file__).parents[2] / "docs" / name).read_text()
+    page = (Path(__file__).parents[2] / "docs/guides" / name).read_text()
     rows = ({"label": i % 2, "input_ids": [i % 2 + 1] * (i % 5 + 4)} for i in range(1001))
     write(folder / "train-0.tfrecord", rows)
     printed = {}

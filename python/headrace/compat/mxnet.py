@@ -22,7 +22,14 @@ __all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "unpack", "unp
 
 
 class IRHeader(NamedTuple):
-    """The header of an image record. `flag` is the number of labels if they are an array."""
+    """The header of an image record.
+
+    Attributes:
+        flag: The number of labels if they are an array, and otherwise 0.
+        label: A number, or an array of them.
+        id: The image's number.
+        id2: A second number, which is usually 0.
+    """
 
     flag: int
     label: Any
@@ -31,7 +38,12 @@ class IRHeader(NamedTuple):
 
 
 def pack(header: tuple[int, Any, int, int], s: bytes) -> bytes:
-    """An image record of `header` and the image file `s`. The header's flag is ignored."""
+    """Makes an image record.
+
+    Args:
+        header: An `IRHeader`. Its flag is ignored.
+        s: The image file.
+    """
     _, label, first_id, second_id = header
     is_array = not isinstance(label, numbers.Number)
     if isinstance(label, list | tuple):
@@ -40,7 +52,11 @@ def pack(header: tuple[int, Any, int, int], s: bytes) -> bytes:
 
 
 def unpack(s: bytes) -> tuple[IRHeader, bytes]:
-    """The header and the image file of an image record."""
+    """The header and the image file of an image record.
+
+    Args:
+        s: The record.
+    """
     is_array, data, first_id, second_id, image = _core.unpack_image(bytes(s))
     labels = np.frombuffer(data, np.float32)
     flag, label = (len(labels), labels) if is_array else (0, float(labels[0]))
@@ -48,10 +64,12 @@ def unpack(s: bytes) -> tuple[IRHeader, bytes]:
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, np.ndarray[Any, Any]]:
-    """The header and the pixels of an image record, as blue, green and red.
+    """The header and the pixels of an image record, as blue, green and red. Alpha is dropped.
 
-    `iscolor` is OpenCV's flag: 1 for color, 0 for gray, and -1 for whichever the file has. Gray is
-    (height, width). As in OpenCV, 0 and 1 apply the EXIF orientation. Alpha is always dropped.
+    Args:
+        s: The record.
+        iscolor: OpenCV's flag: 1 for color, 0 for gray, and -1 for whichever the file has. Gray is
+            (height, width). As in OpenCV, 0 and 1 apply the EXIF orientation.
     """
     if iscolor not in (-1, 0, 1):
         raise ValueError(f"iscolor must be -1, 0 or 1, got {iscolor!r}")
@@ -77,10 +95,14 @@ def _finish_unclosed(
 
 
 class MXRecordIO:
-    """Reads (`flag="r"`) or writes (`flag="w"`) a RecordIO file in order.
+    """Reads or writes a RecordIO file in order.
 
     A writer that is dropped is closed, with a warning. An exception in its `with` block discards
     what it wrote.
+
+    Args:
+        uri: The `.rec` file.
+        flag: "r" to read, or "w" to write.
     """
 
     idx_path: str | None = None
@@ -92,6 +114,7 @@ class MXRecordIO:
         self.open()
 
     def open(self) -> None:
+        """Opens the file again after `close`. A writer starts with an empty file."""
         if self.flag not in ("r", "w"):
             raise ValueError(f"Invalid flag {self.flag}")
         self.writable = self.flag == "w"
@@ -107,6 +130,7 @@ class MXRecordIO:
         self.is_open = True
 
     def close(self) -> None:
+        """Closes the file. One that was written takes its name now."""
         self._end(keep=True)
 
     def _end(self, keep: bool) -> None:
@@ -128,6 +152,11 @@ class MXRecordIO:
         self.open()
 
     def write(self, buf: bytes) -> None:
+        """Appends a record.
+
+        Args:
+            buf: Its payload.
+        """
         self._write(buf, None)
 
     def _write(self, buf: bytes, key: str | None) -> None:
@@ -161,7 +190,14 @@ class MXRecordIO:
 
 
 class MXIndexedRecordIO(MXRecordIO):
-    """The same with an `.idx` file, which finds records by key."""
+    """Reads or writes a RecordIO file with an `.idx`, which finds records by key.
+
+    Args:
+        idx_path: The `.idx` file.
+        uri: The `.rec` file.
+        flag: "r" to read, or "w" to write.
+        key_type: Makes a key of its text.
+    """
 
     idx_path: str
 
@@ -173,16 +209,26 @@ class MXIndexedRecordIO(MXRecordIO):
         super().__init__(uri, flag)
 
     def open(self) -> None:
+        """Opens both files again after `close`."""
         super().open()
         entries = [] if self.writable else _core.read_mxnet_index(self.idx_path)
         self.keys = [self.key_type(key) for key, _ in entries]
         self.idx = {key: offset for key, (_, offset) in zip(self.keys, entries, strict=True)}
 
     def seek(self, idx: Any) -> None:
-        """Makes the record of that key the next to be read."""
+        """Makes a record the next to be read.
+
+        Args:
+            idx: Its key.
+        """
         self._offset = self.idx[idx]
 
     def read_idx(self, idx: Any) -> bytes:
+        """The payload of a record.
+
+        Args:
+            idx: Its key.
+        """
         try:
             record, self._offset = self._read_at(self.idx[idx])
             if record is None:
@@ -195,6 +241,12 @@ class MXIndexedRecordIO(MXRecordIO):
         return record
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
+        """Appends a record, and lists it in the index.
+
+        Args:
+            idx: Its key.
+            buf: Its payload.
+        """
         key, offset = self.key_type(idx), self.tell()
         self._write(buf, str(key))
         self.idx[key] = offset

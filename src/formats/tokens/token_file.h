@@ -1,4 +1,4 @@
-// What its header or its side files say of a file of raw tokens. See docs/tokens.md.
+// What its header or its side files say of a file of raw tokens. See docs/formats/tokens.md.
 #pragma once
 
 #include <filesystem>
