@@ -22,6 +22,8 @@ plugins:
       handlers:
         python:
           options:
+            allow_inspection: false
+            extensions: [tools/runtime_docstrings.py]
             heading_level: 3
             inherited_members: true
             filters: ["!^_", "!^(count|index|get|keys)$"]

@@ -49,7 +49,7 @@ def cells(result: Result, ratio: float) -> list[str]:
 def reading_table(
     key: str, title: str, results: Mapping[str, Results], shown: Sequence[Result] = ()
 ) -> Table:
-    """Each group's first reader is its peer. Results that another table has `shown` are left out."""
+    """Each group's first reader is its peer. Results that are `shown` elsewhere are left out."""
     rows = []
     for label, group in results.items():
         peer = next(iter(group.values()))

@@ -25,7 +25,7 @@ def with_tables(page: str, tables: Mapping[str, Table]) -> str:
 
 
 def summary(parts: Sequence[Table]) -> Table:
-    """The rows and bars of all parts. The row of a suite that lacked a library is widened to fit."""
+    """The rows and bars of all parts. The row of a suite that lacked a library is widened."""
     header = max((part.header for part in parts), key=len)
     rows = [
         row if part.header == header else [part.title, "", *row, *[""] * (len(header) - 4)]

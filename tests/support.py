@@ -67,7 +67,7 @@ def run_python(code, *arguments):
 
 
 def run_cluster_sample(engine, **names):
-    """Runs that engine's sample in docs/guides/clusters.md here, and returns the labels that it wrote."""
+    """Runs that engine's sample in the manual here, and returns the labels that it wrote."""
     page = (Path(__file__).parents[1] / "docs/guides/clusters.md").read_text()
     code = re.search(rf"```py\n(import headrace\.{engine}\n.*?)```", page, re.DOTALL)[1]
     write("train-0.tfrecord", ({"label": i, "input_ids": [7] * i} for i in range(3)))

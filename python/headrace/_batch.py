@@ -14,9 +14,9 @@ class Batch(Mapping[str, Any]):
 
     Attributes:
         num_rows: How many rows there are; `len` counts the columns.
-        indices: From a loader, the rows' numbers in the data set that the loader was given, so that
-            `dataset.take(batch.indices)` has the same rows. For a view they are the view's numbers,
-            and not those of its files. Otherwise None.
+        indices: From a loader, the rows' numbers in the data set that the loader was given. For a
+            view they are the view's numbers in that epoch, and not those of its files. Otherwise
+            None.
         seeds: From a loader, a uint64 for each row, to seed a transform's randomness with. It
             depends only on the loader's seed, the epoch and the row's number. Otherwise None.
         epoch: From a loader, the epoch; otherwise None.

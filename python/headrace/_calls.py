@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 
-from headrace import _core, _stores
+from headrace import _core, _retries, _stores
 
 _ERRNOS: dict[type, int] = {FileNotFoundError: errno.ENOENT, PermissionError: errno.EACCES}
 
@@ -42,6 +42,7 @@ class _Servers:
 
 
 def _make(call: _core.Call) -> None:
+    earlier = _retries.is_abandoned.set(call.is_abandoned)
     try:
         call.answer(getattr(sys.modules[call.module], call.function)(*call.arguments()))
     except _stores.UnusableError as error:
@@ -53,6 +54,7 @@ def _make(call: _core.Call) -> None:
             number or _ERRNOS.get(type(error), errno.EIO),
             (reason or f"{type(error).__name__}: {error}").encode(errors="replace").decode(),
         )
+    _retries.is_abandoned.reset(earlier)
 
 
 def start() -> None:

@@ -32,10 +32,11 @@ class Hub:
         commit = self._commits[key]
         return str(dataclasses.replace(found, revision=commit, _raw_revision=commit).unresolve())
 
-    def forget(self) -> None:
-        """Lets the next use see a commit that this process has made."""
-        with self.lock:
-            self._commits.clear()
+    def forget(self, found: Any) -> None:
+        """Lets the next use see a commit that this process has made at a resolved path."""
+        if hasattr(found, "revision"):
+            with self.lock:
+                self._commits.pop((found.repo_type, found.repo_id, found.revision), None)
 
     def read(self, path: str, version: str, start: int, end: int) -> bytes:
         # Another process may have opened the data set, at an earlier commit.

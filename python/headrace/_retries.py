@@ -5,6 +5,7 @@ import os
 import random
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
@@ -12,6 +13,9 @@ _Result = TypeVar("_Result")
 _RETRIES = 12
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
 _LONGEST_ASKED_PAUSE = 300.0
+
+# Tells whether the caller of this thread's request has stopped waiting, as after Ctrl-C.
+is_abandoned: ContextVar[Callable[[], bool]] = ContextVar("is_abandoned", default=lambda: False)
 
 
 class PassingError(OSError):
@@ -29,6 +33,15 @@ def _allowed_retries() -> int:
     return int(text)
 
 
+def _pause(seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while not is_abandoned.get()():
+        if (left := end - time.monotonic()) <= 0:
+            return
+        time.sleep(min(left, _FIRST_PAUSE))
+    raise OSError(errno.ECANCELED, os.strerror(errno.ECANCELED))
+
+
 def retrying(request: Callable[[], _Result]) -> _Result:
     # The process's own generator belongs to the user, and is seeded alike on every rank.
     jitter, longest = random.SystemRandom(), _FIRST_PAUSE
@@ -42,5 +55,5 @@ def retrying(request: Callable[[], _Result]) -> _Result:
                 tried = f", after {attempts} attempts" if retries else ""
                 raise OSError(error.errno, f"{error.strerror}{tried}") from error
             asked = min(error.pause, _LONGEST_ASKED_PAUSE)
-        time.sleep(asked + jitter.uniform(longest / 2, longest))
+        _pause(asked + jitter.uniform(longest / 2, longest))
         longest = min(2 * longest, _LONGEST_PAUSE)

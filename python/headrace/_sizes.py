@@ -1,8 +1,10 @@
 """Estimates the memory that a transform's result holds."""
 
 import contextlib
+import gc
 import sys
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 
 from headrace import _core
 from headrace._batch import Batch
@@ -32,5 +34,7 @@ def _size_of_parts(value: object, depth: int) -> int:
         return sum(size_of(value[i], depth) for i in sample) * len(value) // max(1, len(sample))
     if hasattr(value, "getbands"):  # PIL keeps up to four bytes for each pixel
         return int(4 * value.width * value.height)  # type: ignore[attr-defined]
-    parts = value if isinstance(value, Mapping) else vars(value)
-    return sum(size_of(part, depth) for part in parts.values())
+    if callable(value) or isinstance(value, ModuleType):
+        return 0  # it is shared by all results
+    parts = value.values() if isinstance(value, Mapping) else gc.get_referents(value)
+    return max(sum(size_of(part, depth) for part in parts), sys.getsizeof(value, 0))

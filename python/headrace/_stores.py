@@ -114,10 +114,12 @@ def _looking_up(url: str) -> Iterator[tuple[Any, str]]:
         yield client, path
 
 
-def _note_change() -> None:
-    for (process, _), hub in list(_hubs.items()):
-        if process == os.getpid():
-            hub.forget()
+def _note_change(url: str) -> None:
+    client, path = _resolve(url)
+    if _speaks(client, "hf"):
+        for (process, _), hub in list(_hubs.items()):
+            if process == os.getpid():
+                hub.forget(client.resolve_path(path))
 
 
 def stat(url: str) -> Info:
@@ -233,7 +235,7 @@ def remove(url: str) -> None:
     client, path = _resolve(url)
     with contextlib.suppress(FileNotFoundError):
         client.rm_file(path)
-    _note_change()
+    _note_change(url)
 
 
 class _Upload:
@@ -308,7 +310,7 @@ def finish(url: str, number: int) -> None:
 def publish(url: str, number: int) -> None:
     _own(number).publish()
     del _uploads[number]
-    _note_change()
+    _note_change(url)
 
 
 def discard(url: str, number: int) -> None:

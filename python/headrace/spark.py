@@ -1,4 +1,4 @@
-"""A data source for Spark 4 that reads and writes what headrace does. See docs/guides/clusters.md."""
+"""Spark 4 reads and writes what headrace does. See docs/guides/clusters.md."""
 
 import contextlib
 import functools

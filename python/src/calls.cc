@@ -64,9 +64,12 @@ class Queue {
 
 std::shared_ptr<Call> Post(Call call) {
   if (Py_IsInitialized() == 0) throw IoError({call.url}, ESHUTDOWN, "Python is exiting");
-  auto posted = std::make_shared<Call>(std::move(call));
+  const auto posted = std::make_shared<Call>(std::move(call));
+  // The caller's hold is counted apart from that of the thread that makes the call.
+  const auto hold = std::make_shared<std::shared_ptr<Call>>(posted);
+  posted->caller = hold;
   PerProcess<Queue>().Push(posted);
-  return posted;
+  return {hold, posted.get()};
 }
 
 void Await(Call& call, Patience patience) {
@@ -87,6 +90,7 @@ void BindCalls(nb::module_& module) {
   nb::class_<Call>(module, "Call")
       .def_ro("module", &Call::module)
       .def_ro("function", &Call::function)
+      .def("is_abandoned", [](const Call& call) { return call.caller.expired(); })
       .def("arguments",
            [](const Call& call) {
              PyObject* url = PyUnicode_DecodeFSDefault(call.url.c_str());

@@ -13,7 +13,8 @@
 namespace headrace::python {
 
 // One call of a function of the package. It owns its arguments and holds no Python object, so
-// a caller may abandon it at any time. One that has not begun by then is never made.
+// a caller may abandon it at any time. One that has not begun by then is never made, and one
+// that has is not tried again.
 struct Call {
   const char* function;
   std::string url;  // its first argument
@@ -22,6 +23,7 @@ struct Call {
   std::function<void(nb::handle result)> accept = [](nb::handle /*result*/) {};
 
   const char* module = "headrace._stores";
+  std::weak_ptr<void> caller{};  // expires when the call is abandoned
   std::promise<void> outcome{};
   std::future<void> done = outcome.get_future();
 };

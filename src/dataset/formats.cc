@@ -92,8 +92,11 @@ Detected Detect(const std::shared_ptr<const FileSource>& file) {
   if (compression != Compression::kNone && foreign != "text")
     return DetectCompressed(file, compression);
   if (!foreign.empty()) {
+    const char* hint = foreign.ends_with(" image")
+                           ? "; to read images, open a folder that has a folder for each class"
+                           : "";
     const DataError error({file->name(), 0},
-                          fmt::format("expected a data file, found {}", foreign));
+                          fmt::format("expected a data file, found {}{}", foreign, hint));
     if (!foreign.starts_with("zeros") && !foreign.ends_with("damaged")) throw DataError(error);
     return {.error = error};
   }

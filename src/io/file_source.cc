@@ -67,6 +67,14 @@ FileStatus StatusOf(const Descriptor& file, const std::string& name) {
           Nanoseconds(status.st_ctim)};
 }
 
+// Returns when the file was created, or 0 if the system does not say.
+int64_t BirthOf(const Descriptor& file) {
+  struct statx status{};
+  const bool is_known = statx(file.get(), "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
+                        (status.stx_mask & STATX_BTIME) != 0;
+  return is_known ? Nanoseconds({status.stx_btime.tv_sec, status.stx_btime.tv_nsec}) : 0;
+}
+
 std::pair<Descriptor, FileStatus> OpenRegular(const std::string& path, const std::string& name) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   Descriptor descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -142,7 +150,10 @@ FileSource::FileSource(std::string name, const std::filesystem::path& path,
   const bool keeps_descriptor = descriptors_held < DescriptorLimit() / 4;
   // CheckSame() needs the ends as they are now.
   if (!keeps_descriptor || !may_map) ends_.Get([&] { return ReadEnds(opened.first); });
-  if (!keeps_descriptor) return;
+  if (!keeps_descriptor) {
+    born_ns_ = BirthOf(opened.first);
+    return;
+  }
   descriptor_ = std::move(opened.first);
   ++descriptors_held;
 }
@@ -191,7 +202,10 @@ void FileSource::CheckSame(const Descriptor& file, const FileStatus& now) const 
   if (now == status_) return;
   const uint64_t seen = HashBytes(std::as_bytes(std::span(&now, 1)));
   if (seen == accepted_) return;
-  const bool has_inode = now.inode == status_.inode;
+  // Once a file is closed and removed, a new one can get its inode's number.
+  const bool is_as_old = descriptor_ || (born_ns_ != 0 ? BirthOf(file) == born_ns_
+                                                       : now.modified_ns == status_.modified_ns);
+  const bool has_inode = now.inode == status_.inode && is_as_old;
   const bool has_all_else =
       FileStatus{now.size, status_.inode, now.modified_ns, now.changed_ns} == status_;
   if (!has_inode && !has_all_else) ThrowReplaced(name());

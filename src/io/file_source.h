@@ -108,6 +108,7 @@ class FileSource final : public Source {
   std::string path_;  // empty if it is the name
   FileStatus status_;
   Descriptor descriptor_;
+  int64_t born_ns_ = 0;  // only if there is no descriptor, and the file system knows it
   bool may_map_;
   std::unique_ptr<RemoteObject> object_;
   Lazy<Ends> ends_;

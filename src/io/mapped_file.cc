@@ -6,27 +6,12 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <new>
 
 #include "base/threads.h"
 #include "headrace/error.h"
 #include "io/paths.h"
 
 namespace headrace {
-namespace {
-
-Mapping Own(void* address, size_t size) {
-  return {static_cast<std::byte*>(address), [size](std::byte* data) { munmap(data, size); }};
-}
-
-}  // namespace
-
-Mapping MapRam(uint64_t size) {
-  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (address == MAP_FAILED) throw std::bad_alloc();
-  madvise(address, size, MADV_HUGEPAGE);  // only a hint
-  return Own(address, size);
-}
 
 MappedFile::MappedFile(const std::filesystem::path& path, Access access) : name_(path.string()) {
   int flags = access == Access::kRead ? O_RDONLY : O_RDWR;
@@ -82,7 +67,7 @@ Mapping MappedFile::Map(uint64_t offset, uint64_t size) const {
   void* address = map(MAP_SHARED_VALIDATE | MAP_SYNC);
   if (address == MAP_FAILED) address = map(MAP_SHARED);
   if (address == MAP_FAILED) Fail(errno);
-  return {Own(address, lead + size), static_cast<std::byte*>(address) + lead};
+  return {OwnMapping(address, lead + size), static_cast<std::byte*>(address) + lead};
 }
 
 void MappedFile::Reserve(uint64_t offset, uint64_t size) const {

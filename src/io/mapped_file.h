@@ -1,22 +1,16 @@
-// Memory that is changed in place. A mapping lasts as long as any copy of its pointer.
 #pragma once
 
 #include <sys/types.h>
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <span>
 #include <string>
 
 #include "io/descriptor.h"
+#include "io/mapping.h"
 
 namespace headrace {
-
-using Mapping = std::shared_ptr<std::byte>;
-
-// Maps `size` zeroed bytes of RAM, on huge pages where offered. Throws std::bad_alloc.
-Mapping MapRam(uint64_t size);
 
 // A file that grows, and is read and written through mappings. Methods throw IoError.
 class MappedFile {

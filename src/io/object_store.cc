@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "headrace/error.h"
-#include "io/mapped_file.h"
+#include "io/mapping.h"
 
 namespace headrace {
 namespace {

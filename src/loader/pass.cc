@@ -10,7 +10,7 @@ namespace {
 // Threads plan the batches ahead, and the consumer queues each on the GPU as it takes it. A call
 // into CUDA from another thread would break a graph that the consumer is capturing, and would gain
 // nothing, since our work shares its stream with the model's.
-BatchStream ReadOnDevice(const TablePtr& table, const Schedule& schedule) {
+BatchStream ReadOnDevice(const TablePtr& table, const Schedule& schedule, Pass::Room room) {
   using Planned = std::pair<Step, Task<Batch>>;
   const auto plan = [reader = std::make_shared<BatchReader>(table, 0, schedule.options().epoch),
                      schedule](uint64_t index) {
@@ -18,8 +18,13 @@ BatchStream ReadOnDevice(const TablePtr& table, const Schedule& schedule) {
     Task<Batch> launch = reader->PlanOnDevice(step.indices);
     return Planned(std::move(step), std::move(launch));
   };
+  // A plan holds what the host makes of a batch, which is at most its fixed part.
+  const uint64_t fitting =
+      room.bytes / FixedRowSize(*table->schema()) / schedule.options().batch_size;
+  const size_t depth =
+      std::min(std::max<size_t>(fitting, room.least_batches), PrefetchDepth(*table));
   const auto plans = std::make_shared<Pipeline<Planned>>(NumberedTasks(schedule.size(), plan),
-                                                         table->threads(), PrefetchDepth(*table));
+                                                         table->threads(), depth);
   return BatchStream([plans]() -> std::optional<Batch> {
     std::optional<Planned> planned = plans->Next();
     if (!planned) return std::nullopt;
@@ -30,7 +35,7 @@ BatchStream ReadOnDevice(const TablePtr& table, const Schedule& schedule) {
 }
 
 BatchStream ReadSchedule(const TablePtr& table, const Schedule& schedule, Pass::Room room) {
-  if (table->traits().device) return ReadOnDevice(table, schedule);
+  if (table->traits().device) return ReadOnDevice(table, schedule, room);
   const LoaderOptions& options = schedule.options();
   if (options.block_size) {
     const uint64_t for_lanes = std::min(room.bytes / 2, kMostLaneBytes);

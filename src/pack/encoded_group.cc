@@ -19,7 +19,8 @@ struct Parts {
   Parts(const Column& column, Codec codec) {
     const Layout layout(column.type);
     const DType dtype = column.type.dtype;
-    if (IsText(dtype) && codec == Codec::kAuto) strings = RankedStrings::Of(column);
+    if (IsText(dtype) && (codec == Codec::kAuto || codec == Codec::kZstd))
+      strings = RankedStrings::Of(column);
 
     if (column.type.nullable) fields.push_back({DType::kBool, column.validity.data()});
     for (size_t level = 0; level < layout.levels - (strings ? 1 : 0); ++level) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "codec/encodings/divisor.h"
 #include "column/types.h"
@@ -113,18 +114,31 @@ void FieldMapper::AddDictionaries(const ListStatistics& values, DType dtype, boo
   }
   if (distinct > kMostByValue) return;
 
+  // `order` lists the ranks by frequency in their new order.
+  const auto add_reordered = [&](std::span<const uint64_t> order, Buffer& entries) {
+    std::vector<uint32_t> renumbered(distinct);
+    for (uint32_t place = 0; place < distinct; ++place) {
+      renumbered[order[place]] = place;
+      entries.Append(by_frequency.subspan(order[place] * size, size));
+    }
+    mappers.emplace_back(OfEntries(dtype, counted, entries.bytes())).renumbered_ =
+        std::move(renumbered);
+  };
+
   // Ranks by value keep neighbouring values close.
   const std::vector<uint64_t> entries = Widened({by_frequency, size, IsSigned(dtype)});
-  std::vector<uint32_t> order(distinct);
+  std::vector<uint64_t> order(distinct);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](uint32_t rank) { return static_cast<int64_t>(entries[rank]); });
-  std::vector<uint32_t> renumbered(distinct);
-  for (uint32_t place = 0; place < distinct; ++place) {
-    renumbered[order[place]] = place;
-    counted->by_value.Append(by_frequency.subspan(order[place] * size, size));
-  }
-  mappers.emplace_back(OfEntries(dtype, counted, counted->by_value.bytes())).renumbered_ =
-      std::move(renumbered);
+  std::ranges::sort(order, {}, [&](uint64_t rank) { return static_cast<int64_t>(entries[rank]); });
+  add_reordered(order, counted->by_value);
+
+  // If the values come in a cycle, as in panel data, their places in it have a slope of 1.
+  Buffer first_ranks;
+  first_ranks.Resize(distinct * size);
+  counted->ranks.Rank({values.list.bytes.first(distinct * size), size, false}, first_ranks.data());
+  const std::vector<uint64_t> cycle = Widened({first_ranks.bytes(), size, false});
+  if (std::set(cycle.begin(), cycle.end()).size() == distinct)
+    add_reordered(cycle, counted->by_turn);
 }
 
 FieldMapper FieldMapper::OfEntries(DType dtype, std::shared_ptr<const Counted> counted,

@@ -44,6 +44,7 @@ class FieldMapper {
     Dictionary ranks;
     Buffer by_frequency;
     Buffer by_value{};
+    Buffer by_turn{};
   };
 
   FieldMapper(DType dtype, EncodingId encoding);
@@ -60,8 +61,7 @@ class FieldMapper {
   std::shared_ptr<const Counted> counted_;
   size_t entry_count_ = 0;
   ByteSpan array_entries_;
-  std::vector<uint32_t>
-      renumbered_;  // from ranks by frequency to ranks by value, if those are used
+  std::vector<uint32_t> renumbered_;  // from ranks by frequency to those of another order
 };
 
 }  // namespace headrace

@@ -76,13 +76,12 @@ FieldPlanner::FieldPlanner(const FieldInput& input, uint64_t rows, const PagePol
 }
 
 // A missing row repeats the one before it, so that its zeros widen no frame and break no run. If
-// most rows are missing, their zeros are kept, and the others become exceptions.
+// many rows are missing, their zeros are kept, and the others become exceptions or a sparse list.
 void FieldPlanner::FillMissing() {
   const ByteSpan valid = input_.validity;
   const auto missing = static_cast<uint64_t>(std::ranges::count(valid, std::byte{0}));
-  if (missing == 0 || missing == rows_ ||
-      (2 * missing > rows_ && AllowsExceptions(PageLayout::kMaxExceptionShift)))
-    return;
+  const bool are_many = (input_.count == 1 ? 2 : 4) * missing > rows_;
+  if (missing == 0 || missing == rows_ || (are_many && policy_.tails)) return;
   own_values_.Append(values_.bytes);
   values_.bytes = own_values_.bytes();
   VisitUnsigned(values_.value_size, [&]<class T>(T) {

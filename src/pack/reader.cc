@@ -196,7 +196,9 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
       if (pending.column != nullptr) ReadArrays(pending, pending_rows, out);
       pending.column = nullptr;
       gather_.Finish(scratch_, out.values);
-      AppendString(stored(row).strings->At(fields_.Get(row.at, stored(row).values)), out);
+      AppendString(
+          stored(row).strings->At(static_cast<uint32_t>(fields_.Get(row.at, stored(row).values))),
+          out);
       continue;
     }
     Range items{row.at.number, row.at.number + uint64_t{1}};
@@ -278,7 +280,8 @@ void PackCursor::Measure(std::span<const uint64_t> rows, uint64_t* sizes) {
         const StoredColumn& stored = *block_[i].group->columns[field];
         const Layout layout(stored.type);
         if (layout.levels == 1 && stored.strings) {
-          sizes[first + i] += stored.strings->At(fields_.Get(block_[i].at, stored.values)).size();
+          const auto rank = static_cast<uint32_t>(fields_.Get(block_[i].at, stored.values));
+          sizes[first + i] += stored.strings->At(rank).size();
           continue;
         }
         Range items = layout.levels > 0 ? fields_.GetList(block_[i].at, stored.lists) : Range{0, 1};

@@ -57,6 +57,7 @@ std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
   footer_entry_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
   if (footer_entry_.rows == 0) {
     version_ = static_cast<unsigned>(in.VarintUpTo(kPackVersion, "a row group's version"));
+    if (version_ < 2) throw DataError("a row group has no rows");
     footer_entry_.salt = in.Read<uint32_t>("a row group's salt");
     footer_entry_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
   }

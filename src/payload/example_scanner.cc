@@ -15,12 +15,6 @@ using wire::Tag;
 
 }  // namespace
 
-ValueList::ValueList(Kind kind, ByteSpan values, uint64_t count)
-    : ValueList(kind, std::bit_cast<uint64_t>(values.data()), values.size(), count) {
-  if (UnlikeSingle(Kind::kFloat) == 0) content_ = Load<uint32_t>(values.data());
-  if (UnlikeSingle(Kind::kInt64) == 0) content_ = DecodeVarint(values.data(), values.size());
-}
-
 std::string NotAnExample(bool with_lists, std::string_view problem) {
   return fmt::format("the payload is not a tf.train.{}Example: {}", with_lists ? "Sequence" : "",
                      problem);

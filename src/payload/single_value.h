@@ -6,8 +6,8 @@
 #include <array>
 #include <bit>
 
-#include "payload/example_scanner.h"
-#include "payload/varints.h"
+#include "payload/value_list.h"
+#include "payload/wire.h"
 
 namespace headrace {
 

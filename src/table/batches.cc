@@ -29,7 +29,6 @@ uint64_t FindEnd(const BatchReader& reader, Range rest, BatchLimits limits) {
   return last;
 }
 
-// For a GPU, threads only queue work, and more would wait for each other in the driver.
 uint64_t RowsAtOnce(const Schema& schema) {
   constexpr uint64_t kMostRows = 16 << 10;
   constexpr uint64_t kMostBytes = 64 << 20;

@@ -46,7 +46,12 @@ def test_pretraining_changes_its_weights_and_repeats_no_window():
 def test_fine_tuning_trains_on_the_responses_alone():
     chats = [{"prompt": f"Say {i} twice.", "response": f"{i} {i}"} for i in range(40)]
     hr.convert(chats, "chats.jsonl")
+    turns = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    hr.convert([{"messages": turns}], "messages.jsonl")
     page = run("fine-tuning.md")
+
+    labels = page["causal_lm"](page["packed_chats"].take([0]))["labels"]
+    assert page["tokenizer"].decode(labels[labels != -100]).strip() == "Hello"
 
     labels = page["causal_lm"](page["packed"].take(range(len(page["packed"]))))["labels"]
     learned = page["tokenizer"].decode(labels[labels != -100]).split("<|endoftext|>")[:-1]

@@ -305,6 +305,21 @@ def test_retries_end_and_a_wrong_address_gets_none(web, monkeypatch):
     assert "attempts" not in str(refused.value)
 
 
+def test_a_request_is_not_repeated_once_ctrl_c_has_ended_its_read(web):
+    code = """if True:
+        import signal, sys, time, headrace as hr
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        hr.convert([{"a": 1}], "memory://a.hrp")  # which imports the clients
+        signal.setitimer(signal.ITIMER_REAL, 1)
+        try: hr.open(sys.argv[1])
+        except KeyboardInterrupt: print(time.time())
+        time.sleep(4)"""
+    times = []
+    web.fault = lambda number: times.append(time.time()) or (503, {"Retry-After": "2"})
+    interrupted = float(run_python(code, f"{web.url}/a.hrp"))
+    assert max(times, default=0) < interrupted + 0.8
+
+
 def test_an_object_with_a_content_encoding_is_read_as_it_is_stored(web):
     expected = rows(publish(web, "a.tfrecord.gz", count=3000))
     web.encoding = "gzip"

@@ -85,6 +85,7 @@ def test_a_new_commit_changes_nothing_here_and_is_an_error_in_another_process(hu
     remote = hr.open(f"{REPOSITORY}/data", storage_options=hub.options)
     (tmp_path / "pickle").write_bytes(pickle.dumps(remote))
     commit(hub, SECOND, "train.hrp", seed=1)
+    hr.convert([{"a": 1}], "memory://elsewhere/a.hrp")
     assert np.array_equal(remote["tokens"], local["tokens"])
     code = """if True:
         import pickle, sys, headrace as hr

@@ -62,9 +62,10 @@ def data(tmp_path, monkeypatch):
         {"label": i, "input_ids": [1] * (i % 5), "weight": i % 2 * 0.5 or None} for i in range(1200)
     )
     hr.convert(write("train.tfrecord", rows), "train.hrp")
-    for name in ("cat", "dog"):
-        Path("photos", name).mkdir(parents=True)
-        Image.new("RGB", (40, 30)).save(f"photos/{name}/1.jpg")
+    for folder in ("photos/cat", "photos/dog", "validation-photos/dog"):
+        Path(folder).mkdir(parents=True)
+        for number in range(5):
+            Image.new("RGB", (40, 30)).save(f"{folder}/{number}.jpg")
 
 
 @pytest.mark.usefixtures("data")

@@ -17,6 +17,7 @@ SHAPES = {
     "sorted": lambda random, n: 1_700_000_000_000 + random.integers(200, size=n).cumsum(),
     "falling": lambda random, n: -1000 * np.arange(n) + random.integers(3, size=n),
     "runs": lambda random, n: random.integers(2**62, size=n).repeat(50)[:n],
+    "cycle": lambda random, n: np.resize(random.integers(2**62, size=700), n),
     "ids": lambda random, n: random.zipf(1.3, n) * 0x5851F42D4C957F2D,
 }
 
@@ -27,6 +28,14 @@ def test_a_column_is_at_most_half_again_as_large_as_in_parquet(tmp_path, shape):
     hr.convert(table, tmp_path / "a.hrp")
     pq.write_table(table, tmp_path / "a.parquet", compression="zstd")
     assert (tmp_path / "a.hrp").stat().st_size < 1.5 * (tmp_path / "a.parquet").stat().st_size
+
+
+def test_rows_of_a_fixed_shape_that_are_mostly_missing_take_little_room(tmp_path):
+    random = np.random.default_rng(0)
+    missing = pa.array(random.random(50_000) > 0.05)
+    boxes = pa.FixedSizeListArray.from_arrays(random.random(200_000, np.float32), 4, mask=missing)
+    (path,) = hr.convert(pa.table({"box": boxes}), tmp_path / "a.hrp")
+    assert path.stat().st_size < 1.5 * 0.05 * 50_000 * 16
 
 
 def random_column(random, rows):

@@ -4,12 +4,15 @@ import dataclasses
 import pickle
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 import headrace as hr
+from headrace._sizes import size_of
 from support import reads_during, run_python, write
 
 ROW = 100_000
@@ -145,3 +148,14 @@ def test_ctrl_c_ends_a_long_take(tmp_path, extension):
         except KeyboardInterrupt:
             print(reads())"""
     assert 10_000 <= int(run_python(code, path)) < 10_000_000
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    pixels: np.ndarray
+    decode: object = np.load
+
+
+@pytest.mark.parametrize("wrap", [Slotted, pd.DataFrame, lambda array: SimpleNamespace(a=[array])])
+def test_a_transforms_result_is_sized_by_the_arrays_within_it(wrap):
+    assert 1e6 <= size_of(wrap(np.zeros(1_000_000, np.uint8))) < 2.1e6

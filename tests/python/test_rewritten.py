@@ -1,8 +1,10 @@
 """Files that change in place, or are replaced, while a data set has them open."""
 
+import contextlib
 import os
 import resource
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -63,3 +65,17 @@ def test_touching_linking_or_appending_changes_no_row(tmp_path, unmapped, extens
     with path.open("ab") as file:
         file.write(b"more")
     assert rows(dataset) == expected
+
+
+def test_a_replacement_with_the_same_ends_and_inode_number_never_gives_its_rows(tmp_path, unmapped):
+    def replace(middle):
+        np.save(tmp_path / "new.npy", np.pad([middle], 5000))
+        (tmp_path / "new.npy").rename(tmp_path / "a.npy")
+
+    replace(0)
+    dataset = unmapped(tmp_path / "a.npy")
+    time.sleep(0.02)  # a file's times move in ticks
+    for middle in range(1, 5):  # ext4 uses two inodes in turn
+        replace(middle)
+        with contextlib.suppress(hr.DataError):
+            assert dataset[5000]["array"] == 0
