@@ -58,7 +58,7 @@ class FieldEncoder {
     if (planner_.AllowsExceptions(shift_) && (full_width > form.width || has_misses())) {
       for (uint64_t page = 0; page < frames.size(); ++page)
         origins.push_back(OriginOf(form, frames[page], page));
-      const auto [width, cost] = BestWidth(origins);
+      const auto [width, cost] = BestWidth(origins, form.is_quick);
       if (has_misses() || cost < static_cast<double>(StoredWidth(full_width) * size())) {
         MoveExceptions(origins, width);
         SetBases(std::move(origins));
@@ -121,14 +121,16 @@ class FieldEncoder {
 
   // Returns the width of codes from `origins` that costs the fewest bits with its exceptions, and
   // that cost.
-  [[nodiscard]] std::pair<unsigned, double> BestWidth(std::span<const uint64_t> origins) const {
+  [[nodiscard]] std::pair<unsigned, double> BestWidth(std::span<const uint64_t> origins,
+                                                      bool is_quick) const {
     std::array<uint64_t, 65> by_width{};
     ForEachNumber(origins, [&](size_t i, uint64_t origin) {
       by_width[BitWidth(numbers_.numbers[i] - origin)] += numbers_.IsMiss(i) ? 0 : 1;
     });
     const unsigned range = has_misses() ? static_cast<unsigned>(8 * planner_.values().value_size)
                                         : FindFrame(Part({0, size()}), true).width;
-    const double each = ExceptionCost(range > 1 ? range : 0);
+    const double each =
+        ExceptionCost(range > 1 ? range : 0) + (is_quick ? kQuickExceptionPenalty : 0);
     std::pair<unsigned, double> best{0, 1e300};
     uint64_t exceptions = size();
     for (unsigned width = 0; width <= 56; ++width) {

@@ -42,12 +42,15 @@ struct FieldForm {
   // The codes that suited the sample. Other numbers are exceptions.
   uint64_t low = 0;
   unsigned width = 0;
-  double cost = 1e9;  // in bits a row, with penalties for the time that reading takes
+  bool is_quick = false;  // only the rarest numbers may then be exceptions
+  double cost = 1e9;      // in bits a row, with penalties for the time that reading takes
 };
 
 // What an exception costs beyond its bytes, and what a field with exceptions costs in each page.
 inline constexpr double kExceptionPenalty = 6;
 inline constexpr double kTailEndBits = 9;
+// What an exception costs beyond that in a field that is to be quick.
+inline constexpr double kQuickExceptionPenalty = 400;
 
 // The bits that an exception costs, if all of them lie within `width` bits of each other.
 inline double ExceptionCost(unsigned width) {

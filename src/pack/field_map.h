@@ -35,7 +35,7 @@ class FieldMap {
 
   // Returns the value for a stored number, with any bits beyond its size. Throws DataError if a
   // dictionary has no such rank.
-  [[nodiscard]] uint64_t ValueOf(uint64_t number) const {
+  [[nodiscard, gnu::always_inline]] uint64_t ValueOf(uint64_t number) const {
     if (is_linear_) return offset_ + divisor_ * number;
     number &= mask_;
     if (encoding_ == EncodingId::kDictionary)

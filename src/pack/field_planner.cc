@@ -141,12 +141,17 @@ FieldPlanner::Forms FieldPlanner::Estimate(unsigned shift) {
     };
     if (numbers.misses.empty() && AllowsList(shift))
       keep(EstimateList(numbers, number, shift), best.listed);
-    if (numbers.misses.empty() || AllowsExceptions(shift))
-      keep(input_.is_list() ? EstimateEnds(numbers, shift) : EstimateCodes(numbers, shift),
-           best.coded);
+    const auto as_codes = [&](bool is_quick) {
+      return input_.is_list() ? EstimateEnds(numbers, shift)
+                              : EstimateCodes(numbers, shift, is_quick);
+    };
+    if (numbers.misses.empty() || AllowsExceptions(shift)) keep(as_codes(false), best.coded);
+    if (policy_.may_be_quick && numbers.misses.empty() && !mapper.map().needs_array())
+      keep(as_codes(true), best.quick);
   }
   std::erase_if(tried_, [&](size_t number) {
-    return number != 0 && number != best.coded.mapper && number != best.listed.mapper;
+    return number != 0 && number != best.quick.mapper && number != best.coded.mapper &&
+           number != best.listed.mapper;
   });
   return best;
 }
@@ -162,7 +167,7 @@ FieldForm FieldPlanner::EstimateEnds(const FieldNumbers& lengths, unsigned shift
                   base_bits / static_cast<double>(page_rows)};
 }
 
-FieldForm FieldPlanner::EstimateCodes(FieldNumbers numbers, unsigned shift) const {
+FieldForm FieldPlanner::EstimateCodes(FieldNumbers numbers, unsigned shift, bool is_quick) const {
   constexpr size_t kMostSorted = 512;
   const size_t count = numbers.numbers.size();
   FieldNumbers thinned;
@@ -172,7 +177,7 @@ FieldForm FieldPlanner::EstimateCodes(FieldNumbers numbers, unsigned shift) cons
     thinned.misses.push_back(numbers.IsMiss(at) ? 1 : 0);
   }
   const std::vector<int64_t> whole = SortedHits(thinned, {0, thinned.numbers.size()});
-  FieldForm best = FitWindows({&whole, 1}, thinned.numbers.size(), shift);
+  FieldForm best = FitWindows({&whole, 1}, thinned.numbers.size(), shift, is_quick);
   if (!HasLocality(numbers.numbers)) return best;
 
   const uint64_t page_values = std::min(input_.count << shift, count);
@@ -181,7 +186,7 @@ FieldForm FieldPlanner::EstimateCodes(FieldNumbers numbers, unsigned shift) cons
     std::vector<std::vector<int64_t>> pages;
     for (uint64_t first = 0; first < count; first += page_values)
       pages.push_back(SortedHits(numbers, {first, first + page_values}));
-    FieldForm form = FitWindows(pages, count, shift);
+    FieldForm form = FitWindows(pages, count, shift, is_quick);
     form.kind = Kind::kPageFrames;
     form.slope = slope;
     form.cost += Ratio(WidthOf(whole) * input_.count, page_values);
@@ -194,7 +199,7 @@ FieldForm FieldPlanner::EstimateCodes(FieldNumbers numbers, unsigned shift) cons
 }
 
 FieldForm FieldPlanner::FitWindows(std::span<const std::vector<int64_t>> parts, size_t count,
-                                   unsigned shift) const {
+                                   unsigned shift, bool is_quick) const {
   // A field with no codes sends every row to its exceptions.
   constexpr double kSearchPenalty = 0.1;
   unsigned width = 0;
@@ -220,9 +225,11 @@ FieldForm FieldPlanner::FitWindows(std::span<const std::vector<int64_t>> parts, 
     // The width has room to spare, and numbers that were not sampled may lie to either side.
     KeepCheaper({.low = all.low - (LowBits(width) - all.span) / 2,
                  .width = width,
+                 .is_quick = is_quick,
                  .cost = static_cast<double>(StoredWidth(width) * input_.count) + of_exceptions},
                 best);
-    if (width == 0 || of_exceptions >= best.cost || !AllowsExceptions(shift)) return best;
+    if (is_quick || width == 0 || of_exceptions >= best.cost || !AllowsExceptions(shift))
+      return best;
     --width;
   }
 }

@@ -10,15 +10,18 @@ namespace headrace {
 struct PagePolicy {
   bool maps = false;
   bool tails = false;
-  bool zstd = false;  // within the tails' lists
+  bool zstd = false;          // within the tails' lists
+  bool may_be_quick = false;  // the quick forms are wanted too
   size_t sampled_pages = 8;
 };
 
 // Estimates what one field would cost in each of its forms, from a sample of its pages.
 class FieldPlanner {
  public:
-  // The best form that is read at once, and the best that needs a list decoded.
+  // The best form of each speed. A quick one needs no large dictionary, and has no exceptions in
+  // the sample. A coded one may have both, and a listed one needs a list decoded.
   struct Forms {
+    FieldForm quick;
     FieldForm coded;
     FieldForm listed;
   };
@@ -44,11 +47,11 @@ class FieldPlanner {
   void FillMissing();
   [[nodiscard]] Buffer SamplePages(unsigned shift) const;
   [[nodiscard]] FieldForm EstimateEnds(const FieldNumbers& lengths, unsigned shift) const;
-  [[nodiscard]] FieldForm EstimateCodes(FieldNumbers numbers, unsigned shift) const;
+  [[nodiscard]] FieldForm EstimateCodes(FieldNumbers numbers, unsigned shift, bool is_quick) const;
   // Returns the best width for codes, if each of `parts` has a window of its own. The parts and
   // the `misses` together are `count` values.
   [[nodiscard]] FieldForm FitWindows(std::span<const std::vector<int64_t>> parts, size_t count,
-                                     unsigned shift) const;
+                                     unsigned shift, bool is_quick) const;
   [[nodiscard]] FieldForm EstimateList(const FieldNumbers& numbers, size_t mapper,
                                        unsigned shift) const;
 

@@ -34,11 +34,18 @@ class FieldReader {
     for (size_t i = 0; i < rows.size(); ++i) {
       const PageField& field = field_of(rows[i]);
       const uint64_t code = field.code.Get(rows[i].at.page, rows[i].at.bit);
-      const uint64_t is_escape = code == field.escape ? 1 : 0;
-      escaped[escapes] = static_cast<uint8_t>(i);
-      escapes += is_escape;
-      out[i] =
-          static_cast<T>(field.map.ValueOf((rows[i].at.Origin(field) + code) & (is_escape - 1)));
+      if (field.is_plain) {
+        out[i] = static_cast<T>(field.reference + code);
+        continue;
+      }
+      uint64_t number = rows[i].at.Origin(field) + code;
+      if (field.escape != UINT64_MAX) {
+        const uint64_t is_escape = code == field.escape ? 1 : 0;
+        escaped[escapes] = static_cast<uint8_t>(i);
+        escapes += is_escape;
+        number &= is_escape - 1;
+      }
+      out[i] = static_cast<T>(field.map.ValueOf(number));
     }
     for (const uint8_t i : std::span(escaped).first(escapes))
       out[i] = static_cast<T>(GetEscaped(rows[i].at, field_of(rows[i]), 0));

@@ -51,11 +51,14 @@ bool PageLayout::Allows(Tail tail, unsigned shift, size_t count) {
 PageField PageLayout::Add(const FieldFormat& format, size_t count) {
   const bool is_list = format.tail == Tail::kList;
   if (!Allows(format.tail, shift_, count) ||
+      (format.tail != Tail::kNothing && format.code_width > 56) ||
       (is_list && (format.code_width > 0 || !std::has_single_bit(format.item_size))))
     throw DataError("a field's tail does not suit its pages");
   PageField field;
   field.reference = format.reference;
   field.slope = format.slope;
+  field.is_level = format.slope == 0 && format.base_width == 0;
+  field.is_plain = field.is_level && format.tail == Tail::kNothing;
   field.base = Place(format.base_width, 1, used_base_bits_);
   field.code = Place(format.code_width, count, used_row_bits_);
   field.count = count;

@@ -60,14 +60,17 @@ struct FieldFormat {
 // in the page + the row's code. Bases make sorted and slowly changing columns small; other columns
 // have a base of no bits.
 struct PageField {
-  uint64_t reference = 0;
-  uint64_t slope = 0;
-  BitField base;
+  // What every read needs comes first, so that it shares a cache line.
   BitField code;
+  uint64_t reference = 0;
   // The code that sends a reader to the tail: all ones, or for a field with no tail, the 64 ones
   // that hardly any code is.
   uint64_t escape = UINT64_MAX;
+  bool is_level = true;  // it has no base and no slope
+  bool is_plain = true;  // nor a tail or a map, so its value is the reference plus the code
   FieldMap map;
+  uint64_t slope = 0;
+  BitField base;
 
   Tail tail = Tail::kNothing;
   unsigned item_size = 0;
@@ -81,7 +84,7 @@ struct PageField {
 // Points to a row within its page.
 struct PageRow {
   [[nodiscard]] uint64_t Origin(const PageField& field) const {
-    return field.reference + field.base.Get(page) + field.slope * place;
+    return field.reference + (field.is_level ? 0 : field.base.Get(page) + field.slope * place);
   }
 
   const std::byte* page;

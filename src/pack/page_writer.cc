@@ -36,12 +36,15 @@ class PagePlanner {
     for (const FieldInput& field : job.fields)
       field_bytes += job.rows * field.count * SizeOf(field.dtype);
     constexpr uint64_t kFewestRows = 32;
+    constexpr size_t kManyFields = 16;  // with fewer, finding a row takes most of its time
     const bool compresses = job.codec == Codec::kAuto || job.codec == Codec::kZstd;
-    const PagePolicy policy{.maps = compresses,
-                            .tails = compresses && job.may_have_tails && job.rows >= kFewestRows &&
-                                     4 * field_bytes > job.array_bytes,
-                            .zstd = job.codec == Codec::kZstd,
-                            .sampled_pages = job.fields.size() > 4 ? size_t{8} : size_t{32}};
+    const PagePolicy policy{
+        .maps = compresses,
+        .tails = compresses && job.may_have_tails && job.rows >= kFewestRows &&
+                 4 * field_bytes > job.array_bytes,
+        .zstd = job.codec == Codec::kZstd,
+        .may_be_quick = job.codec == Codec::kAuto && job.fields.size() >= kManyFields,
+        .sampled_pages = job.fields.size() > 4 ? size_t{8} : size_t{32}};
     fields_.reserve(job.fields.size());
     for (FieldInput field : job.fields) {
       if (job.codec == Codec::kNone) field.validity = {};
@@ -78,25 +81,30 @@ class PagePlanner {
 
  private:
   // Decoding a list takes many times as long as reading a code. So a field gets one only if that
-  // shrinks it by a quarter, and the group by a fifth.
+  // shrinks it by a quarter, and the group by a fifth. Exceptions and large dictionaries must
+  // likewise shrink a wide group by 15% together.
   PagePlan PlanAt(unsigned shift) {
     const bool is_keen = job_.codec == Codec::kZstd;
     PagePlan plan{.shift = shift, .cost = kPageOverheadBits / (1 << shift)};
     std::vector<std::pair<double, std::pair<size_t, FieldForm>>> savings;
     double saved = 0;
+    PagePlan quickest = plan;
     for (size_t i = 0; i < fields_.size(); ++i) {
       const FieldInput& input = job_.fields[i];
-      auto [coded, listed] = IsRaw(i) ? FieldPlanner::Forms() : fields_[i].Estimate(shift);
+      auto [quick, coded, listed] = IsRaw(i) ? FieldPlanner::Forms() : fields_[i].Estimate(shift);
       if (IsRaw(i)) coded.cost = static_cast<double>(8 * input.count * SizeOf(input.dtype));
       plan.forms.push_back(coded);
       plan.cost += coded.cost;
+      quickest.forms.push_back(quick);
+      quickest.cost += quick.cost;
       if (listed.cost >= (is_keen ? 1 : 0.75) * coded.cost) continue;
       savings.push_back({coded.cost - listed.cost, {i, listed}});
       saved += savings.back().first;
     }
     const double whole =
         plan.cost + 8 * static_cast<double>(job_.array_bytes) / static_cast<double>(job_.rows);
-    if (!is_keen && saved < 0.2 * whole) return plan;
+    if (!is_keen && saved < 0.2 * whole)
+      return quickest.cost - plan.cost < 0.15 * whole ? quickest : plan;
     std::ranges::stable_sort(savings, std::greater(), [](const auto& each) { return each.first; });
     const double negligible = is_keen ? 0 : 0.03 * (whole - saved);
     for (const auto& [saving, choice] : savings) {

@@ -25,6 +25,15 @@ void CheckDecodedSize(uint64_t size, size_t rows, const ChunkedArray& array) {
   }
 }
 
+// A page may hold anything for a missing row. With a constant width the loop is vectorized.
+template <class T>
+[[gnu::always_inline]] inline void ZeroMissing(std::span<const uint8_t> valid, size_t width,
+                                               T* __restrict values) {
+  for (size_t row = 0; row < valid.size(); ++row) {
+    for (size_t i = 0; i < width; ++i) values[row * width + i] &= static_cast<T>(T{0} - valid[row]);
+  }
+}
+
 void AppendString(ByteSpan characters, Column& out) {
   out.values.Append(characters);
   AppendLength(characters.size(), out.offsets.back());
@@ -101,7 +110,7 @@ void PackCursor::FindRows(std::span<const uint64_t> rows) {
     } else {
       bytes = group.stored.FetchPage(page, pages_[i]);
     }
-    block_[i] = {layout.Locate(bytes, number), &group};
+    block_[i] = {layout.Locate(bytes, number), &group, group.columns.data()};
     __builtin_prefetch(bytes);
     __builtin_prefetch(bytes + block_[i].at.bit / 8);
     __builtin_prefetch(bytes + (block_[i].at.bit + layout.row_bits()) / 8);
@@ -155,7 +164,7 @@ void PackCursor::ReadConverting(std::span<const uint64_t> rows, size_t field, Co
 void PackCursor::ReadNumbers(std::span<const Row> rows, size_t field, const Layout& layout,
                              Column& out) {
   const auto field_of = [field](const Row& row) -> const PageField& {
-    return row.group->columns[field]->values;
+    return row.columns[field]->values;
   };
   VisitUnsigned(layout.value_size, [&]<class T>(T) {
     const size_t width = layout.width;
@@ -166,19 +175,15 @@ void PackCursor::ReadNumbers(std::span<const Row> rows, size_t field, const Layo
         values[row * width + i] = static_cast<T>(fields_.Get(rows[row].at, field_of(rows[row]), i));
     }
     if (!out.type.nullable) return;
-    // A page may hold anything for a missing row.
     const std::span<const uint8_t> valid = out.validity.As<uint8_t>().last(rows.size());
-    for (size_t i = 0; i < width; ++i) {
-      for (size_t row = 0; row < rows.size(); ++row)
-        values[row * width + i] &= static_cast<T>(0 - uint64_t{valid[row]});
-    }
+    width == 1 ? ZeroMissing(valid, 1, values) : ZeroMissing(valid, width, values);
   });
 }
 
 void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& out) {
   const Layout layout(out.type);
   const auto stored = [field](const Row& row) -> const StoredColumn& {
-    return *row.group->columns[field];
+    return *row.columns[field];
   };
   out.rows += rows.size();
   if (out.type.nullable) {

@@ -98,6 +98,7 @@ class PackCursor {
   struct Row {
     PageRow at;
     const PackSet::Group* group;
+    const StoredColumn* const* columns;  // the group's, with one load fewer
   };
 
   // How much of each row to fetch: only its page, also its offsets, or also its values.

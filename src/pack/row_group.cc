@@ -91,6 +91,7 @@ void RowGroup::ReadFields(ByteCursor& in, const std::vector<bool>& has_strings) 
     } else if (PlacementOf(layout) == Placement::kPage) {
       FieldMap map = FieldMap::Read(in, layout.value_size);
       column.values = next_field(layout.width);
+      column.values.is_plain &= map.encoding() == EncodingId::kRaw;
       column.values.map = std::move(map);
     }
   }

@@ -63,7 +63,8 @@ def random_column(random, rows):
 def test_any_table_comes_back_in_order_and_shuffled(tmp_path, seed):
     random = np.random.default_rng(seed)
     rows = int(random.choice([33, 256, 1000, 20_000]))
-    table = pa.table({f"c{i}": random_column(random, rows) for i in range(random.integers(1, 6))})
+    count = 20 if seed % 8 == 0 else random.integers(1, 6)  # a wide group is planned differently
+    table = pa.table({f"c{i}": random_column(random, rows) for i in range(count)})
     hr.convert(table, tmp_path / "a.hrp", codec=random.choice(["auto", "auto", "zstd", "cascaded"]))
     dataset = hr.open(tmp_path / "a.hrp", mmap=seed % 2 == 0)
     assert pa.table(dataset).cast(table.schema).equals(table)
