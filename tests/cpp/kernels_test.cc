@@ -4,6 +4,7 @@
 
 #include "base/bulk_append.h"
 #include "base/byte_cursor.h"
+#include "base/highway_hash.h"
 #include "codec/bitpack.h"
 #include "codec/delta.h"
 #include "codec/look_up.h"
@@ -237,6 +238,18 @@ TEST(Varints, ACutOrOverlongOneIsFoundAnywhere) {
       ASSERT_EQ(count(10, 3), kBadVarints);
       ASSERT_EQ(count(1, 0), kBadVarints);
     }
+  });
+}
+
+// The sum is that of the reference library's hashes.
+TEST(HighwayHash, IsRightForEveryLengthOfTheLastPacket) {
+  std::array<std::byte, 100> bytes{};
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(i);
+  ForEachTarget([&] {
+    uint64_t sum = 0;
+    for (size_t size = 0; size < bytes.size(); ++size)
+      sum += HighwayHash(Load<HighwayKey>(bytes.data()), std::span(bytes).first(size));
+    EXPECT_EQ(sum, 0xaa14105623527d98U);
   });
 }
 
