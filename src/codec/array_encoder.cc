@@ -179,7 +179,7 @@ class ArrayEncoder {
     const auto cost_with = [&](size_t length) {
       chunk_values_ = length;
       return EstimatedCost() +
-             static_cast<double>(kChunkBits / 2 * chunks() + 8 * stored_dictionary_.body.size());
+             static_cast<double>(kChunkBits * chunks() + 16 * stored_dictionary_.body.size()) / 2;
     };
     if (allowed_ == SetOf({kRaw}) || array_.count() <= 2 * shortest) return;
     const double plain = cost_with(shortest);
