@@ -48,8 +48,8 @@ build: $(VENV)/.test
 	@echo Building headrace. The first time takes about three minutes on two cores.
 	@$(BIN)/pip install $(PIP_BUILD) --force-reinstall .
 
-wheel: $(VENV)/.test $(VENV)/.wheel
-	PATH="$(CURDIR)/$(BIN):$$PATH" CUDA=$(CUDA) tools/wheels $(WHEEL_PYTHONS)
+wheel:
+	tools/wheels $(WHEEL_PYTHONS)
 
 # The GPU part takes a minute to compile, which the demo spares a machine that has no GPU.
 demo: CUDA = $(if $(wildcard /dev/nvidiactl),AUTO,OFF)

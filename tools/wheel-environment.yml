@@ -7,6 +7,9 @@ dependencies:
   - gxx_linux-64=14
   - sysroot_linux-64=2.28
   - cuda-nvcc_linux-64=12.9
+  - python=3.12
+  - pip
+  - ccache
   - cmake
   - ninja
   - patchelf
