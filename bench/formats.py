@@ -210,7 +210,9 @@ def run(folder: Path) -> Iterator[Table]:
     stem = folder / TOKENS.stem
     saved = made(stem.with_suffix(".saved"), lambda path: write_saved(tokens, path))
     parquet = made(stem.with_suffix(".hub.parquet"), lambda path: write_parquet(tokens, path))
-    chunks = made(stem.with_suffix(".array_record"), lambda path: write_array_record(tokens, path))
+    chunks = made(
+        stem.with_suffix(".examples.array_record"), lambda path: write_array_record(tokens, path)
+    )
     tar = made(folder / "images.tar", lambda path: write_tar(images, path))
 
     streaming: dict[str, Job] = {
