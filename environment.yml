@@ -11,7 +11,7 @@ dependencies:
   - cxx-compiler
   - cmake
   - ninja
-  - cli11
+  - cli11=2.4  # later versions reflow the examples in --help
   - fmt
   - isa-l
   - brotli

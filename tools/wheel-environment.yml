@@ -14,7 +14,7 @@ dependencies:
   - ninja
   - patchelf
   - brotli
-  - cli11
+  - cli11=2.4  # later versions reflow the examples in --help
   - fmt
   - isa-l
   - libhwy
