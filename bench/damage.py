@@ -115,8 +115,8 @@ def unharmed_groups(path: Path) -> Callable[[int, int], np.ndarray]:
     data = path.read_bytes()
     starts = np.array([match.start() for match in re.finditer(b"HRPGROUP", data)])
     ends = np.append(starts[1:], len(data) - 20 - int.from_bytes(data[-20:-12], "little"))
-    # A descriptor starts with the row count, as a varint of two bytes here.
-    rows = [data[start + 20] & 0x7F | data[start + 21] << 7 for start in starts]
+    # The row count follows the group's header, its version and its salt, in two bytes here.
+    rows = [data[start + 26] & 0x7F | data[start + 27] << 7 for start in starts]
     return lambda begin, end: np.repeat((ends <= begin) | (starts >= end), rows)
 
 
