@@ -44,6 +44,12 @@ def generated(random: np.random.Generator) -> Iterator[tuple[str, pa.Table]]:
     yield "counts with markers", pa.table({"count": counts})
     hosts = enumerate(random.zipf(1.5, ROWS // 4))
     yield "urls", pa.table({"url": [f"https://www.example{h}.com/item/{i}" for i, h in hosts]})
+    vectors = random.standard_normal((500, 128), np.float32)[random.integers(500, size=30_000)]
+    embeddings = pa.FixedSizeListArray.from_arrays(vectors.ravel(), 128)
+    yield "repeated embeddings", pa.table({"item": embeddings})
+    items = random.zipf(1.2, ROWS // 5) % 1_000_003
+    histories = [items[max(end - 50, end // 200 * 200) : end] for end in range(len(items))]
+    yield "sliding histories", pa.table({"history": histories})
 
 
 def real() -> Iterator[tuple[str, pa.Table]]:
@@ -51,7 +57,11 @@ def real() -> Iterator[tuple[str, pa.Table]]:
     lines = "".join(path.read_text(errors="replace") for path in sources).splitlines(keepends=True)
     yield "lines of text", pa.table({"text": lines})
     starts = range(0, len(lines), 60)
-    yield "documents", pa.table({"text": ["".join(lines[at : at + 60]) for at in starts]})
+    documents = ["".join(lines[at : at + 60]) for at in starts]
+    yield "documents", pa.table({"text": documents})
+    prompts = ["".join(documents[at : at + 4]) for at in range(0, 20, 4)]
+    chats = [[prompt, text[:400]] for prompt, text in zip(itertools.cycle(prompts), documents)]
+    yield "chats with system prompts", pa.table({"content": chats})
     if corpus := os.environ.get("HEADRACE_CORPUS"):
         for name in REAL_COLUMNS:
             yield name, pa.table({"value": np.load(Path(corpus, "columns", f"{name}.npy"))})

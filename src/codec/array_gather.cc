@@ -1,11 +1,13 @@
 #include "codec/array_gather.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace headrace {
 
-void ArrayGather::Add(const ChunkedArray& array, Range values) {
+void ArrayGather::Add(const ChunkedArray& array, Range values, bool may_overlap) {
   array.CheckRange(values);
+  may_overlap_ = may_overlap_ || may_overlap;
   // Neighbours are read as one range, so that a chunk they share is decoded once.
   if (!requests_.empty() && requests_.back().array == &array &&
       requests_.back().values.end == values.begin) {
@@ -16,17 +18,46 @@ void ArrayGather::Add(const ChunkedArray& array, Range values) {
 }
 
 void ArrayGather::Finish(CodecScratch& scratch, Buffer& out) {
+  may_overlap_ ? ReadOverlapping(scratch, out) : ReadEach(requests_, scratch, out);
+  Clear();
+}
+
+void ArrayGather::ReadOverlapping(CodecScratch& scratch, Buffer& out) {
+  std::vector<size_t> order(requests_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) {
+    return std::pair(reinterpret_cast<uintptr_t>(requests_[i].array), requests_[i].values.begin);
+  });
+  std::vector<Request> joined;
+  std::vector<Range> places(requests_.size());  // of each request's bytes in distinct_
+  uint64_t size = 0;
+  for (const size_t i : order) {
+    const auto [array, values] = requests_[i];
+    if (joined.empty() || joined.back().array != array || joined.back().values.end < values.begin)
+      joined.push_back({array, {values.begin, values.begin}});
+    uint64_t& end = joined.back().values.end;
+    const uint64_t start = size - (end - values.begin) * array->value_size();
+    places[i] = {start, start + values.size() * array->value_size()};
+    size = std::max(size, places[i].end);
+    end = std::max(end, values.end);
+  }
+  distinct_.Clear();
+  ReadEach(joined, scratch, distinct_);
+  for (const Range place : places) out.Append(distinct_.bytes().subspan(place.begin, place.size()));
+}
+
+void ArrayGather::ReadEach(std::span<const Request> requests, CodecScratch& scratch, Buffer& out) {
   constexpr size_t kMostSteps = 256;
   // Reserve the output now, since growing it step by step would copy the values twice over. A
   // damaged header may claim any count, so the reserve is capped by the bytes actually stored.
   const size_t size = out.size();
   uint64_t room = 0;
-  for (const auto& [array, values] : requests_)
+  for (const auto& [array, values] : requests)
     room += std::min(values.size() * array->value_size(), array->header().chunks_size);
   out.Resize(size + room);
   out.Resize(size);
   steps_.clear();
-  for (auto [array, values] : requests_) {
+  for (auto [array, values] : requests) {
     if (array->PrefersRuns(values)) {
       RunSteps(scratch, out);
       ReadInRuns({array, values}, scratch, out);
@@ -38,7 +69,6 @@ void ArrayGather::Finish(CodecScratch& scratch, Buffer& out) {
     }
   }
   RunSteps(scratch, out);
-  Clear();
 }
 
 void ArrayGather::ReadInRuns(Request request, CodecScratch& scratch, Buffer& out) {

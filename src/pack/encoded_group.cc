@@ -8,6 +8,7 @@
 #include "column/summary.h"
 #include "pack/format.h"
 #include "pack/page_writer.h"
+#include "pack/shared_lists.h"
 #include "pack/string_dictionary.h"
 
 namespace headrace {
@@ -19,8 +20,16 @@ struct Parts {
   Parts(const Column& column, Codec codec) {
     const Layout layout(column.type);
     const DType dtype = column.type.dtype;
-    if (IsText(dtype) && (codec == Codec::kAuto || codec == Codec::kZstd))
-      strings = RankedStrings::Of(column);
+    const Placement placement = PlacementOf(layout);
+    if (codec == Codec::kAuto || codec == Codec::kZstd) {
+      if (IsText(dtype)) strings = RankedStrings::Of(column);
+      if (!strings && placement == Placement::kArray) shared = SharedLists::Of(column);
+    }
+    // A number for each string or innermost list is a field if a row has only one.
+    const auto add_for_each_list = [&](DType type, ByteSpan numbers) {
+      if (layout.levels <= 1) return fields.push_back({type, numbers.data()});
+      arrays.push_back({type, numbers});
+    };
 
     if (column.type.nullable) fields.push_back({DType::kBool, column.validity.data()});
     for (size_t level = 0; level < layout.levels - (strings ? 1 : 0); ++level) {
@@ -31,23 +40,25 @@ struct Parts {
       }
     }
     if (strings) {
-      const ByteSpan ranks = std::as_bytes(std::span(strings->ranks));
-      if (layout.levels == 1) {
-        fields.push_back({DType::kUInt32, ranks.data()});
-      } else {
-        arrays.push_back({DType::kUInt32, ranks});
-      }
+      add_for_each_list(DType::kUInt32, std::as_bytes(std::span(strings->ranks)));
       arrays.push_back({DType::kInt64, std::as_bytes(std::span(strings->offsets))});
       arrays.push_back({dtype, strings->characters.bytes(), strings->characters.size()});
-    } else if (PlacementOf(layout) == Placement::kPage) {
+    } else if (placement == Placement::kPage) {
       fields.push_back(
           {dtype, column.values.data(), layout.width, FieldRole::kValues, column.validity.bytes()});
-    } else if (PlacementOf(layout) == Placement::kArray) {
-      arrays.push_back({dtype, column.values.bytes(), column.values.size() / column.rows});
+    } else if (placement == Placement::kArray) {
+      if (shared) add_for_each_list(DType::kInt64, std::as_bytes(std::span(shared->starts)));
+      const Buffer& values = shared ? shared->values : column.values;
+      arrays.push_back({dtype, values.bytes(), column.values.size() / column.rows});
     }
   }
 
+  [[nodiscard]] Sharing sharing() const {
+    return strings ? Sharing::kDictionary : shared ? Sharing::kLists : Sharing::kNothing;
+  }
+
   std::optional<RankedStrings> strings;
+  std::optional<SharedLists> shared;
   std::vector<FieldInput> fields;
   std::vector<ArrayInput> arrays;
 };
@@ -98,7 +109,8 @@ EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec, bool m
     columns.back().decoded_bytes = SizeInMemory(column);
     AppendText(columns.back().name, descriptor);
     AppendType(column.type, descriptor);
-    if (IsText(column.type.dtype)) AppendVarint(own.strings ? 1 : 0, descriptor);
+    if (PlacementOf(Layout(column.type)) == Placement::kArray)
+      AppendVarint(static_cast<uint64_t>(own.sharing()), descriptor);
   }
 
   const std::vector<StoredPart> paged = EncodePages(pages, descriptor, body);
@@ -121,6 +133,7 @@ EncodedGroup::EncodedGroup(const Batch& batch, const CodecOptions& codec, bool m
     columns[i].stored_bytes += body.size() - start;
     if (parts[i].strings) uses = SetOf({EncodingId::kDictionary});
     for (const std::string_view name : NamesOf(uses)) columns[i].encodings.emplace(name);
+    if (parts[i].shared) columns[i].encodings.emplace("shared");
   }
 
   hash = HashBytes(body.bytes(), HashBytes(Head(descriptor, 0).bytes()));

@@ -45,13 +45,7 @@ ReadPlan PackCursor::FetchRows(std::span<const uint64_t> rows, Depth depth) {
     for (size_t field = 0; field < by_field.size(); ++field) {
       for (const Row& row : block_) {
         const StoredColumn& stored = *row.group->columns[field];
-        if (!stored.array) continue;
-        const Layout layout(stored.type);
-        AddJoining({&stored,
-                    layout.levels > 0 ? fields_.GetList(row.at, stored.lists)
-                                      : Range{row.at.number, row.at.number + uint64_t{1}},
-                    layout.width},
-                   by_field[field]);
+        if (stored.array) AddJoining({&stored, ItemsOf(row, stored)}, by_field[field]);
       }
     }
   }
@@ -91,23 +85,33 @@ void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& pla
     std::erase_if(lists, [&](const List& list) {
       return depth == Depth::kOffsets && is_last(list) && !list.column->strings;
     });
-    const auto part_of = [&](const List& list) -> std::pair<const ChunkedArray*, Range> {
-      const auto& [column, items, width] = list;
-      if (!is_last(list)) return {&column->inner_offsets[level], {items.begin, items.end + 1}};
-      return {&*column->array, {items.begin * width, items.end * width}};
+    const auto needs_starts = [&](const StoredColumn& column) {
+      return depth == Depth::kValues && column.starts && level + 1 == column.inner_offsets.size();
     };
     std::vector<std::pair<const ChunkedArray*, Range>> parts;
-    std::ranges::transform(lists, std::back_inserter(parts), part_of);
+    for (const List& list : lists) {
+      const auto& [column, items] = list;
+      if (is_last(list)) {
+        const uint64_t width = column->items.width;
+        parts.emplace_back(&*column->array, Range{items.begin * width, items.end * width});
+        continue;
+      }
+      parts.emplace_back(&column->inner_offsets[level], Range{items.begin, items.end + 1});
+      if (needs_starts(*column)) parts.emplace_back(&*column->starts, items);
+    }
     for (const auto& [array, values] : parts) array->PlanDirectory(values, plan);
     plan.Fetch();
     for (const auto& [array, values] : parts) array->PlanChunks(values, scratch_, plan);
     plan.Fetch();
     std::erase_if(lists, is_last);
-    for (auto& [column, items, width] : lists) {
-      offsets_.Clear();
-      for (const uint64_t item : {items.begin, items.end})
-        column->inner_offsets[level].Read({item, item + 1}, scratch_, offsets_);
-      items = {offsets_.As<uint64_t>().front(), offsets_.As<uint64_t>().back()};
+    for (const auto& [column, items] : std::exchange(lists, {})) {
+      const ChunkedArray& offsets = column->inner_offsets[level];
+      if (needs_starts(*column)) {
+        for (const List shared : FindShared(*column, items, ReadOffsets(offsets, items)))
+          AddJoining(shared, lists);
+      } else {
+        AddJoining({column, ItemsBelow(offsets, items)}, lists);
+      }
     }
   }
 }

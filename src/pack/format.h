@@ -2,6 +2,7 @@
 // byte.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -35,6 +36,29 @@ inline Placement PlacementOf(const Layout& layout) {
   if (layout.value_size == 0 || layout.width == 0) return Placement::kNowhere;
   return layout.levels == 0 && layout.width <= kWidestInPage ? Placement::kPage : Placement::kArray;
 }
+
+// The items of a column whose values lie in an array. They are what its last level counts, or the
+// first dimension of a fixed shape.
+struct ItemLayout {
+  ItemLayout() = default;
+  explicit ItemLayout(const Feature& type) {
+    const Layout layout(type);
+    has_offsets = layout.levels > 0;
+    if (!has_offsets && !type.shape.empty()) in_row = static_cast<uint64_t>(type.shape[0]);
+    width = layout.width / std::max<uint64_t>(in_row, 1);
+  }
+
+  uint64_t in_row = 0;  // the items of each row, unless there are offsets
+  uint64_t width = 0;   // the values of each item
+  bool has_offsets = false;
+};
+
+// How the rows of a column share values. The numbers are stored in files.
+enum class Sharing : uint8_t {
+  kNothing,
+  kDictionary,  // strings are ranks in a dictionary
+  kLists,       // each innermost list has a start of its own
+};
 
 using PackMetadata = std::map<std::string, std::string, std::less<>>;
 

@@ -29,32 +29,22 @@ bool PackCursor::FindLists(size_t field, std::span<const uint64_t> rows, std::ve
   if (wanted.shape.empty()) return false;
   lists.clear();
   const ReadPlan fetched = FetchRows(rows, Depth::kPages);
-  // The column of the last row that was present, and what its type says of every row.
-  const StoredColumn* known = nullptr;
-  bool has_offsets = false;
-  uint64_t width = 0;
+  const StoredColumn* known = nullptr;  // the column of the last row that was present
   for (size_t first = 0; first < rows.size(); first += kBlockRows) {
     FindRows(rows.subspan(first, std::min(rows.size() - first, kBlockRows)));
     for (const Row& row : block_) {
       const StoredColumn& stored = *row.group->columns[field];
       if (stored.type.nullable && (fields_.Get(row.at, stored.validity) & 1) == 0) {
         if (!wanted.nullable || wanted.default_value) return false;
-        lists.push_back({&stored, {}, 0});
+        lists.push_back({&stored, {}});
         continue;
       }
-      if (&stored != known) {
-        if (!KeepsLengths(stored.type.shape, wanted.shape)) return false;
-        const Layout layout(stored.type);
-        known = &stored;
-        has_offsets = layout.levels > 0;
-        width = layout.width / (has_offsets ? 1 : std::max<int64_t>(stored.type.shape[0], 1));
-      }
-      const auto length = static_cast<uint64_t>(stored.type.shape[0]);
-      const Range items = has_offsets
-                              ? fields_.GetList(row.at, stored.lists)
-                              : Range{row.at.number * length, row.at.number * length + length};
+      if (std::exchange(known, &stored) != &stored &&
+          !KeepsLengths(stored.type.shape, wanted.shape))
+        return false;
+      const Range items = ItemsOf(row, stored);
       if (items.begin > items.end) return false;
-      lists.push_back({&stored, items, width});
+      lists.push_back({&stored, items});
     }
   }
   return true;

@@ -25,6 +25,14 @@ void CheckDecodedSize(uint64_t size, size_t rows, const ChunkedArray& array) {
   }
 }
 
+// Returns the number of values in so many innermost items, or else one that no array holds.
+uint64_t ValuesIn(uint64_t items, const StoredColumn& stored) {
+  constexpr uint64_t kTooMany = UINT64_MAX / sizeof(uint64_t);  // its size in bytes still fits
+  uint64_t values = 0;
+  const bool overflows = __builtin_mul_overflow(items, stored.items.width, &values);
+  return overflows ? kTooMany : std::min(values, kTooMany);
+}
+
 // A page may hold anything for a missing row. With a constant width the loop is vectorized.
 template <class T>
 [[gnu::always_inline]] inline void ZeroMissing(std::span<const uint8_t> valid, size_t width,
@@ -194,7 +202,7 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
   if (PlacementOf(layout) == Placement::kPage) return ReadNumbers(rows, field, layout, out);
   // Neighbouring rows are read as one range, so that a chunk they share is decoded once.
   gather_.Clear();
-  List pending{nullptr, {}, layout.width};
+  List pending{nullptr, {}};
   size_t pending_rows = 0;
   for (const Row& row : rows) {
     if (layout.levels == 1 && stored(row).strings) {
@@ -206,20 +214,17 @@ void PackCursor::ReadAsStored(std::span<const Row> rows, size_t field, Column& o
           out);
       continue;
     }
-    Range items{row.at.number, row.at.number + uint64_t{1}};
-    if (layout.levels > 0) {
-      items = fields_.GetList(row.at, stored(row).lists);
-      if (items.begin > items.end)
-        throw DataError({row.group->stored.name()}, "a list ends before it starts");
-      AppendLength(items.size(), out.offsets[0]);
-    }
+    const Range items = ItemsOf(row, stored(row));
+    if (items.begin > items.end)
+      throw DataError({row.group->stored.name()}, "a list ends before it starts");
+    if (layout.levels > 0) AppendLength(items.size(), out.offsets[0]);
     if (pending.column == &stored(row) && pending.items.end == items.begin) {
       pending.items.end = items.end;
       ++pending_rows;
       continue;
     }
     if (pending.column != nullptr) ReadArrays(pending, pending_rows, out);
-    pending = {&stored(row), items, layout.width};
+    pending = {&stored(row), items};
     pending_rows = 1;
   }
   if (pending.column != nullptr) ReadArrays(pending, pending_rows, out);
@@ -239,14 +244,16 @@ void PackCursor::ReadArrays(List list, size_t rows, Column& out) {
   for (size_t level = 0; level < stored.inner_offsets.size() && items.size() > 0; ++level) {
     const ChunkedArray& array = stored.inner_offsets[level];
     check(array, items.size(), sizeof(int64_t));
-    offsets_.Clear();
-    array.Read({items.begin, std::max(items.end, items.end + 1)}, scratch_, offsets_);
-    const std::span<const uint64_t> offsets = offsets_.As<uint64_t>();
-    if (!std::ranges::is_sorted(offsets))
-      throw DataError({array.name()}, "a list ends before it starts");
+    const std::span<const uint64_t> offsets = ReadOffsets(array, items);
     for (size_t i = 1; i < offsets.size(); ++i)
       AppendLength(offsets[i] - offsets[i - 1], out.offsets[first_level + level]);
-    items = {offsets.front(), offsets.back()};
+    const Range lists = std::exchange(items, {offsets.front(), offsets.back()});
+    if (stored.starts && level + 1 == stored.inner_offsets.size()) {
+      CheckDecodedSize(ValuesIn(items.size(), stored) * stored.array->value_size(), rows,
+                       *stored.array);
+      for (const List shared : FindShared(stored, lists, offsets)) GatherValues(shared);
+      return;
+    }
   }
   if (!stored.array || items.size() == 0) return;
   if (stored.strings) {
@@ -259,10 +266,42 @@ void PackCursor::ReadArrays(List list, size_t rows, Column& out) {
     for (const uint32_t rank : ranks) AppendString(stored.strings->At(rank), out);
     return;
   }
-  uint64_t end = 0;
-  if (__builtin_mul_overflow(items.end, list.width, &end)) end = UINT64_MAX;
-  check(*stored.array, end - items.begin * list.width, stored.array->value_size());
-  gather_.Add(*stored.array, {items.begin * list.width, end});
+  check(*stored.array, ValuesIn(items.size(), stored), stored.array->value_size());
+  GatherValues({&stored, items});
+}
+
+void PackCursor::GatherValues(List list) {
+  const auto& [stored, items] = list;
+  gather_.Add(*stored->array, {ValuesIn(items.begin, *stored), ValuesIn(items.end, *stored)},
+              /*may_overlap=*/stored->sharing == Sharing::kLists);
+}
+
+std::span<const uint64_t> PackCursor::ReadOffsets(const ChunkedArray& level, Range lists) {
+  offsets_.Clear();
+  level.Read({lists.begin, std::max(lists.end, lists.end + 1)}, scratch_, offsets_);
+  const std::span<const uint64_t> offsets = offsets_.As<uint64_t>();
+  if (!std::ranges::is_sorted(offsets))
+    throw DataError({level.name()}, "a list ends before it starts");
+  return offsets;
+}
+
+Range PackCursor::ItemsBelow(const ChunkedArray& level, Range lists) {
+  offsets_.Clear();
+  for (const uint64_t list : {lists.begin, lists.end})
+    level.Read({list, list + 1}, scratch_, offsets_);
+  return {offsets_.As<uint64_t>().front(), offsets_.As<uint64_t>().back()};
+}
+
+std::span<const PackCursor::List> PackCursor::FindShared(const StoredColumn& stored, Range lists,
+                                                         std::span<const uint64_t> offsets) {
+  starts_.Clear();
+  stored.starts->Read(lists, scratch_, starts_);
+  shared_.clear();
+  for (size_t i = 0; const uint64_t start : starts_.As<uint64_t>()) {
+    shared_.push_back({&stored, {start, start + offsets[i + 1] - offsets[i]}});
+    ++i;
+  }
+  return shared_;
 }
 
 std::span<const uint32_t> PackCursor::ReadRanks(const StoredColumn& stored, Range items) {
@@ -292,10 +331,7 @@ void PackCursor::Measure(std::span<const uint64_t> rows, uint64_t* sizes) {
         Range items = layout.levels > 0 ? fields_.GetList(block_[i].at, stored.lists) : Range{0, 1};
         for (const ChunkedArray& level : stored.inner_offsets) {
           sizes[first + i] += items.size() * sizeof(int64_t);
-          offsets_.Clear();
-          level.Read({items.begin, items.begin + 1}, scratch_, offsets_);
-          level.Read({items.end, items.end + 1}, scratch_, offsets_);
-          items = {offsets_.As<uint64_t>().front(), offsets_.As<uint64_t>().back()};
+          items = ItemsBelow(level, items);
         }
         if (!stored.strings) {
           sizes[first + i] += items.size() * layout.width * wanted.value_size;

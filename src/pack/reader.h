@@ -78,8 +78,7 @@ class PackCursor {
   // Where one row's list, or a part of it, is stored.
   struct List {
     const StoredColumn* column;
-    Range items;     // counted across the row group
-    uint64_t width;  // the values in each innermost item
+    Range items;  // counted across the row group
   };
   // Sets `lists` to where each row's list in `field` lies. Returns false unless every row is stored
   // with the field's dimensions.
@@ -112,12 +111,32 @@ class PackCursor {
   void FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& plan);
 
   void FindRows(std::span<const uint64_t> rows);
+  // Returns the range of the row's items in the first dimension. A damaged one may be reversed.
+  Range ItemsOf(const Row& row, const StoredColumn& stored) {
+    const uint64_t first = row.at.number * stored.items.in_row;
+    const Range items = stored.items.has_offsets ? fields_.GetList(row.at, stored.lists)
+                                                 : Range{first, first + stored.items.in_row};
+    if (stored.sharing != Sharing::kLists || stored.starts) [[likely]]
+      return items;
+    const uint64_t start = start_fields_.Get(row.at, stored.values);
+    return {start, start + items.size()};
+  }
   void ReadConverting(std::span<const uint64_t> rows, size_t field, Column& out);
   void ReadNumbers(std::span<const Row> rows, size_t field, const Layout& layout, Column& out);
   void ReadAsStored(std::span<const Row> rows, size_t field, Column& out);
   // `list` holds the items of so many `rows`.
   void ReadArrays(List list, size_t rows, Column& out);
 
+  // Queues the values of `list`, whose items are the innermost ones.
+  void GatherValues(List list);
+
+  // Returns the offsets of `lists` in one of the column's inner levels, and the one after them.
+  std::span<const uint64_t> ReadOffsets(const ChunkedArray& level, Range lists);
+  // Returns the items that `lists` hold together, from only the first and last of those offsets.
+  Range ItemsBelow(const ChunkedArray& level, Range lists);
+  // Returns the items of each of the innermost `lists` of a column that has `starts`.
+  std::span<const List> FindShared(const StoredColumn& stored, Range lists,
+                                   std::span<const uint64_t> offsets);
   std::span<const uint32_t> ReadRanks(const StoredColumn& stored, Range items);
 
   const PackSet& packs_;
@@ -125,7 +144,10 @@ class PackCursor {
   bool block_is_exact_ = true;
   std::vector<Buffer> pages_;
   FieldReader fields_;
+  FieldReader start_fields_;  // apart, since a FieldReader keeps the decoded list of only one field
   Buffer offsets_;
+  Buffer starts_;
+  std::vector<List> shared_;
   Buffer uncast_;
   ArrayGather gather_;  // the values that ReadArrays() has yet to append
   CodecScratch scratch_;

@@ -12,9 +12,9 @@ RowGroup::RowGroup(const Source& source, uint64_t offset) : source_(source) {
   try {
     Buffer scratch;
     ByteCursor in = ReadHeader(offset, scratch);
-    const std::vector<bool> has_strings = ReadColumns(in);
-    ReadFields(in, has_strings);
-    ReadPlaces(in, has_strings);
+    ReadColumns(in);
+    ReadFields(in);
+    ReadPlaces(in);
   } catch (const DataError& error) {
     throw error.Within({source.name(), offset});
   }
@@ -53,7 +53,7 @@ ByteCursor RowGroup::ReadHeader(uint64_t offset, Buffer& scratch) {
                                   "row group descriptor"));
 }
 
-std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
+void RowGroup::ReadColumns(ByteCursor& in) {
   footer_entry_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
   if (footer_entry_.rows == 0) {
     version_ = static_cast<unsigned>(in.VarintUpTo(kPackVersion, "a row group's version"));
@@ -61,17 +61,22 @@ std::vector<bool> RowGroup::ReadColumns(ByteCursor& in) {
     footer_entry_.salt = in.Read<uint32_t>("a row group's salt");
     footer_entry_.rows = in.VarintUpTo(UINT32_MAX, "the row count");
   }
-  std::vector<bool> has_strings;
   for (size_t left = in.VarintUpTo(kMaxColumns, "the column count"); left > 0; --left) {
     StoredColumn& column = columns_.emplace_back();
     column.name = in.Text("a column's name");
     column.type = ReadType(in);
-    has_strings.push_back(IsText(column.type.dtype) && in.VarintUpTo(1, "a dictionary flag") == 1);
+    column.items = ItemLayout(column.type);
+    const bool is_text = IsText(column.type.dtype);
+    if (version_ == 1 ? !is_text : PlacementOf(Layout(column.type)) != Placement::kArray) continue;
+    const Sharing last = version_ == 1 ? Sharing::kDictionary : Sharing::kLists;
+    column.sharing = static_cast<Sharing>(
+        in.VarintUpTo(static_cast<uint64_t>(last), "a column's kind of sharing"));
+    if (column.sharing == Sharing::kDictionary && !is_text)
+      throw DataError("a column of numbers has a dictionary of strings");
   }
-  return has_strings;
 }
 
-void RowGroup::ReadFields(ByteCursor& in, const std::vector<bool>& has_strings) {
+void RowGroup::ReadFields(ByteCursor& in) {
   layout_ = PageLayout(version_,
                        static_cast<unsigned>(in.VarintUpTo(PageLayout::kMaxShift, "the page size")),
                        footer_entry_.rows);
@@ -80,14 +85,13 @@ void RowGroup::ReadFields(ByteCursor& in, const std::vector<bool>& has_strings) 
     field.file = &name();
     return field;
   };
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    StoredColumn& column = columns_[i];
+  for (StoredColumn& column : columns_) {
     const Layout layout(column.type);
     if (column.type.nullable) column.validity = next_field(1);
-    if (layout.levels == 1 && has_strings[i]) {
-      column.values = next_field(1);
-    } else if (layout.levels > 0) {
+    if (layout.levels > (column.sharing == Sharing::kDictionary ? 1 : 0))
       column.lists = next_field(1);
+    if (column.sharing != Sharing::kNothing && layout.levels <= 1) {
+      column.values = next_field(1);
     } else if (PlacementOf(layout) == Placement::kPage) {
       FieldMap map = FieldMap::Read(in, layout.value_size);
       column.values = next_field(layout.width);
@@ -99,7 +103,7 @@ void RowGroup::ReadFields(ByteCursor& in, const std::vector<bool>& has_strings) 
     layout_.AddTail(in.VarintUpTo(INT32_MAX, "the size of a page's tail"));
 }
 
-void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
+void RowGroup::ReadPlaces(ByteCursor in) {
   Range body{footer_entry_.place().end, source_.size()};
   const uint32_t salt = footer_entry_.salt;
   if (layout_.StartOf(layout_.pages()) > body.size())
@@ -114,16 +118,18 @@ void RowGroup::ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings) {
     if (FieldMap& map = column.values.map; map.needs_array())
       map.SetArray({in, SizeOf(column.type.dtype), source_, body, salt});
   }
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    StoredColumn& column = columns_[i];
+  for (StoredColumn& column : columns_) {
     const Layout layout(column.type);
-    for (size_t level = has_strings[i] ? 2 : 1; level < layout.levels; ++level) {
+    const bool has_strings = column.sharing == Sharing::kDictionary;
+    for (size_t level = has_strings ? 2 : 1; level < layout.levels; ++level) {
       column.inner_offsets.emplace_back(in, sizeof(int64_t), source_, body, salt);
     }
-    if (has_strings[i]) {
+    if (has_strings) {
       if (layout.levels > 1) column.array.emplace(in, sizeof(uint32_t), source_, body, salt);
       column.strings = std::make_unique<StringDictionary>(in, source_, body, salt);
     } else if (PlacementOf(layout) == Placement::kArray) {
+      if (column.sharing == Sharing::kLists && layout.levels > 1)
+        column.starts.emplace(in, sizeof(int64_t), source_, body, salt);
       column.array.emplace(in, layout.value_size, source_, body, salt);
     }
   }

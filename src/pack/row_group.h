@@ -22,6 +22,11 @@ struct StoredColumn {
   // The dictionary of a text column, if it has one. The last level of offsets is then left out, and
   // `values` or `array` holds uint32 ranks.
   std::unique_ptr<const StringDictionary> strings;
+  // Where each innermost list starts in `array`, if lists are shared and a row can have several.
+  // If it has only one, `values` holds the start.
+  std::optional<ChunkedArray> starts;
+  ItemLayout items;
+  Sharing sharing = Sharing::kNothing;
   std::string name;
   Feature type;
 };
@@ -69,10 +74,10 @@ class RowGroup {
 
   // Verifies the group's header and descriptor, and returns a cursor over the descriptor.
   ByteCursor ReadHeader(uint64_t offset, Buffer& scratch);
-  // Reads the row count and the columns. Returns which columns have a dictionary of strings.
-  std::vector<bool> ReadColumns(ByteCursor& in);
-  void ReadFields(ByteCursor& in, const std::vector<bool>& has_strings);
-  void ReadPlaces(ByteCursor in, const std::vector<bool>& has_strings);
+  // Reads the row count and the columns.
+  void ReadColumns(ByteCursor& in);
+  void ReadFields(ByteCursor& in);
+  void ReadPlaces(ByteCursor in);
 
   const Source& source_;
   PackFooter::Group footer_entry_{0, 0};

@@ -229,6 +229,17 @@ TEST(Pack, WrongContentUnderRightChecksumsNeverTouchesOtherMemory) {
   EXPECT_GT(ForgeBlocks(pack, {0, pack.size()}), 300);
 }
 
+TEST(Pack, WrongStartsOfSharedListsNeverTouchOtherMemory) {
+  std::mt19937_64 random(11);
+  const Batch batch = RepeatingBatch(6, random);
+  const std::string pack = Pack({batch});
+  const auto source = SourceOf(pack, true);
+  const RowGroup group(*source, kPackHeaderSize);
+  for (const StoredColumn& column : group.columns()) EXPECT_EQ(column.sharing, Sharing::kLists);
+  EXPECT_EQ(Read(source), Lines(batch));
+  EXPECT_GT(ForgeBlocks(pack, group.footer_entry().place()), 100);
+}
+
 TEST(Pack, APageOrChunkOfAnotherFileFailsItsChecksum) {
   const auto pack_of = [](uint8_t first) {
     const Batch batch = Noise(DType::kUInt8, {5, 9, 2});

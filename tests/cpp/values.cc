@@ -94,6 +94,27 @@ Batch RandomBatch(const Schema& schema, size_t rows, std::mt19937_64& random) {
   return batch;
 }
 
+Batch RepeatingBatch(size_t rows, std::mt19937_64& random) {
+  constexpr size_t kLength = 16;
+  Batch batch = EmptyBatch(std::make_shared<Schema>(Schema{{"a", {DType::kInt64, {kRagged}}},
+                                                           {"b", {DType::kInt64, {kLength}}},
+                                                           {"c", {DType::kBytes, {kRagged}}}}));
+  batch.num_rows = rows;
+  const Buffer ids = MakeValues(Kind::kSkewed, DType::kInt64, rows + kLength, random);
+  const std::string prompt(300, 'p');
+  for (size_t row = 0; row < rows; ++row) {
+    const Numbers window{DType::kInt64, ids.data() + row * sizeof(int64_t), kLength};
+    ColumnBuilder(*batch.columns[0]).AppendNumberRow(window);
+    ColumnBuilder(*batch.columns[1]).AppendNumberRow(window);
+    ColumnBuilder chat(*batch.columns[2]);
+    chat.BeginRow();
+    chat.AppendList(0, 2);
+    chat.AppendString(prompt);
+    chat.AppendString(std::to_string(row));
+  }
+  return batch;
+}
+
 Chunk ChunkIn(const Encoding& encoding, Kind kind, std::mt19937_64& random) {
   using enum EncodingId;
   const auto dtype = static_cast<DType>(2 + random() % 12);

@@ -30,6 +30,9 @@ Buffer MakeValues(Kind kind, DType dtype, size_t count, std::mt19937_64& random)
 
 Batch RandomBatch(const Schema& schema, size_t rows, std::mt19937_64& random);
 
+// Rows of a fixed shape, of one list and of several strings, which a pack stores only once.
+Batch RepeatingBatch(size_t rows, std::mt19937_64& random);
+
 struct Chunk {
   Buffer values;
   Buffer bytes;

@@ -95,6 +95,21 @@ def test_a_shuffled_batch_takes_a_few_rounds_of_requests_for_its_own_bytes(web, 
         assert sum(web.sent) < 48 * 50_000
 
 
+def test_lists_that_rows_share_take_a_few_rounds_too(web):
+    random = np.random.default_rng(0)
+    parts = [random.bytes(2000) for _ in range(3000)]
+    picks = random.integers(3000, size=(4000, 3))
+    expected = [{"one": parts[a // 3], "two": [parts[b // 9], parts[c]]} for a, b, c in picks]
+    hr.convert(expected, web.folder / "a.hrp")
+    remote = hr.open(f"{web.url}/a.hrp")
+    remote[0], remote[-1]
+    picked = random.permutation(4000)[:48]
+    web.delay = 0.2
+    web.reset()
+    assert rows(remote.__getitems__(picked)) == [expected[row] for row in picked]
+    assert 0 < web.rounds < 10
+
+
 def test_nested_lists_strings_and_images_take_a_few_rounds_too(web, tmp_path):
     random = np.random.default_rng(0)
     source = ({"parts": [random.bytes(500)] * 4, "kind": "ab"[i % 2]} for i in range(9000))

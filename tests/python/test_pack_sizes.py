@@ -1,11 +1,15 @@
 """Packs of ordinary tables: about as small as Parquet, and exact whatever form a column takes."""
 
+import itertools
+import json
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import headrace as hr
+from support import cli
 
 SHAPES = {
     "sparse": lambda random, n: np.where(
@@ -28,6 +32,66 @@ def test_a_column_is_at_most_half_again_as_large_as_in_parquet(tmp_path, shape):
     hr.convert(table, tmp_path / "a.hrp")
     pq.write_table(table, tmp_path / "a.parquet", compression="zstd")
     assert (tmp_path / "a.hrp").stat().st_size < 1.5 * (tmp_path / "a.parquet").stat().st_size
+
+
+def fixed_rows(matrix):
+    return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
+
+
+def texts(random, count, length):
+    return [random.bytes(length // 2).hex() for _ in range(count)]
+
+
+def histories(random):
+    ids = random.integers(2**40, size=5000)
+    return [ids[max(end - 50, end // 200 * 200) : end] for end in range(len(ids))]
+
+
+REPEATS = {
+    "embeddings": lambda random: fixed_rows(
+        random.random((99, 64))[random.integers(99, size=5000)]
+    ),
+    "prompts": lambda random: np.repeat(texts(random, 300, 4000), 3).tolist(),
+    "histories": histories,
+    "padded histories": lambda random: fixed_rows(
+        np.array([np.pad(ids, (50 - len(ids), 0)) for ids in histories(random)])
+    ),
+    "pairs": lambda random: pa.array(
+        [None if len(ids) == 7 else np.c_[ids, -ids].tolist() for ids in histories(random)],
+        pa.list_(pa.list_(pa.int64(), 2)),
+    ),
+    "system prompts": lambda random: [
+        [prompt, "", turn]
+        for prompt, turn in zip(texts(random, 5, 9000) * 200, texts(random, 1000, 200), strict=True)
+    ],
+    "lists of histories": lambda random: [
+        list(two) for two in itertools.pairwise(histories(random))
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", REPEATS)
+def test_what_rows_repeat_is_stored_once(tmp_path, kind):
+    random = np.random.default_rng(0)
+    table = pa.table({"x": REPEATS[kind](random)})
+    (path,) = hr.convert(table, tmp_path / "a.hrp")
+    pq.write_table(table, tmp_path / "a.parquet", compression="zstd")
+    assert path.stat().st_size < 1.2 * (tmp_path / "a.parquet").stat().st_size
+    (column,) = json.loads(cli("info", "--json", path).stdout)["columns"]
+    assert "shared" in column["encodings"]
+    places = random.integers(len(table), size=300)
+    for mmap in (True, False):
+        dataset = hr.open(path, mmap=mmap)
+        assert pa.table(dataset).cast(table.schema).equals(table)
+        assert pa.table(dataset.take(places)).cast(table.schema).equals(table.take(places))
+
+
+@pytest.mark.parametrize("kind", ["histories", "padded histories"])
+def test_windows_cross_rows_that_overlap(tmp_path, kind):
+    table = pa.table({"x": REPEATS[kind](np.random.default_rng(0))})
+    windows = hr.open(hr.convert(table, tmp_path / "a.hrp")).windows("x", 70)
+    expected = table["x"].combine_chunks().flatten().to_numpy()[: 70 * len(windows)].reshape(-1, 70)
+    assert np.array_equal(windows.take(range(len(windows))[::-1])["x"], expected[::-1])
 
 
 def test_rows_of_a_fixed_shape_that_are_mostly_missing_take_little_room(tmp_path):

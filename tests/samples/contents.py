@@ -94,6 +94,10 @@ def page_forms():
             "lengths": [[i % 7] * (i // 500) for i in range(count)],
         },
         "entries": {"entries": wide[noise(6 * count, 20, 4) % np.uint64(count)].tolist()},
+        "shared": {
+            "histories": [wide[max(end - 20, 0) : end].tolist() for end in range(100)],
+            "chats": [[" ".join(phrases[:9]), phrase] for phrase in phrases[:100]],
+        },
         "context": {
             "text": [f"{phrases[n % 300]} {i}" for i, n in enumerate(noise(12_000, 20).tolist())]
         },

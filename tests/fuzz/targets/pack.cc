@@ -36,6 +36,13 @@ Strings Seeds() {
     writer.Finish({{"key", "value"}});
     seeds.push_back(Seed({i}, {TextOf(sink.buffer)}));
   }
+  const auto add = [&](const Batch& batch, Codec codec) {
+    MemorySink sink;
+    PackWriter writer(sink, *batch.schema);
+    writer.Write(EncodedGroup(batch, {codec}));
+    writer.Finish({});
+    seeds.push_back(Seed({static_cast<unsigned>(seeds.size())}, {TextOf(sink.buffer)}));
+  };
   // These call for exceptions, lists and slopes in the pages.
   for (const Kind kind :
        {Kind::kSparse, Kind::kOutliers, Kind::kShortRuns, Kind::kSorted, Kind::kDecimals}) {
@@ -44,13 +51,11 @@ Strings Seeds() {
       Batch batch = EmptyBatch(std::make_shared<Schema>(Schema{{"a", {dtype}}}));
       batch.num_rows = batch.columns[0]->rows = 300;
       batch.columns[0]->values = MakeValues(kind, dtype, batch.num_rows, random);
-      MemorySink sink;
-      PackWriter writer(sink, *batch.schema);
-      writer.Write(EncodedGroup(batch, {codec}));
-      writer.Finish({});
-      seeds.push_back(Seed({static_cast<unsigned>(seeds.size())}, {TextOf(sink.buffer)}));
+      add(batch, codec);
     }
   }
+  for (unsigned way = 0; way < kWaysToRead + 3; ++way)
+    add(RepeatingBatch(4 + 5 * way, random), Codec::kAuto);
   return seeds;
 }
 
