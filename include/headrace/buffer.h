@@ -45,9 +45,14 @@ class Buffer {
   // Sets the size to 0 and keeps the memory.
   void Clear() { size_ = 0; }
 
-  void Resize(size_t size) {
+  // Makes room for `size` bytes in all, and keeps the present size.
+  void Reserve(size_t size) {
     if (size >= capacity_) [[unlikely]]
       Grow(size);
+  }
+
+  void Resize(size_t size) {
+    Reserve(size);
     size_ = size;
   }
 

@@ -119,6 +119,8 @@ def convert(
     if isinstance(source, Dataset | Records):
         if wanted.split or wanted.config or wanted.as_json:
             raise ValueError("split, config and as_json apply to files; give them to `open`")
+        if isinstance(source, Dataset):
+            source._warn_of_epochs("convert")
         whole = names is None and fields is None
         core = source._core if whole else source._core.with_columns(names, fields)
         told = len(core.warnings())

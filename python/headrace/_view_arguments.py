@@ -54,6 +54,8 @@ def step_offsets(offsets: Mapping[str, Iterable[int]]) -> dict[str, list[int]]:
 
 def row_weights(weights: Any) -> np.ndarray[Any, np.dtype[np.float64]]:
     array = plain_array(np.asanyarray(weights))
+    if array.ndim == 0:
+        raise ValueError("weights must have one number for each row; `length` is how many to draw")
     if array.ndim != 1:
         raise ValueError(f"weights must have one number for each row, got shape {array.shape}")
     return array.astype(np.float64, copy=False)

@@ -50,12 +50,10 @@ void ArrayGather::ReadEach(std::span<const Request> requests, CodecScratch& scra
   constexpr size_t kMostSteps = 256;
   // Reserve the output now, since growing it step by step would copy the values twice over. A
   // damaged header may claim any count, so the reserve is capped by the bytes actually stored.
-  const size_t size = out.size();
   uint64_t room = 0;
   for (const auto& [array, values] : requests)
     room += std::min(values.size() * array->value_size(), array->header().chunks_size);
-  out.Resize(size + room);
-  out.Resize(size);
+  out.Reserve(out.size() + room);
   steps_.clear();
   for (auto [array, values] : requests) {
     if (array->PrefersRuns(values)) {

@@ -108,11 +108,18 @@ std::optional<Feature> MergeTypes(const Feature& a, const Feature& b) {
 
 size_t FindField(const Schema& schema, std::string_view name) {
   const auto found = std::ranges::find(schema, name, &Field::name);
-  if (found == schema.end()) {
-    throw KeyError(fmt::format("no column is named {}; the columns are {}",
-                               QuotedWithHint(name, NamesOf(schema)), ListNames(schema)));
+  if (found != schema.end()) return static_cast<size_t>(found - schema.begin());
+  const auto is_part = [prefix = std::string(name) + '.'](const Field& field) {
+    return field.name.starts_with(prefix);
+  };
+  if (std::ranges::any_of(schema, is_part)) {
+    throw KeyError(fmt::format(
+        "no column is named {0}, but each of its fields is one; to keep it whole, open the source "
+        "with as_json=[{0}] (--as-json). The columns are {1}",
+        Quoted(name), ListNames(schema)));
   }
-  return static_cast<size_t>(found - schema.begin());
+  throw KeyError(fmt::format("no column is named {}; the columns are {}",
+                             QuotedWithHint(name, NamesOf(schema)), ListNames(schema)));
 }
 
 }  // namespace headrace

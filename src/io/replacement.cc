@@ -39,6 +39,8 @@ void RequireRenames(const fs::path& path) {
   int errnum = 0;
   {
     const Descriptor file(open(probe.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!file && errno == ENOENT)
+      throw IoError({path}, ENOENT, "There is no such folder to write the file in");
     if (!file) Fail(path);
     // Mountpoint finishes an empty file only some time after it is closed, unless it is synced.
     if (fsync(file.get()) != 0 && errno != EINVAL) errnum = errno;

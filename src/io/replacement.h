@@ -12,7 +12,7 @@ namespace headrace {
 std::filesystem::path HiddenBeside(const std::filesystem::path& path, std::string_view ending);
 
 // Tries a rename beside `path` on an empty file, and throws an IoError that says where to write
-// instead if the file system has none.
+// instead if the file system has none. Also throws IoError if the folder is missing.
 void RequireRenames(const std::filesystem::path& path);
 
 // A transaction that removes and replaces files. Unless Keep() is called, the destructor undoes the

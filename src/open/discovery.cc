@@ -212,7 +212,8 @@ class Discoverer {
     if (splits.empty()) {
       throw UsageError(
           "only a TFDS or Hugging Face folder, or files with names such as train and test, have "
-          "splits by name");
+          "splits by name; open the split's own folder or files instead, or divide the rows with "
+          "train_test_split");
     }
     AddSplit(std::move(splits), folder);
   }

@@ -43,8 +43,7 @@ void MakeRoom(Batch& batch, size_t added) {
     if (column->rows < eighth || column->rows - added >= eighth || column->rows == batch.num_rows)
       return;
     const size_t size = column->values.size();
-    column->values.Resize(CeilDiv(size + size / 8, column->rows) * batch.num_rows);
-    column->values.Resize(size);
+    column->values.Reserve(CeilDiv(size + size / 8, column->rows) * batch.num_rows);
   }
 }
 

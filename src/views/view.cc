@@ -103,8 +103,9 @@ double LargestWeight(std::span<const double> weights, std::string_view noun) {
 void RequireFixedRows(const Table& base, std::string_view view) {
   if (!base.traits().moves_with_epoch) return;
   throw UsageError(fmt::format(
-      "{0} needs the same rows in every epoch, but sample and mix(advance=True) draw others in "
-      "each; call {0} before those, or fix one epoch with at_epoch",
+      "{0} needs the same rows in every epoch, but this data set comes from sample or "
+      "mix(advance=True), and has others in each; call {0} on its source, or fix one epoch with "
+      "at_epoch",
       view));
 }
 

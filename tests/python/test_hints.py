@@ -121,3 +121,17 @@ def test_every_command_has_an_example_that_runs(tmp_path):
         assert example in overview
         result = cli(*shlex.split(example), cwd=tmp_path)
         assert result.returncode == 0, result.stderr
+
+
+def test_a_field_that_was_split_into_columns_is_pointed_to_as_json(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"messages": [{"role": "user", "content": "hi"}]}')
+    with pytest.raises(KeyError, match=re.escape('as_json=["messages"]')):
+        hr.open(path).take([0])["messages"]
+    assert "messages" in hr.open(path, as_json=["messages"]).take([0])
+
+
+@pytest.mark.parametrize("name", ["a.hrp", "a.tfrecord", "a.bin", "a.jsonl", "a.parquet"])
+@pytest.mark.parametrize("shards", [1, 2])
+def test_a_missing_folder_is_named_as_the_reason(tmp_path, name, shards):
+    with pytest.raises(FileNotFoundError, match="no such folder"):
+        hr.convert([{"tokens": [1, 2]}] * 2, tmp_path / "missing" / name, shards=shards)

@@ -54,11 +54,8 @@ class RecordTableReader final : public TableReader {
         kMargin * static_cast<double>(total) / static_cast<double>(first.bytes.size());
     for (const auto& column : columns) {
       if (column->offsets.empty() || column->rows != first.records.size()) continue;
-      const size_t size = column->values.size();
-      const uint64_t parsed = std::min(size, kMostExpansion * first.bytes.size());
-      column->values.Resize(
-          std::max(size, static_cast<size_t>(scale * static_cast<double>(parsed))));
-      column->values.Resize(size);
+      const uint64_t parsed = std::min(column->values.size(), kMostExpansion * first.bytes.size());
+      column->values.Reserve(static_cast<size_t>(scale * static_cast<double>(parsed)));
     }
   }
 

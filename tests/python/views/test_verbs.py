@@ -99,6 +99,18 @@ def test_a_sample_follows_its_weights_and_draws_anew_in_each_epoch(numbered):
         sample.cache("ram")
 
 
+def test_converting_a_sample_warns_unless_an_epoch_is_fixed(numbered, tmp_path):
+    sample = numbered(4).sample([1, 0, 6, 3], length=50)
+    assert ids(hr.open(hr.convert(sample.at_epoch(2), tmp_path / "two.hrp"))) == ids(sample, 2)
+    with pytest.warns(UserWarning, match="convert reads only epoch 0"):
+        assert ids(hr.open(hr.convert(sample, tmp_path / "zero.hrp"))) == ids(sample)
+
+
+def test_a_count_in_place_of_weights_is_pointed_to_length(numbered):
+    with pytest.raises(ValueError, match="`length` is how many"):
+        numbered(4).sample(3)
+
+
 @pytest.mark.parametrize(
     ("weights", "message"),
     [
