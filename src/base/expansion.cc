@@ -14,7 +14,7 @@ constexpr const char* kVariable = "HEADRACE_EXPANSION_LIMIT_MB";
 
 uint64_t LimitInMebibytes() {
   const char* given = std::getenv(kVariable);
-  if (given == nullptr || *given == '\0') return 256;
+  if (given == nullptr || *given == '\0') return kDefaultExpansionLimit >> 20;
   const std::string_view text = given;
   uint64_t limit = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), limit);

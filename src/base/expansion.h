@@ -9,8 +9,11 @@ namespace headrace {
 // Data may always expand by this ratio, whatever its size.
 inline constexpr uint64_t kFreeExpansion = 100;
 
+// Data that expands by more may reach this size, unless HEADRACE_EXPANSION_LIMIT_MB gives another.
+inline constexpr uint64_t kDefaultExpansionLimit = uint64_t{256} << 20;
+
 // The slow path of CheckExpansion(), for data that expands by more than kFreeExpansion. Throws
-// DataError if `size` is over HEADRACE_EXPANSION_LIMIT_MB, by default 256 MiB.
+// DataError if `size` is over the limit.
 void CheckExpansionLimit(uint64_t size, uint64_t stored, std::string_view what);
 
 // Throws DataError if one record, row or array, which `what` names, may not grow to `size` bytes

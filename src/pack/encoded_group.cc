@@ -1,5 +1,6 @@
 #include "pack/encoded_group.h"
 
+#include "base/expansion.h"
 #include "base/fingerprint.h"
 #include "codec/array_encoder.h"
 #include "codec/array_header.h"
@@ -21,7 +22,9 @@ struct Parts {
     const Layout layout(column.type);
     const DType dtype = column.type.dtype;
     const Placement placement = PlacementOf(layout);
-    if (codec == Codec::kAuto || codec == Codec::kZstd) {
+    // A reader would refuse a larger row that is made of a few shared values.
+    const bool is_within_limit = column.values.size() <= kDefaultExpansionLimit;
+    if ((codec == Codec::kAuto || codec == Codec::kZstd) && is_within_limit) {
       if (IsText(dtype)) strings = RankedStrings::Of(column);
       if (!strings && placement == Placement::kArray) shared = SharedLists::Of(column);
     }

@@ -10,6 +10,8 @@ namespace {
 
 // The first read of a row group: enough for a descriptor with some hundreds of columns.
 constexpr uint64_t kGroupHead = 8 << 10;
+// For more shared lists than this, their whole array is fetched, and their starts are not decoded.
+constexpr uint64_t kMostSharedLists = 1 << 16;
 
 // Adds to `plan` what every row of the column needs: its dictionaries and an aligned array's ends.
 void PlanTables(const StoredColumn& column, ReadPlan& plan) {
@@ -106,11 +108,13 @@ void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& pla
     std::erase_if(lists, is_last);
     for (const auto& [column, items] : std::exchange(lists, {})) {
       const ChunkedArray& offsets = column->inner_offsets[level];
-      if (needs_starts(*column)) {
+      if (!needs_starts(*column)) {
+        AddJoining({column, ItemsBelow(offsets, items)}, lists);
+      } else if (items.size() > kMostSharedLists) {
+        AddJoining({column, {0, column->array->size() / column->items.width}}, lists);
+      } else {
         for (const List shared : FindShared(*column, items, ReadOffsets(offsets, items)))
           AddJoining(shared, lists);
-      } else {
-        AddJoining({column, ItemsBelow(offsets, items)}, lists);
       }
     }
   }

@@ -10,20 +10,88 @@
 namespace headrace {
 namespace {
 
+bool SameBytes(ByteSpan a, ByteSpan b) { return AsText(a) == AsText(b); }
+
+// The lists of a column, as bytes.
+class ColumnLists {
+ public:
+  explicit ColumnLists(const Column& column)
+      : column_(column),
+        items_(column.type),
+        item_size_(items_.width * SizeOf(column.type.dtype)),
+        // Reading a shared text costs a whole zstd chunk, while numbers mostly decode alone.
+        fewest_shared_(IsText(column.type.dtype) ? 256 : 64) {}
+
+  [[nodiscard]] size_t size() const {
+    return items_.has_offsets ? column_.offsets.back().As<uint64_t>().size() - 1 : column_.rows;
+  }
+  ByteSpan operator[](size_t i) const {
+    return column_.values.bytes().subspan(StartOf(i), StartOf(i + 1) - StartOf(i));
+  }
+  [[nodiscard]] size_t item_size() const { return item_size_; }
+  // Returns the fewest bytes that are worth sharing.
+  [[nodiscard]] size_t fewest_shared() const { return fewest_shared_; }
+
+  // Returns how far before the end of `earlier` the list `later` can start, in whole items' bytes.
+  [[nodiscard]] size_t Overlap(ByteSpan earlier, ByteSpan later) const {
+    if (later.size() < fewest_shared_) return 0;
+    for (int tries = 8; tries > 0 && earlier.size() >= fewest_shared_; --tries) {
+      const auto* found = static_cast<const std::byte*>(
+          memmem(earlier.data(), earlier.size(), later.data(), fewest_shared_));
+      if (found == nullptr) break;
+      const auto skipped = static_cast<size_t>(found - earlier.data());
+      const ByteSpan end = earlier.subspan(skipped);
+      const size_t shared = std::min(end.size(), later.size());
+      if (skipped % item_size_ == 0 && SameBytes(end.first(shared), later.first(shared)))
+        return end.size();
+      earlier = earlier.subspan((skipped / item_size_ + 1) * item_size_);
+    }
+    return 0;
+  }
+
+ private:
+  [[nodiscard]] size_t StartOf(size_t i) const {
+    return item_size_ *
+           (items_.has_offsets ? column_.offsets.back().As<uint64_t>()[i] : i * items_.in_row);
+  }
+
+  const Column& column_;
+  ItemLayout items_;
+  size_t item_size_;
+  size_t fewest_shared_;
+};
+
+// Whether lists tend to start within the one before them, or within the one after them, as
+// histories with the newest item first do.
+enum class Overlaps : uint8_t { kNone, kForward, kBackward };
+
+Overlaps SampleOverlaps(const ColumnLists& lists) {
+  size_t forward = 0;
+  size_t backward = 0;
+  const size_t samples = std::min<size_t>(CeilDiv(lists.size() - 1, 16), 64);
+  for (size_t sample = 0; sample < samples; ++sample) {
+    const size_t i = Mix(sample) % (lists.size() - 1);
+    forward += lists.Overlap(lists[i], lists[i + 1]) > 0 ? 1 : 0;
+    backward += lists.Overlap(lists[i + 1], lists[i]) > 0 ? 1 : 0;
+  }
+  if (backward > forward) return Overlaps::kBackward;
+  return forward > 0 ? Overlaps::kForward : Overlaps::kNone;
+}
+
 // Finds a place for each list among the values that are kept, in bytes.
 class ListPlacer {
  public:
-  // Lists share at least `fewest_shared` bytes, and only whole items.
-  ListPlacer(size_t item_size, size_t fewest_shared)
-      : item_size_(item_size), fewest_shared_(fewest_shared) {}
+  ListPlacer(const ColumnLists& lists, bool seeks_overlaps)
+      : lists_(lists), seeks_overlaps_(seeks_overlaps) {}
 
-  // Returns where `list` starts. Its bytes must outlive the placer.
-  uint64_t Place(ByteSpan list) {
-    if (list.size() < fewest_shared_) return Keep(list, size_);
-    const auto [seen, is_new] = seen_.try_emplace(HashBytes(list), list);
+  // Returns where the list with that number starts.
+  uint64_t Place(size_t number) {
+    const ByteSpan list = lists_[number];
+    if (list.size() < lists_.fewest_shared()) return Keep(list, size_);
+    const auto [seen, is_new] = seen_.try_emplace(HashBytes(list));
     Placed& first = seen->second;
-    if (!is_new && SameBytes(first.list, list)) return first.start;
-    first = {list, Keep(list, size_ - OverlapOf(list))};
+    if (is_new || !SameBytes(first.list, list))
+      first = {list, Keep(list, size_ - (seeks_overlaps_ ? lists_.Overlap(last_, list) : 0))};
     return first.start;
   }
 
@@ -33,10 +101,8 @@ class ListPlacer {
  private:
   struct Placed {
     ByteSpan list;
-    uint64_t start = 0;
+    uint64_t start;
   };
-
-  static bool SameBytes(ByteSpan a, ByteSpan b) { return AsText(a) == AsText(b); }
 
   // Keeps what lies beyond the kept values if `list` starts at `start`, and returns `start`.
   uint64_t Keep(ByteSpan list, uint64_t start) {
@@ -47,58 +113,28 @@ class ListPlacer {
     return start;
   }
 
-  // Returns how far before the end of the kept values `list` can start.
-  size_t OverlapOf(ByteSpan list) {
-    // Most columns have no overlaps, so after some misses only one list in so many is searched.
-    constexpr uint64_t kPatience = 32;
-    if (++misses_ > kPatience && misses_ % kPatience != 0) return 0;
-    ByteSpan rest = last_;
-    for (int tries = 8; tries > 0 && rest.size() >= fewest_shared_; --tries) {
-      const auto* found = static_cast<const std::byte*>(
-          memmem(rest.data(), rest.size(), list.data(), fewest_shared_));
-      if (found == nullptr) break;
-      const auto skipped = static_cast<size_t>(found - rest.data());
-      const ByteSpan end = rest.subspan(skipped);
-      const size_t shared = std::min(end.size(), list.size());
-      if (skipped % item_size_ == 0 && SameBytes(end.first(shared), list.first(shared))) {
-        misses_ = 0;
-        return end.size();
-      }
-      rest = rest.subspan((skipped / item_size_ + 1) * item_size_);
-    }
-    return 0;
-  }
-
-  size_t item_size_;
-  size_t fewest_shared_;
+  const ColumnLists& lists_;
+  bool seeks_overlaps_;
   std::unordered_map<uint64_t, Placed> seen_;  // by the hash of the list
   std::vector<ByteSpan> kept_;
   uint64_t size_ = 0;
   ByteSpan last_;  // the list with which the kept values end
-  uint64_t misses_ = 0;
 };
 
 }  // namespace
 
 std::optional<SharedLists> SharedLists::Of(const Column& column) {
-  const ItemLayout items(column.type);
-  const size_t item_size = items.width * SizeOf(column.type.dtype);
-  const bool is_fixed = column.offsets.empty();
-  const size_t count = is_fixed ? column.rows : column.offsets.back().As<int64_t>().size() - 1;
-  const auto start_of = [&](size_t list) {
-    return item_size *
-           (is_fixed ? list * items.in_row : column.offsets.back().As<uint64_t>()[list]);
-  };
-  // Reading a shared text costs a whole zstd chunk, while numbers mostly decode alone.
-  const size_t fewest_shared = IsText(column.type.dtype) ? 256 : 64;
-  if (column.values.size() <= count * fewest_shared / 4) return std::nullopt;
+  const ColumnLists lists(column);
+  // Among lists that are this short on average, the starts would cost about what sharing saves.
+  if (column.values.size() <= lists.size() * lists.fewest_shared() / 4) return std::nullopt;
 
-  ListPlacer placer(item_size, fewest_shared);
+  const Overlaps overlaps = SampleOverlaps(lists);
+  ListPlacer placer(lists, overlaps != Overlaps::kNone);
   SharedLists shared;
-  shared.starts.reserve(count);
-  for (size_t i = 0; i < count; ++i) {
-    const ByteSpan list = column.values.bytes().subspan(start_of(i), start_of(i + 1) - start_of(i));
-    shared.starts.push_back(static_cast<int64_t>(placer.Place(list) / item_size));
+  shared.starts.resize(lists.size());
+  for (size_t step = 0; step < lists.size(); ++step) {
+    const size_t i = overlaps == Overlaps::kBackward ? lists.size() - 1 - step : step;
+    shared.starts[i] = static_cast<int64_t>(placer.Place(i) / lists.item_size());
   }
   if (4 * placer.size() > 3 * column.values.size()) return std::nullopt;
   for (const ByteSpan kept : placer.kept()) shared.values.Append(kept);

@@ -109,6 +109,13 @@ def test_lists_that_rows_share_take_a_few_rounds_too(web):
     assert rows(remote.__getitems__(picked)) == [expected[row] for row in picked]
     assert 0 < web.rounds < 10
 
+    many = [{"parts": [parts[i % 600][:300] if i % 2 else b"%d" % i for i in range(70_000)]}]
+    hr.convert(many, web.folder / "b.hrp")
+    web.delay = 0
+    web.reset()
+    assert rows(hr.open(f"{web.url}/b.hrp")) == many
+    assert len(web.requests) < 20
+
 
 def test_nested_lists_strings_and_images_take_a_few_rounds_too(web, tmp_path):
     random = np.random.default_rng(0)

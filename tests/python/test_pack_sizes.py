@@ -53,6 +53,7 @@ REPEATS = {
     ),
     "prompts": lambda random: np.repeat(texts(random, 300, 4000), 3).tolist(),
     "histories": histories,
+    "newest first": lambda random: [ids[::-1] for ids in histories(random)],
     "padded histories": lambda random: fixed_rows(
         np.array([np.pad(ids, (50 - len(ids), 0)) for ids in histories(random)])
     ),
@@ -86,12 +87,20 @@ def test_what_rows_repeat_is_stored_once(tmp_path, kind):
         assert pa.table(dataset.take(places)).cast(table.schema).equals(table.take(places))
 
 
-@pytest.mark.parametrize("kind", ["histories", "padded histories"])
+@pytest.mark.parametrize("kind", ["histories", "newest first", "padded histories"])
 def test_windows_cross_rows_that_overlap(tmp_path, kind):
     table = pa.table({"x": REPEATS[kind](np.random.default_rng(0))})
     windows = hr.open(hr.convert(table, tmp_path / "a.hrp")).windows("x", 70)
     expected = table["x"].combine_chunks().flatten().to_numpy()[: 70 * len(windows)].reshape(-1, 70)
     assert np.array_equal(windows.take(range(len(windows))[::-1])["x"], expected[::-1])
+
+
+@pytest.mark.parametrize("size", [100_000, 1_100_000])
+def test_a_huge_row_of_one_repeated_value_is_not_shared_beyond_what_may_be_read(tmp_path, size):
+    frames = [np.random.default_rng(0).bytes(size)] * (270_000_000 // size)
+    (path,) = hr.convert([{"frames": frames}], tmp_path / "a.hrp")
+    assert len(hr.open(path).take([0])["frames"].tolist()[0]) == len(frames)
+    path.unlink()
 
 
 def test_rows_of_a_fixed_shape_that_are_mostly_missing_take_little_room(tmp_path):

@@ -17,7 +17,7 @@ namespace headrace {
 namespace {
 
 // Raise this whenever the same file would give other rows or findings.
-constexpr int kPackCacheVersion = 1;
+constexpr int kPackCacheVersion = 2;
 
 constexpr std::string_view kVersionKey = "rows.version";
 constexpr std::string_view kSourceKey = "rows.source";
