@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from transformers import AutoTokenizer
 
 import headrace as hr
@@ -20,6 +21,7 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 def run(page):
     """Returns the names that the page's samples define."""
+    torch.manual_seed(0)
     names = {}
     for code in re.findall(r"^```python\n(.*?)^```", (PAGES / page).read_text(), re.M | re.S):
         exec(compile(code, page, "exec"), names)

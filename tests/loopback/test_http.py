@@ -285,7 +285,7 @@ FAULTS = ["drop", "cut", "short", "other range", "stall", (429,), (500,), (503,)
 @pytest.mark.parametrize("extension", [".tfrecord", ".hrp"])
 def test_an_epoch_is_right_while_a_tenth_of_the_requests_fail_in_each_way(web, extension):
     local = publish(web, f"a{extension}", count=2000, length=2000, shards=8)
-    # Half of the ways at a time, so that a request's 13 attempts hardly ever all fail.
+    web.most_faults_in_a_row = 4  # so that no request uses up its attempts by chance
     for faults in (FAULTS[::2], FAULTS[1::2]):
         for path in web.folder.iterdir():
             os.utime(path)  # so that nothing that was fetched is used again

@@ -1,6 +1,8 @@
 """Serves a folder on loopback, with ranges, and counts requests or misbehaves as told."""
 
+import collections
 import contextlib
+import math
 import re
 import threading
 import time
@@ -23,7 +25,7 @@ class Handler(BaseHTTPRequestHandler):
         with self.server.counting(self.path) as number:
             time.sleep(self.server.delay)
             self.server.flowing.wait()
-        self.answer(self.server.fault(number))
+        self.answer(self.server.fault_of(number, (self.path, self.headers["Range"])))
 
     do_HEAD = do_GET
 
@@ -95,6 +97,8 @@ class WebServer(ThreadingHTTPServer):
         self.flowing = threading.Event()  # answers wait for it
         self.flowing.set()
         self.fault = lambda number: None  # what goes wrong with that request
+        self.most_faults_in_a_row = math.inf  # of the requests for the same bytes
+        self._faults_in_a_row = collections.Counter()
         self.key = None  # a query or an Authorization header that requests need
         self.has_versions = True
         self.encoding = None  # the Content-Encoding that the files are said to have
@@ -115,6 +119,12 @@ class WebServer(ThreadingHTTPServer):
         yield number
         with self._lock:
             self.rounds = max(self.rounds, own_round)
+
+    def fault_of(self, number, wanted):
+        streak = self._faults_in_a_row[wanted]
+        fault = self.fault(number) if streak < self.most_faults_in_a_row else None
+        self._faults_in_a_row[wanted] = streak + 1 if fault else 0
+        return fault
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()

@@ -38,7 +38,7 @@ def test_it_is_portable_and_under_15_mb(wheel):
     assert wheel.stat().st_size < 15e6
 
 
-@pytest.mark.parametrize("python", ["python=3.12", "python>=3.15"])
+@pytest.mark.parametrize("python", ["python=3.12", "python=3.15"])
 def test_it_runs_the_main_job_with_numpy_alone_and_its_own_libraries(wheel, python, tmp_path):
     conda = os.environ.get("CONDA", "micromamba")
     subprocess.check_call(

@@ -163,7 +163,9 @@ void PackCache::BuildAll(std::span<const Request> requests) const {
                               Counted(sizes.size(), "file"), HumanSize(needed), HumanSize(room)));
   }
   const PathLock speaker(PathOf({0}).replace_extension(".notice"), PathLock::IfTaken::kGiveUp);
-  if (!speaker.gave_up() && !has_told_.exchange(true)) {
+  // Another process may have told of these packs, and finished them, since they were looked for.
+  const auto is_built = [&](const Request& request) { return Find(request).has_value(); };
+  if (!speaker.gave_up() && !std::ranges::all_of(requests, is_built) && !has_told_.exchange(true)) {
     ProgressMeter::Tell(fmt::format(
         "packing {} once, for random access: {} {} in {}, which `headrace cache` lists and clears",
         Counted(sizes.size(), opening_.options.format + " file"),
