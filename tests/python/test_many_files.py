@@ -83,18 +83,16 @@ def test_damage_in_a_bundle_is_named_by_its_file(tmp_path):
 def test_verify_caches_no_small_file_and_drops_the_bundle_of_a_damaged_one(tmp_path, cache):
     write_many(tmp_path / "data")
     len(hr.open(tmp_path / "data"))
+    built = stamps(cache)
+    assert cli("verify", tmp_path / "data").returncode == 0
     # A hash of each path decides where bundles end, so a file may have an index to itself.
     # `verify` writes such an index again, which changes its time but not its name.
-    built = set(cache.iterdir())
-    assert cli("verify", tmp_path / "data").returncode == 0
-    assert set(cache.iterdir()) == built
-    # Of two neighbours, both lie alone about once in 2^24 runs.
-    damaged = [tmp_path / f"data/{shard:04}.tfrecord" for shard in (301, 302)]
-    for path in damaged:
-        flip(path, 15)
-    assert cli("verify", *damaged).returncode == 1
-    assert set(cache.iterdir()) < built
-    assert len(built - set(cache.iterdir())) <= len(damaged)
+    verified = stamps(cache)
+    assert verified.keys() == built.keys()
+    assert all(verified[name] == built[name] for name in built if name.endswith(".bundle"))
+    flip(tmp_path / "data/0302.tfrecord", 15)
+    assert cli("verify", tmp_path / "data/0302.tfrecord").returncode == 1
+    assert len(stamps(cache)) == len(built) - 1
 
 
 def test_a_damaged_bundle_is_built_again(tmp_path, cache):
