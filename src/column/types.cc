@@ -5,6 +5,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "column/choice.h"
 #include "headrace/error.h"
 
 namespace headrace {
@@ -109,9 +110,7 @@ std::optional<Feature> MergeTypes(const Feature& a, const Feature& b) {
 size_t FindField(const Schema& schema, std::string_view name) {
   const auto found = std::ranges::find(schema, name, &Field::name);
   if (found != schema.end()) return static_cast<size_t>(found - schema.begin());
-  const auto is_part = [prefix = std::string(name) + '.'](const Field& field) {
-    return field.name.starts_with(prefix);
-  };
+  const auto is_part = [&](const Field& field) { return IsWithin(field.name, name); };
   if (std::ranges::any_of(schema, is_part)) {
     throw KeyError(fmt::format(
         "no column is named {0}, but each of its fields is one; to keep it whole, open the source "

@@ -94,8 +94,7 @@ void PackCursor::FetchArrays(std::vector<List> lists, Depth depth, ReadPlan& pla
     for (const List& list : lists) {
       const auto& [column, items] = list;
       if (is_last(list)) {
-        const uint64_t width = column->items.width;
-        parts.emplace_back(&*column->array, Range{items.begin * width, items.end * width});
+        parts.emplace_back(&*column->array, column->items.ValuesOf(items));
         continue;
       }
       parts.emplace_back(&column->inner_offsets[level], Range{items.begin, items.end + 1});

@@ -48,6 +48,17 @@ struct ItemLayout {
     width = layout.width / std::max<uint64_t>(in_row, 1);
   }
 
+  // Returns the number of values in so many items, or else one that no array holds.
+  [[nodiscard]] uint64_t ValuesIn(uint64_t items) const {
+    constexpr uint64_t kTooMany = UINT64_MAX / sizeof(uint64_t);  // its size in bytes still fits
+    uint64_t values = 0;
+    return __builtin_mul_overflow(items, width, &values) ? kTooMany : std::min(values, kTooMany);
+  }
+  // Returns where a range of items lies among the values.
+  [[nodiscard]] Range ValuesOf(Range items) const {
+    return {ValuesIn(items.begin), ValuesIn(items.end)};
+  }
+
   uint64_t in_row = 0;  // the items of each row, unless there are offsets
   uint64_t width = 0;   // the values of each item
   bool has_offsets = false;

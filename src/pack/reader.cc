@@ -25,14 +25,6 @@ void CheckDecodedSize(uint64_t size, size_t rows, const ChunkedArray& array) {
   }
 }
 
-// Returns the number of values in so many innermost items, or else one that no array holds.
-uint64_t ValuesIn(uint64_t items, const StoredColumn& stored) {
-  constexpr uint64_t kTooMany = UINT64_MAX / sizeof(uint64_t);  // its size in bytes still fits
-  uint64_t values = 0;
-  const bool overflows = __builtin_mul_overflow(items, stored.items.width, &values);
-  return overflows ? kTooMany : std::min(values, kTooMany);
-}
-
 // A page may hold anything for a missing row. With a constant width the loop is vectorized.
 template <class T>
 [[gnu::always_inline]] inline void ZeroMissing(std::span<const uint8_t> valid, size_t width,
@@ -249,7 +241,7 @@ void PackCursor::ReadArrays(List list, size_t rows, Column& out) {
       AppendLength(offsets[i] - offsets[i - 1], out.offsets[first_level + level]);
     const Range lists = std::exchange(items, {offsets.front(), offsets.back()});
     if (stored.starts && level + 1 == stored.inner_offsets.size()) {
-      CheckDecodedSize(ValuesIn(items.size(), stored) * stored.array->value_size(), rows,
+      CheckDecodedSize(stored.items.ValuesIn(items.size()) * stored.array->value_size(), rows,
                        *stored.array);
       for (const List shared : FindShared(stored, lists, offsets)) GatherValues(shared);
       return;
@@ -266,13 +258,13 @@ void PackCursor::ReadArrays(List list, size_t rows, Column& out) {
     for (const uint32_t rank : ranks) AppendString(stored.strings->At(rank), out);
     return;
   }
-  check(*stored.array, ValuesIn(items.size(), stored), stored.array->value_size());
+  check(*stored.array, stored.items.ValuesIn(items.size()), stored.array->value_size());
   GatherValues({&stored, items});
 }
 
 void PackCursor::GatherValues(List list) {
   const auto& [stored, items] = list;
-  gather_.Add(*stored->array, {ValuesIn(items.begin, *stored), ValuesIn(items.end, *stored)},
+  gather_.Add(*stored->array, stored->items.ValuesOf(items),
               /*may_overlap=*/stored->sharing == Sharing::kLists);
 }
 
