@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
+import torch.distributed.nn  # a later import would keep the process group for ever
 from torch import nn
 
 import headrace as hr
@@ -73,5 +74,5 @@ if dist.get_rank() == 0:  # the loader's state is the same on every rank
     torch.save({name: part.state_dict() for name, part in parts.items()}, partial)
     partial.replace(arguments.checkpoint)
 dist.barrier()
-del model  # it would keep gloo's threads, which can abort a process that is exiting
+del model  # it holds the process group, whose threads can abort a process that is exiting
 dist.destroy_process_group()

@@ -1,6 +1,7 @@
 """The training examples learn, and the training guide's samples run."""
 
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 import torch
 
 import headrace as hr
+import threads
 from headrace.torch import Loader
 from support import corpus, write
 
@@ -24,13 +26,16 @@ def python(*arguments, **options):
     return result.stdout
 
 
-def torchrun(ranks, *arguments, **options):
+def torchrun(ranks, code, folder, *arguments):
+    """Runs a job, which must end Gloo's threads: one that outlives it can abort the exit."""
+    shutil.copy(threads.__file__, folder)
+    check = "import threads\nassert 'pt_gloo_runloop' not in threads.names_when_idle()\n"
+    (folder / "train.py").write_text(code + check)
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     launch = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-    return python(
-        "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *launch, *arguments, **options
-    )
+    launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *launch]
+    return python(*launcher, "train.py", *arguments, cwd=folder)
 
 
 @pytest.mark.parametrize(
@@ -46,11 +51,11 @@ def test_a_classifier_learns(name, data):
 
 
 def test_a_language_model_stopped_on_two_ranks_goes_on_the_same_on_one(tmp_path):
-    script = ROOT / "examples/torch_language_model.py"
+    job = (ROOT / "examples/torch_language_model.py").read_text()
     data = corpus("megatron/openwebtext/meg-gpt2-openwebtext_text_document.bin")
 
     def train(ranks, checkpoint, steps):
-        output = torchrun(ranks, script, data, tmp_path / checkpoint, f"--steps={steps}")
+        output = torchrun(ranks, job, tmp_path, data.absolute(), checkpoint, f"--steps={steps}")
         return re.findall(r"^(epoch .*), loss (.*)$", output, re.MULTILINE)
 
     places, losses = zip(*train(2, "unbroken.pt", 16), strict=True)
@@ -71,10 +76,9 @@ def test_the_guide_runs_and_then_resumes_on_other_ranks(tmp_path):
     (tmp_path / "rest.py").write_text("\n".join(sample for sample in samples if sample != job))
     python("rest.py", cwd=tmp_path)
 
-    (tmp_path / "train.py").write_text(job)
-    assert re.findall(r"epoch (\d)", torchrun(2, "train.py", cwd=tmp_path)) == ["0", "1", "2"]
+    assert re.findall(r"epoch (\d)", torchrun(2, job, tmp_path)) == ["0", "1", "2"]
     # The last checkpoint is from the middle of the last epoch.
-    assert re.findall(r"epoch (\d)", torchrun(1, "train.py", cwd=tmp_path)) == ["2"]
+    assert re.findall(r"epoch (\d)", torchrun(1, job, tmp_path)) == ["2"]
 
 
 def test_the_jax_guide_runs(tmp_path):

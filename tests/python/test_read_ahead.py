@@ -1,11 +1,8 @@
 """What a loader holds ahead of its consumer is bounded in bytes."""
 
 import dataclasses
-import os
 import pickle
 import threading
-import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +13,7 @@ from PIL import Image
 import headrace as hr
 from headrace._sizes import size_of
 from support import reads_during, run_python, write
+from threads import wait_until_idle
 
 ROW = 100_000
 
@@ -28,25 +26,6 @@ def large(tmp_path_factory):
         for i in range(1200)
     )
     return write(tmp_path_factory.mktemp("large") / "a.tfrecord", source)
-
-
-def has_other_runnable_threads():
-    others = set(os.listdir("/proc/self/task")) - {str(threading.get_native_id())}
-    try:
-        stats = [Path("/proc/self/task", thread, "stat").read_text() for thread in others]
-    except OSError:  # a thread has just ended
-        return True
-    return any(stat.rpartition(") ")[2][0] in "RD" for stat in stats)
-
-
-def wait_until_idle():
-    """Threads that a busy machine keeps waiting use no time, and yet are not idle."""
-    for _ in range(600):
-        before = time.process_time()
-        time.sleep(0.1)
-        if time.process_time() - before < 0.005 and not has_other_runnable_threads():
-            return
-    pytest.fail("the threads never came to rest")
 
 
 @pytest.mark.parametrize("shuffle", [False, True, "blocks"])

@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from torch.utils.data import IterableDataset
 
+import threads
 from support import write
 
 
@@ -106,9 +108,12 @@ def run_page(name, folder, *launcher):
     page = (Path(__file__).parents[2] / "docs/guides" / name).read_text()
     rows = ({"label": i % 2, "input_ids": [i % 2 + 1] * (i % 5 + 4)} for i in range(1001))
     write(folder / "train-0.tfrecord", rows)
+    shutil.copy(threads.__file__, folder)
     printed = {}
     for code, script in re.findall(r"^```python\n(# (\w+\.py)\n.*?)^```", page, re.M | re.S):
-        (folder / script).write_text(code)
+        # A trainer keeps Gloo's threads to the end, and PyTorch aborts the process if one of them
+        # is still freeing the last collective's tensors as Python exits.
+        (folder / script).write_text(f"{code}import threads\nthreads.wait_until_idle()\n")
         command = [sys.executable, *launcher, script]
         result = subprocess.run(command, capture_output=True, text=True, timeout=600, cwd=folder)
         assert result.returncode == 0, result.stderr
