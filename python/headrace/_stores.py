@@ -51,6 +51,7 @@ class Info(NamedTuple):
 # close connections that the two share.
 _clients: dict[int, Any] = {}
 _connecting: dict[int, threading.Lock] = {}  # by process, so that threads share one new client
+_caching: dict[tuple[int, str], threading.Lock] = {}  # by process and URL
 _hubs: dict[tuple[int, str], Hub] = {}  # by process and tag
 
 
@@ -85,6 +86,14 @@ def _resolve_in(process: int, tagged: str) -> tuple[Any, str]:
 
 def _speaks(client: Any, protocol: str) -> bool:
     return protocol in ([client.protocol] if isinstance(client.protocol, str) else client.protocol)
+
+
+def _reading(url: str) -> contextlib.AbstractContextManager[Any]:
+    """One of fsspec's caches would let a thread read a copy that another is still downloading."""
+    client, _ = _resolve(url)
+    if any(_speaks(client, cache) for cache in ("simplecache", "filecache", "blockcache")):
+        return _caching.setdefault((os.getpid(), url), threading.Lock())
+    return contextlib.nullcontext()
 
 
 def _version(details: dict[str, Any]) -> str:
@@ -128,6 +137,9 @@ def stat(url: str) -> Info:
             if _speaks(client, "http"):
                 return Info(url, 0, *retrying(lambda: _http.describe(client, path)))
             details = client.info(path)
+            if details["size"] is None and details["type"] != "directory":
+                with _reading(url), client.open(path) as file:
+                    details = {**details, "size": file.seek(0, os.SEEK_END)}
     except (FileNotFoundError, NotADirectoryError):
         return Info(url, errno.ENOENT)
     except PermissionError:
@@ -209,7 +221,8 @@ def _fetch(url: str, size: int, version: str, start: int, end: int) -> tuple[byt
     elif found := _on_hub(url):
         data = found[0].read(found[1], version, start, end)
     else:
-        data, is_of_version = bytes(client.cat_file(path, start=start, end=end)), False
+        with _reading(url):
+            data, is_of_version = bytes(client.cat_file(path, start=start, end=end)), False
     # Otherwise the core asks whether the object has changed.
     if is_of_version and len(data) != end - start:
         raise PassingError(f"asked for {end - start} bytes, but got {len(data)}")
