@@ -35,7 +35,10 @@ class _Servers:
                 self._idle -= 1
                 if self._idle <= 0 and self._threads < _stores.MOST_IN_FLIGHT:
                     self._add()
-            _make(call)
+            if call.module == _stores.__name__:
+                _make(call)
+            else:  # pyarrow would crash the process if the exit ended this thread within it
+                _core.delay_exit_for(_make, call)
             del call
             with self._lock:
                 self._idle += 1

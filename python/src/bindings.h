@@ -8,33 +8,11 @@
 #include <optional>
 
 #include "headrace/batch.h"
+#include "python/src/gil.h"
 
 namespace headrace::python {
 
 namespace nb = nanobind;
-
-// Releases the GIL for its lifetime. Every call that may read, write or wait uses one.
-class ReleaseGil {
- public:
-  ReleaseGil() = default;
-  ReleaseGil(const ReleaseGil&) = delete;
-  ReleaseGil& operator=(const ReleaseGil&) = delete;
-  ~ReleaseGil();
-
- private:
-  PyThreadState* state_ = PyEval_SaveThread();
-};
-
-// Does the same if this thread holds the GIL, and otherwise nothing.
-class ReleaseGilIfHeld {
- public:
-  ReleaseGilIfHeld();
-
- private:
-  std::optional<ReleaseGil> release_;
-};
-
-using WithoutGil = nb::call_guard<ReleaseGil>;
 
 template <class T>
 using FlatArray = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;

@@ -39,12 +39,12 @@ class Queue {
 
   // Returns whether queued calls will still be made. Daemon threads stop as soon as the interpreter
   // begins to exit.
-  [[nodiscard]] bool is_served() const { return !has_failed_ && Py_IsInitialized() != 0; }
+  [[nodiscard]] bool is_served() const { return !has_failed_ && !IsPythonExiting(); }
 
  private:
   // Starts Python's daemon threads. This takes the GIL, so it runs on a thread that nobody joins.
   void Start() {
-    const nb::gil_scoped_acquire gil;
+    const AcquireGil gil;
     try {
       nb::module_::import_("headrace._calls").attr("start")();
     } catch (nb::python_error& error) {
@@ -63,7 +63,7 @@ class Queue {
 }  // namespace
 
 std::shared_ptr<Call> Post(Call call) {
-  if (Py_IsInitialized() == 0) throw IoError({call.url}, ESHUTDOWN, "Python is exiting");
+  if (IsPythonExiting()) throw IoError({call.url}, ESHUTDOWN, "Python is exiting");
   const auto posted = std::make_shared<Call>(std::move(call));
   // The caller's hold is counted apart from that of the thread that makes the call.
   const auto hold = std::make_shared<std::shared_ptr<Call>>(posted);
@@ -111,6 +111,10 @@ void BindCalls(nb::module_& module) {
       .def("refuse", [](Call& call, const std::string& message) {
         call.outcome.set_exception(std::make_exception_ptr(UsageError(message)));
       });
+  module.def("delay_exit_for", [](const nb::callable& make, nb::handle call) {
+    const DelayExit delay;
+    make(call);
+  });
   module.def("next_call", [] { return PerProcess<Queue>().Pop(); }, WithoutGil());
 }
 

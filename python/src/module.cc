@@ -1,6 +1,5 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include <chrono>
 
@@ -19,9 +18,9 @@ void CheckSignals() {
   using Clock = std::chrono::steady_clock;
   thread_local Clock::time_point next_check;
   if (Clock::now() < next_check) return;
-  if (ThreadId() != getpid()) return;  // only the main thread handles signals
+  if (!IsMainThread()) return;
   next_check = Clock::now() + std::chrono::milliseconds(100);
-  const nb::gil_scoped_acquire gil;
+  const AcquireGil gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
@@ -31,29 +30,10 @@ int RunCommandLine(const std::vector<std::filesystem::path>& arguments) {
 
 }  // namespace
 
-ReleaseGil::~ReleaseGil() {
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (...) {
-    // The interpreter is exiting, and ends this daemon thread by unwinding it, which would abort
-    // the process here. It waits for the exit instead.
-    while (true) pause();
-  }
-}
-
-ReleaseGilIfHeld::ReleaseGilIfHeld() {
-  if (Py_IsInitialized() == 0) return;
-#if PY_VERSION_HEX >= 0x030C0000
-  // The stable ABI has no PyGILState_Check. A thread has a current state only with the GIL.
-  if (PyThreadState_GetDict() != nullptr) release_.emplace();
-#else
-  if (PyGILState_Check() != 0) release_.emplace();
-#endif
-}
-
 NB_MODULE(_core, module) {
   // A loader that is alive when the interpreter exits is no leak worth a message.
   nb::set_leak_warnings(false);
+  WatchForExit();
   SetInterruptCheck(CheckSignals);
   SetProgressDisplay(&kPythonProgress);
   module.attr("__version__") = HEADRACE_VERSION;

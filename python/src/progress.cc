@@ -1,10 +1,8 @@
 #include "python/src/progress.h"
-#include "base/threads.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
-#include <unistd.h>
 
 #include "base/progress_bar.h"
 #include "python/src/bindings.h"
@@ -12,17 +10,15 @@
 namespace headrace::python {
 namespace {
 
-// Only the main thread shows progress. Others would draw over its line, and may outlive the
-// interpreter.
-bool IsMainThread() { return ThreadId() == getpid(); }
-
 nb::object Function(const char* name) {
   return nb::module_::import_("headrace._progress").attr(name);
 }
 
+// Only the main thread shows progress. Others would draw over its line, and may outlive the
+// interpreter.
 void Show(const ProgressReading& reading) {
   if (!IsMainThread()) return;
-  const nb::gil_scoped_acquire gil;
+  const AcquireGil gil;
   const auto place = nb::cast<std::string>(Function("place")());
   if (place == "terminal") kTerminalProgress.show(reading);
   if (place == "notebook")
@@ -33,7 +29,7 @@ void Show(const ProgressReading& reading) {
 void Hide() noexcept {
   if (!IsMainThread()) return;
   kTerminalProgress.hide();
-  const nb::gil_scoped_acquire gil;
+  const AcquireGil gil;
   try {
     Function("hide_in_notebook")();
   } catch (nb::python_error& error) {
@@ -45,7 +41,7 @@ void Hide() noexcept {
 
 void Tell(std::string_view notice) {
   if (!IsMainThread()) return;
-  const nb::gil_scoped_acquire gil;
+  const AcquireGil gil;
   Function("tell")(DecodePath(notice));
 }
 

@@ -18,7 +18,7 @@ nb::object Adapter(const char* name) { return nb::module_::import_(kAdapterModul
 // Runs `action` with the GIL. What pyarrow raises becomes a DataError.
 template <class Action>
 void InPython(std::string_view failure, const Action& action) {
-  const nb::gil_scoped_acquire gil;
+  const AcquireGil gil;
   try {
     action();
   } catch (const nb::python_error& error) {
@@ -72,6 +72,7 @@ class PyArrowBatches : public std::enable_shared_from_this<PyArrowBatches> {
   nb::object Generator() {
     if (generator_) return generator_;
     const auto read_at = [file = file_, fault = fault_](uint64_t offset, uint64_t size) {
+      const DelayExit delay;  // pyarrow may call this on a thread of its own
       Buffer scratch;
       ByteSpan bytes;
       fault->Capture<Error>([&] {
@@ -127,7 +128,8 @@ class PyArrow final : public ArrowLibrary {
  public:
   void Load() const override {
     if (is_loaded_) return;
-    const nb::gil_scoped_acquire gil;
+    const AcquireGil gil;
+    const DelayExit delay;
     try {
       Adapter("Writer");
     } catch (const nb::python_error& error) {
@@ -171,6 +173,7 @@ class PyArrow final : public ArrowLibrary {
           batch = next();
         }
         has_ended = !batch;
+        const DelayExit delay;
         encoded =
             nb::bytes(batch ? writer.attr("write")(std::move(*batch)) : writer.attr("close")());
       }

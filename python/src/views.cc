@@ -22,7 +22,7 @@ using ColumnNames = std::vector<std::string>;
 Dataset Filtered(const Dataset& dataset, const nb::callable& test,
                  std::optional<ColumnNames> columns) {
   const auto call = [&](const Batch& batch) {
-    const nb::gil_scoped_acquire gil;
+    const AcquireGil gil;
     const auto keeps = nb::cast<FlatArray<bool>>(test(nb::cast(batch, nb::rv_policy::copy)));
     return std::vector<bool>(keeps.data(), keeps.data() + keeps.size());
   };
@@ -35,7 +35,7 @@ Dataset Mapped(const Dataset& dataset, const std::filesystem::path& destination,
                const nb::iterator& results) {
   const nb::object next = nb::module_::import_("builtins").attr("next");
   const auto take = [&]() -> std::optional<MappedBatch> {
-    const nb::gil_scoped_acquire gil;
+    const AcquireGil gil;
     const nb::object pair = next(results, nb::none());
     if (pair.is_none()) return std::nullopt;
     return MappedBatch{nb::cast<const Batch&>(pair[0]), nb::cast<uint64_t>(pair[1])};

@@ -12,7 +12,10 @@ import time
 
 import aiohttp
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 from web_server import WebServer
 
 import every_format
@@ -225,6 +228,24 @@ def test_a_server_with_no_ranges_is_named_and_the_remedy_works(web):
     assert rows(hr.open(f"simplecache::{web.url}/a.tfrecord")) == expected
 
 
+@pytest.mark.parametrize("cache", ["simplecache", "filecache", "blockcache"])
+@pytest.mark.parametrize("extension", [".hrp", ".tfrecord"])
+def test_a_url_in_one_of_fsspecs_caches_is_read_whole(web, cache, extension):
+    publish(web, f"a{extension}", count=4000, length=500, shards=4)
+    paths = sorted(web.folder.glob(f"*{extension}*"))
+    web.delay = 0.05
+    code = """if True:  # a process of its own, since blockcache leaves files open
+        import sys, headrace as hr
+        for paths in sys.argv[1:5], sys.argv[5:]:
+            tokens = hr.open(paths).take(range(4000))["tokens"]
+            print(hash(tokens.values.tobytes()))"""
+    urls = [f"{cache}::{web.url}/{path.name}" for path in paths]
+    remote, local = run_python(code, *urls, *paths).split()
+    assert remote == local
+    # fsspec asks whether a file exists by requesting it, and then downloads it.
+    assert cache == "blockcache" or sum(web.sent) < 2.5 * sum(path.stat().st_size for path in paths)
+
+
 @pytest.mark.parametrize("ending", ["input(); del batches", "input()", "next(batches)"])
 def test_a_server_that_hangs_stops_neither_a_pass_nor_the_exit_nor_ctrl_c(web, ending):
     publish(web, "a.bin", count=4000, length=500)
@@ -251,6 +272,37 @@ def test_a_server_that_hangs_stops_neither_a_pass_nor_the_exit_nor_ctrl_c(web, e
         if "next" in ending:
             os.kill(process.pid, signal.SIGINT)
         assert process.communicate("\n", timeout=30) == ("ended\n", "")
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
+def test_a_process_can_exit_while_pyarrow_reads_from_a_server_that_hangs(web, name):
+    table = pa.table({"id": np.random.default_rng(0).integers(2**62, size=500_000)})
+    (pq.write_table if name == "a.parquet" else feather.write_feather)(table, web.folder / name)
+    code = """if True:
+        import sys, threading, headrace as hr
+        from headrace import _pyarrow
+        began = threading.Event()
+        def read(file, size, real=_pyarrow._File.read):
+            # pyarrow reads the footer of an Arrow file on a thread of its own.
+            is_footer = threading.current_thread().name.startswith("Dummy")
+            if (is_footer or size > 2**19) and not began.is_set():
+                print(flush=True); input()
+                file.seek(2_000_000)  # where nothing has been fetched yet
+                began.set()
+            return real(file, size)
+        _pyarrow._File.read = read
+        threading.Thread(target=lambda: hr.open(sys.argv[1])[0], daemon=True).start()
+        print(began.wait())"""
+    command = [sys.executable, "-c", code, f"{web.url}/{name}"]
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        process.stdout.readline()
+        web.flowing.clear()
+        try:
+            assert process.communicate("\n", timeout=30)[0] == "True\n"
+        finally:
+            process.kill()
     assert process.returncode == 0
 
 

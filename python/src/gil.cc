@@ -1,0 +1,117 @@
+#include "python/src/gil.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <thread>
+
+#include "base/per_process.h"
+#include "base/threads.h"
+
+namespace headrace::python {
+namespace {
+
+// A read from a mounted store may never return.
+constexpr std::chrono::seconds kLongestExitDelay{5};
+
+struct ExitDelays {
+  std::atomic<int> count = 0;
+};
+
+std::atomic<bool> is_python_exiting = false;
+thread_local bool has_run_exit_handlers = false;
+thread_local int own_exit_delays = 0;
+
+// A program that embeds Python may run it on another thread than the main one.
+bool IsShuttingPythonDown() { return has_run_exit_handlers || IsMainThread(); }
+
+// A thread that the exit is waiting for runs on, until Python itself would end it.
+bool MustSleep() {
+  const bool is_too_late = own_exit_delays > 0 ? Py_IsInitialized() == 0 : IsPythonExiting();
+  return is_too_late && !IsShuttingPythonDown();
+}
+
+[[noreturn]] void SleepUntilExit() {
+  while (true) pause();
+}
+
+// Python frees its exit handlers when it has called them all. It frees them uncalled in a child of
+// multiprocessing.
+struct ExitHandler {
+  bool was_called = false;
+
+  ~ExitHandler() {
+    if (!was_called) return;
+    has_run_exit_handlers = true;
+    is_python_exiting = true;
+    const ReleaseGil release;
+    const auto deadline = std::chrono::steady_clock::now() + kLongestExitDelay;
+    while (PerProcess<ExitDelays>().count > 0 && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+};
+
+}  // namespace
+
+ReleaseGil::~ReleaseGil() {
+  if (MustSleep()) SleepUntilExit();
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    SleepUntilExit();
+  }
+}
+
+ReleaseGilIfHeld::ReleaseGilIfHeld() {
+  if (Py_IsInitialized() == 0) return;
+#if PY_VERSION_HEX >= 0x030C0000
+  // The stable ABI has no PyGILState_Check. A thread has a current state only with the GIL.
+  if (PyThreadState_GetDict() != nullptr) release_.emplace();
+#else
+  if (PyGILState_Check() != 0) release_.emplace();
+#endif
+}
+
+AcquireGil::AcquireGil() {
+  if (MustSleep()) SleepUntilExit();
+  try {
+    state_ = PyGILState_Ensure();
+  } catch (...) {
+    SleepUntilExit();
+  }
+}
+
+AcquireGil::~AcquireGil() {
+  // Such a thread is being unwound, and does not hold the GIL.
+  if (Py_IsInitialized() == 0 && !IsShuttingPythonDown()) SleepUntilExit();
+  PyGILState_Release(state_);
+}
+
+DelayExit::DelayExit() {
+  std::atomic<int>& count = PerProcess<ExitDelays>().count;
+  // While the exit still waits for another thread, this one may be the helper that the other needs.
+  if (count++ == 0 && MustSleep()) {
+    --count;
+    PyEval_SaveThread();
+    SleepUntilExit();
+  }
+  ++own_exit_delays;
+}
+
+DelayExit::~DelayExit() {
+  --own_exit_delays;
+  --PerProcess<ExitDelays>().count;
+}
+
+void WatchForExit() {
+  const auto call = [handler = std::make_shared<ExitHandler>()] { handler->was_called = true; };
+  nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(call));
+}
+
+bool IsPythonExiting() { return is_python_exiting || Py_IsInitialized() == 0; }
+
+bool IsMainThread() { return ThreadId() == getpid(); }
+
+}  // namespace headrace::python
