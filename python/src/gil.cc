@@ -27,10 +27,12 @@ thread_local int own_exit_delays = 0;
 // A program that embeds Python may run it on another thread than the main one.
 bool IsShuttingPythonDown() { return has_run_exit_handlers || IsMainThread(); }
 
+bool HasOutlivedPython() { return Py_IsInitialized() == 0 && !IsShuttingPythonDown(); }
+
 // A thread that the exit is waiting for runs on, until Python itself would end it.
 bool MustSleep() {
-  const bool is_too_late = own_exit_delays > 0 ? Py_IsInitialized() == 0 : IsPythonExiting();
-  return is_too_late && !IsShuttingPythonDown();
+  if (own_exit_delays > 0) return HasOutlivedPython();
+  return IsPythonExiting() && !IsShuttingPythonDown();
 }
 
 [[noreturn]] void SleepUntilExit() {
@@ -75,7 +77,7 @@ ReleaseGilIfHeld::ReleaseGilIfHeld() {
 }
 
 AcquireGil::AcquireGil() {
-  if (MustSleep()) SleepUntilExit();
+  if (HasOutlivedPython()) SleepUntilExit();
   try {
     state_ = PyGILState_Ensure();
   } catch (...) {
@@ -85,7 +87,7 @@ AcquireGil::AcquireGil() {
 
 AcquireGil::~AcquireGil() {
   // Such a thread is being unwound, and does not hold the GIL.
-  if (Py_IsInitialized() == 0 && !IsShuttingPythonDown()) SleepUntilExit();
+  if (HasOutlivedPython()) SleepUntilExit();
   PyGILState_Release(state_);
 }
 
