@@ -88,12 +88,8 @@ def _speaks(client: Any, protocol: str) -> bool:
     return protocol in ([client.protocol] if isinstance(client.protocol, str) else client.protocol)
 
 
-def _reading(url: str) -> contextlib.AbstractContextManager[Any]:
-    """One of fsspec's caches would let a thread read a copy that another is still downloading."""
-    client, _ = _resolve(url)
-    if any(_speaks(client, cache) for cache in ("simplecache", "filecache", "blockcache")):
-        return _caching.setdefault((os.getpid(), url), threading.Lock())
-    return contextlib.nullcontext()
+def _is_cache(client: Any) -> bool:
+    return any(_speaks(client, cache) for cache in ("simplecache", "filecache", "blockcache"))
 
 
 def _version(details: dict[str, Any]) -> str:
@@ -136,14 +132,14 @@ def stat(url: str) -> Info:
         with _looking_up(url) as (client, path):
             if _speaks(client, "http"):
                 return Info(url, 0, *retrying(lambda: _http.describe(client, path)))
-            details = client.info(path)
-            if details["size"] is None and details["type"] != "directory":
-                with _reading(url), client.open(path) as file:
-                    details = {**details, "size": file.seek(0, os.SEEK_END)}
+            # A cache may not know the size, and its copy may be what a failed download left.
+            details = (client.fs if _is_cache(client) else client).info(path)
     except (FileNotFoundError, NotADirectoryError):
         return Info(url, errno.ENOENT)
     except PermissionError:
         return Info(url, errno.EACCES)
+    if details["size"] is None and details["type"] != "directory":
+        raise OSError(errno.EIO, "the store does not give this file's size; download the file")
     return Info(url, 0, details["type"] == "directory", details["size"] or 0, _version(details))
 
 
@@ -221,7 +217,9 @@ def _fetch(url: str, size: int, version: str, start: int, end: int) -> tuple[byt
     elif found := _on_hub(url):
         data = found[0].read(found[1], version, start, end)
     else:
-        with _reading(url):
+        # One of fsspec's caches would let a thread read a copy that another is still downloading.
+        lock = _is_cache(client) and _caching.setdefault((os.getpid(), url), threading.Lock())
+        with lock or contextlib.nullcontext():
             data, is_of_version = bytes(client.cat_file(path, start=start, end=end)), False
     # Otherwise the core asks whether the object has changed.
     if is_of_version and len(data) != end - start:

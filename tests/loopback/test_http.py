@@ -243,7 +243,29 @@ def test_a_url_in_one_of_fsspecs_caches_is_read_whole(web, cache, extension):
     remote, local = run_python(code, *urls, *paths).split()
     assert remote == local
     # fsspec asks whether a file exists by requesting it, and then downloads it.
-    assert cache == "blockcache" or sum(web.sent) < 2.5 * sum(path.stat().st_size for path in paths)
+    assert cache != "simplecache" or sum(web.sent) < 2.5 * sum(
+        path.stat().st_size for path in paths
+    )
+
+
+@pytest.mark.parametrize("cache", ["simplecache", "filecache"])
+def test_a_cached_url_of_unknown_size_is_not_taken_for_empty(web, cache):
+    publish(web, "a.tfrecord")
+    web.has_lengths = False
+    with pytest.raises(OSError, match="does not give this file's size"):
+        hr.open(f"{cache}::{web.url}/a.tfrecord")
+
+
+@pytest.mark.parametrize("cache", ["simplecache", "filecache"])
+def test_what_a_failed_download_left_in_a_cache_is_not_taken_for_the_file(web, tmp_path, cache):
+    (web.folder / "a.jsonl").write_text('{"id": 1}\n' * 1000)
+    options = {cache: {"cache_storage": str(tmp_path / "copies")}}
+    url = f"{cache}::{web.url}/a.jsonl"
+    assert len(hr.open(url, storage_options=options)) == 1000
+    copy = max((tmp_path / "copies").iterdir(), key=lambda path: path.stat().st_size)
+    os.truncate(copy, 5000)
+    with pytest.raises(OSError, match=r"asked for \d+ bytes, but got"):
+        rows(hr.open(url, storage_options=options, columns=["id"]))
 
 
 @pytest.mark.parametrize("ending", ["input(); del batches", "input()", "next(batches)"])

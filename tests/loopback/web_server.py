@@ -78,7 +78,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def reply(self, status, headers=None, body=b""):
         self.send_response(status)
-        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+        framing = (
+            {"Content-Length": len(body)} if self.server.has_lengths else {"Connection": "close"}
+        )
+        for name, value in (framing | (headers or {})).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
@@ -101,6 +104,7 @@ class WebServer(ThreadingHTTPServer):
         self._faults_in_a_row = collections.Counter()
         self.key = None  # a query or an Authorization header that requests need
         self.has_versions = True
+        self.has_lengths = True
         self.encoding = None  # the Content-Encoding that the files are said to have
         self._lock = threading.Lock()
         self.reset()
