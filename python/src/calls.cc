@@ -39,7 +39,7 @@ class Queue {
 
   // Returns whether queued calls will still be made. Daemon threads stop as soon as the interpreter
   // begins to exit.
-  [[nodiscard]] bool is_served() const { return !has_failed_ && !IsPythonExiting(); }
+  [[nodiscard]] bool is_served() const { return !has_failed_ && Py_IsInitialized() != 0; }
 
  private:
   // Starts Python's daemon threads. This takes the GIL, so it runs on a thread that nobody joins.
@@ -63,7 +63,7 @@ class Queue {
 }  // namespace
 
 std::shared_ptr<Call> Post(Call call) {
-  if (IsPythonExiting()) throw IoError({call.url}, ESHUTDOWN, "Python is exiting");
+  if (Py_IsInitialized() == 0) throw IoError({call.url}, ESHUTDOWN, "Python is exiting");
   const auto posted = std::make_shared<Call>(std::move(call));
   // The caller's hold is counted apart from that of the thread that makes the call.
   const auto hold = std::make_shared<std::shared_ptr<Call>>(posted);
@@ -80,7 +80,7 @@ void Await(Call& call, Patience patience) {
     if (patience == Patience::kUntilInterrupted) CheckInterrupt();
     if (patience == Patience::kBrief && Clock::now() > brief_end)
       throw IoError({call.url}, ETIMEDOUT);
-    if (!PerProcess<Queue>().is_served())
+    if (!PerProcess<Queue>().is_served() || IsDelayingExit())
       throw IoError({call.url}, ESHUTDOWN, "Python can make no more requests");
   } while (call.done.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready);
   call.done.get();

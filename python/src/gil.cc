@@ -20,7 +20,8 @@ struct ExitDelays {
   std::atomic<int> count = 0;
 };
 
-std::atomic<bool> is_python_exiting = false;
+// It changes only under the GIL. Python may run more code after the wait, so no thread stays held.
+std::atomic<bool> is_exit_waiting = false;
 thread_local bool has_run_exit_handlers = false;
 thread_local int own_exit_delays = 0;
 
@@ -29,11 +30,10 @@ bool IsShuttingPythonDown() { return has_run_exit_handlers || IsMainThread(); }
 
 bool HasOutlivedPython() { return Py_IsInitialized() == 0 && !IsShuttingPythonDown(); }
 
-// A thread that the exit is waiting for runs on, until Python itself would end it.
-bool MustSleep() {
-  if (own_exit_delays > 0) return HasOutlivedPython();
-  return IsPythonExiting() && !IsShuttingPythonDown();
-}
+// While the exit waits, only the threads that it waits for go on.
+bool IsHeldBack() { return is_exit_waiting && own_exit_delays == 0 && !has_run_exit_handlers; }
+
+void Nap() { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }
 
 [[noreturn]] void SleepUntilExit() {
   while (true) pause();
@@ -47,18 +47,23 @@ struct ExitHandler {
   ~ExitHandler() {
     if (!was_called) return;
     has_run_exit_handlers = true;
-    is_python_exiting = true;
-    const ReleaseGil release;
-    const auto deadline = std::chrono::steady_clock::now() + kLongestExitDelay;
-    while (PerProcess<ExitDelays>().count > 0 && std::chrono::steady_clock::now() < deadline)
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const std::atomic<int>& delays = PerProcess<ExitDelays>().count;
+    if (delays == 0) return;
+    is_exit_waiting = true;
+    {
+      const ReleaseGil release;
+      const auto deadline = std::chrono::steady_clock::now() + kLongestExitDelay;
+      while (delays > 0 && std::chrono::steady_clock::now() < deadline) Nap();
+    }
+    is_exit_waiting = false;
   }
 };
 
 }  // namespace
 
 ReleaseGil::~ReleaseGil() {
-  if (MustSleep()) SleepUntilExit();
+  while (IsHeldBack()) Nap();
+  if (HasOutlivedPython()) SleepUntilExit();
   try {
     PyEval_RestoreThread(state_);
   } catch (...) {
@@ -91,14 +96,9 @@ AcquireGil::~AcquireGil() {
   PyGILState_Release(state_);
 }
 
-DelayExit::DelayExit() {
-  std::atomic<int>& count = PerProcess<ExitDelays>().count;
-  // While the exit still waits for another thread, this one may be the helper that the other needs.
-  if (count++ == 0 && MustSleep()) {
-    --count;
-    PyEval_SaveThread();
-    SleepUntilExit();
-  }
+DelayExit::DelayExit(Work work) {
+  while (work == Work::kNew && IsHeldBack()) const ReleaseGil until_the_wait_ends;
+  ++PerProcess<ExitDelays>().count;
   ++own_exit_delays;
 }
 
@@ -112,7 +112,7 @@ void WatchForExit() {
   nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(call));
 }
 
-bool IsPythonExiting() { return is_python_exiting || Py_IsInitialized() == 0; }
+bool IsDelayingExit() { return is_exit_waiting && own_exit_delays > 0; }
 
 bool IsMainThread() { return ThreadId() == getpid(); }
 

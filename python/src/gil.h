@@ -7,6 +7,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstdint>
 #include <optional>
 
 namespace headrace::python {
@@ -47,10 +48,13 @@ class AcquireGil {
 };
 
 // Makes the interpreter's exit wait, so that this thread can be within a library that has no such
-// guards. Calls to stores fail meanwhile, and the exit waits for a few seconds at the most.
+// guards. After a few seconds the exit goes on regardless, and that library may then crash it.
 class DelayExit {
  public:
-  DelayExit();  // needs the GIL
+  // New work does not begin while the exit waits. Help for work that has begun must.
+  enum class Work : uint8_t { kNew, kHelping };
+
+  explicit DelayExit(Work work = Work::kNew);  // needs the GIL
   DelayExit(const DelayExit&) = delete;
   DelayExit& operator=(const DelayExit&) = delete;
   ~DelayExit();
@@ -59,8 +63,8 @@ class DelayExit {
 // Arranges for the wait. It comes after the last exit handler, since any of them may read data.
 void WatchForExit();
 
-// Returns whether the last exit handler has run.
-bool IsPythonExiting();
+// Returns whether the exit is now waiting for this thread.
+bool IsDelayingExit();
 
 // Returns whether this is the process's first thread, which handles signals.
 bool IsMainThread();

@@ -72,7 +72,8 @@ class PyArrowBatches : public std::enable_shared_from_this<PyArrowBatches> {
   nb::object Generator() {
     if (generator_) return generator_;
     const auto read_at = [file = file_, fault = fault_](uint64_t offset, uint64_t size) {
-      const DelayExit delay;  // pyarrow may call this on a thread of its own
+      // pyarrow may call this on a thread of its own.
+      const DelayExit delay(DelayExit::Work::kHelping);
       Buffer scratch;
       ByteSpan bytes;
       fault->Capture<Error>([&] {

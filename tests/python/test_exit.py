@@ -75,15 +75,17 @@ def test_the_last_exit_handler_can_read_and_write_parquet(parquet):
     assert run_python(code, parquet) == "5000\n"
 
 
-def test_a_forked_child_does_not_wait_for_its_parents_call_to_pyarrow(parquet):
+def test_threads_still_read_while_python_frees_its_exit_handlers(parquet):
     code = """if True:
-        import os, sys, threading, pyarrow.parquet as pq, headrace as hr
-        began, forked = threading.Event(), threading.Event()
-        pq.ParquetWriter.write_batch = lambda *_: (began.set(), forked.wait())
-        threading.Thread(target=hr.convert, args=[[{"id": 0}], sys.argv[1] + ".parquet"]).start()
-        began.wait()
-        if os.fork() == 0:
-            sys.exit()
-        print(os.wait()[1])
-        forked.set()"""
-    assert run_python(code, parquet) == "0\n"
+        import atexit, queue, sys, threading, headrace as hr
+        dataset, orders = hr.open(sys.argv[1]), queue.Queue()
+        def count():
+            print(len(hr.open(orders.get())))
+        class Job:
+            def __del__(self):
+                orders.put(sys.argv[1])
+                thread.join()
+        thread = threading.Thread(target=count, daemon=True)
+        thread.start()
+        atexit.register(id, Job())"""
+    assert run_python(code, parquet) == "5000\n"
