@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import struct
 import subprocess
 import sys
@@ -64,6 +65,17 @@ def run_python(code, *arguments):
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        return unused.getsockname()[1]
+
+
+def torchrun_arguments(ranks):
+    """What Python takes before a script's name to run it on that many ranks, over loopback."""
+    place = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={free_port()}"]
+    return ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *place]
 
 
 def run_cluster_sample(engine, **names):

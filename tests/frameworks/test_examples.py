@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ import torch
 import headrace as hr
 import threads
 from headrace.torch import Loader
-from support import corpus, write
+from support import corpus, torchrun_arguments, write
 
 ROOT = Path(__file__).parents[2]
 
@@ -31,11 +30,7 @@ def torchrun(ranks, code, folder, *arguments):
     shutil.copy(threads.__file__, folder)
     check = "import threads\nassert 'pt_gloo_runloop' not in threads.names_when_idle()\n"
     (folder / "train.py").write_text(code + check)
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
-    launch = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-    launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *launch]
-    return python(*launcher, "train.py", *arguments, cwd=folder)
+    return python(*torchrun_arguments(ranks), "train.py", *arguments, cwd=folder)
 
 
 @pytest.mark.parametrize(

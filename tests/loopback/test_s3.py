@@ -25,15 +25,14 @@ import every_format
 import headrace as hr
 from headrace._cluster_output import Output
 from headrace.compat import mxnet as mx
-from support import cli, rows, run_python, write
+from support import cli, free_port, rows, run_python, write
 
 PART = 5 << 20  # the least that S3 allows
 
 
 @pytest.fixture(scope="module")
 def endpoint():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = probe.getsockname()
+    address = ("127.0.0.1", free_port())
     command = [sys.executable, "-m", "moto.server", "-H", address[0], "-p", str(address[1])]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:

@@ -7,10 +7,11 @@ import accelerate
 import pytest
 import torch
 import transformers
-from ranks import Ranks, Relay, assert_exact, expected, free_port, run_page, torchrun_variables
+from ranks import Ranks, Relay, assert_exact, expected, run_page, torchrun_variables
 from torch.utils.data import DataLoader
 
 from headrace.torch import Loader
+from support import torchrun_arguments
 
 BATCH = 8  # 60 rows on two ranks make four steps, of which the last is short
 WORKERS = {"num_workers": 2, "multiprocessing_context": "fork"}
@@ -299,9 +300,7 @@ def test_a_trainer_evaluates_each_row_once_or_refuses(two, numbered, tmp_path):
 
 def test_the_manuals_examples_learn_and_resume(tmp_path):
     def run():
-        launch = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
-        launcher = ["-m", "torch.distributed.run", *launch, f"--master-port={free_port()}"]
-        return run_page("transformers.md", tmp_path, *launcher)
+        return run_page("transformers.md", tmp_path, *torchrun_arguments(2))
 
     first, second = run(), run()
     assert "'epoch': '2'" in first["train.py"]
