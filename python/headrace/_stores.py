@@ -92,6 +92,10 @@ def _is_cache(client: Any) -> bool:
     return any(_speaks(client, cache) for cache in ("simplecache", "filecache", "blockcache"))
 
 
+def _cache_lock(url: str) -> threading.Lock:
+    return _caching.setdefault((os.getpid(), url), threading.Lock())
+
+
 def _version(details: dict[str, Any]) -> str:
     return next((str(details[key]) for key in _VERSION_KEYS if details.get(key)), "")
 
@@ -218,8 +222,7 @@ def _fetch(url: str, size: int, version: str, start: int, end: int) -> tuple[byt
         data = found[0].read(found[1], version, start, end)
     else:
         # One of fsspec's caches would let a thread read a copy that another is still downloading.
-        lock = _is_cache(client) and _caching.setdefault((os.getpid(), url), threading.Lock())
-        with lock or contextlib.nullcontext():
+        with _cache_lock(url) if _is_cache(client) else contextlib.nullcontext():
             data, is_of_version = bytes(client.cat_file(path, start=start, end=end)), False
     # Otherwise the core asks whether the object has changed.
     if is_of_version and len(data) != end - start:
